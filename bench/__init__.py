@@ -1,1 +1,1 @@
-"""Measures the real product beside a baseline from the same run. docs/performance.md has the method."""
+"""Measures the real product beside a baseline from the same run. See docs/reference/performance.md."""

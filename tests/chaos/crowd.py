@@ -1,4 +1,4 @@
-"""Clients, written from docs/api.md, that write and follow a room whatever happens to its hubs."""
+"""Clients, written from docs/reference/api.md, that write and follow a room whatever happens to its hubs."""
 
 import asyncio
 import itertools

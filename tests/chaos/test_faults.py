@@ -1,4 +1,4 @@
-"""The promise in docs/reliability.md. CHAOS_ROUNDS makes it the long run, and CHAOS_SEED another one."""
+"""The promise in docs/hub/reliability.md. CHAOS_ROUNDS makes it the long run, and CHAOS_SEED another one."""
 
 import json
 import os

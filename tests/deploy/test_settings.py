@@ -40,7 +40,7 @@ def test_the_manifests_agree_and_set_only_variables_that_the_manual_has():
     assert f"FROM python:{read('.python-version').strip()}-slim" in read("Dockerfile")
     names = {each["key"] for each in web["envVars"]} | {*json.loads(read("app.json"))["env"]}
     names |= {*compose["services"]["hub"]["environment"]} - {"PGPASSWORD"}
-    assert [name for name in names if f"| `{name}` |" not in read("docs/hub.md")] == []
+    assert [name for name in names if f"| `{name}` |" not in read("docs/hub/running.md")] == []
 
 
 @pytest.mark.parametrize(

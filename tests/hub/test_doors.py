@@ -16,7 +16,7 @@ from tests.hub.doors import over_http, over_mcp
 from tests.support.room import Member, Room, http, post, refused
 from tests.support.waiting import until
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[2] / "docs" / "reference"
 
 
 def test_the_hub_says_what_it_is_and_describes_every_operation(hub):
@@ -27,10 +27,10 @@ def test_the_hub_says_what_it_is_and_describes_every_operation(hub):
 
 def test_the_reference_in_the_docs_is_current():
     printed = subprocess.run(
-        [sys.executable, DOCS / "reference.py"], capture_output=True, text=True, check=True
+        [sys.executable, DOCS / "operations.py"], capture_output=True, text=True, check=True
     )
     assert (DOCS / "operations.md").read_text() == printed.stdout, (
-        "Run docs/reference.py > docs/operations.md"
+        "Run docs/reference/operations.py > docs/reference/operations.md"
     )
     assert [code for code in Code if f"`{code}`" not in (DOCS / "api.md").read_text()] == []
 

@@ -127,7 +127,7 @@ def keyed(snapshot):
 
 
 def follow(state, event, me):
-    """A replica, written from docs/api.md."""
+    """A replica, written from docs/reference/api.md."""
 
     def keep(noun, key, record, *, stays=True):
         state[noun][record[key]] = record

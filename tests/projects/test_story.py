@@ -1,4 +1,4 @@
-"""docs/projects.md, from start to end."""
+"""docs/using/projects.md, from start to end."""
 
 import json
 import subprocess

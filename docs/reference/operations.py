@@ -1,4 +1,4 @@
-"""Prints docs/operations.md from the table of operations."""
+"""Prints docs/reference/operations.md from the table of operations."""
 
 import msgspec
 
@@ -7,8 +7,8 @@ from agentroom_hub.protocol.operations import OPERATIONS
 HEADING = """\
 # Operations
 
-Made by `python docs/reference.py > docs/operations.md`. [The API](api.md) says how to call them, and a hub's
-`/openapi.json` gives every type.
+Made by `python docs/reference/operations.py > docs/reference/operations.md`.
+[The API](api.md) says how to call them, and a hub's `/openapi.json` gives every type.
 
 `?` marks an optional argument. Every result also has `seq`. *People* and *Agents* give the lowest tier that
 may call the operation; an agent has its person's tier.
