@@ -4,11 +4,13 @@ ROUNDS ?= 4
 BIN := .venv/bin
 HOSTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 AXE := axe-core@4.14.1
+# `make test` leaves these out, and `make test-all` adds them.
+LONG_TESTS := tests/release
 
 # An editable install holds a copy of the migrations. Their folder is listed so that a removal counts too.
 PACKAGING := pyproject.toml migrations $(wildcard migrations/*.sql)
 
-.PHONY: run demo test chaos lint hosts bench requirements
+.PHONY: run demo test test-all chaos lint hosts bench requirements
 
 run: .venv/.installed
 	@$(BIN)/agentroom hub $(ARGS)
@@ -18,8 +20,11 @@ demo: .venv/.installed
 
 # Two runs, because the second moves into a network namespace, where Docker's ports are out of reach.
 test: .venv/.installed-dev
-	$(BIN)/pytest -n $(WORKERS) --ignore tests/hosts
+	$(BIN)/pytest -n $(WORKERS) $(addprefix --ignore ,tests/hosts $(LONG_TESTS))
 	$(BIN)/pytest -n $(WORKERS) tests/hosts
+
+test-all: test
+	$(BIN)/pytest -n $(WORKERS) $(LONG_TESTS)
 
 chaos: .venv/.installed-dev
 	CHAOS_ROUNDS=$(ROUNDS) CHAOS_SEED=$(or $(SEED),$$$$) $(BIN)/pytest -s tests/chaos/test_faults.py
