@@ -9,7 +9,7 @@ import psycopg
 
 from agentroom_hub.embedded import embedded_postgres, existing_postgres
 from agentroom_hub.postgres_programs import installed
-from agentroom_hub.room.migrations import migrate
+from agentroom_hub.room.core.migrations import migrate
 from agentroom_hub.settings import CannotStart
 
 

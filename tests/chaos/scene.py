@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from types import SimpleNamespace
 
-from agentroom_hub.room.migrations import LOCK
+from agentroom_hub.room.core.migrations import LOCK
 from tests.chaos.crowd import Client, Crowd
 from tests.chaos.history import History
 from tests.chaos.postgres import Postgres

@@ -5,8 +5,8 @@ import psycopg
 import pytest
 
 from agentroom_hub.protocol.errors import Refusal
-from agentroom_hub.room import database
-from agentroom_hub.room.database import CONNECTIONS, Database
+from agentroom_hub.room.core import database
+from agentroom_hub.room.core.database import CONNECTIONS, Database
 from tests.deploy.platform import Platform
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentroom_hub.room.contract import diff
+from agentroom_hub.room.contract.documents import diff
 from tests.support.room import refused
 
 

@@ -7,12 +7,12 @@ import pytest
 from agentroom_hub.protocol.arguments import SendMessage
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.operations import SEND_MESSAGE
-from agentroom_hub.room import messages
-from agentroom_hub.room.act import Caller
-from agentroom_hub.room.database import Database
-from agentroom_hub.room.queues import Queues
-from agentroom_hub.room.rooms import Rooms, Visitor
-from agentroom_hub.room.secrets import digest
+from agentroom_hub.room.core.act import Caller
+from agentroom_hub.room.core.batching import Queues
+from agentroom_hub.room.core.database import Database
+from agentroom_hub.room.core.tokens import digest
+from agentroom_hub.room.dispatch import Rooms, Visitor
+from agentroom_hub.room.talk import messages
 
 
 def say(text, then=lambda act: None):

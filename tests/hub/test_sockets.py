@@ -5,7 +5,7 @@ import pytest
 import redis
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
-from agentroom_hub.live.lines import BEHIND, Couriers, Line
+from agentroom_hub.live.send_queue import BEHIND, Couriers, Line
 from tests.support.room import Member, Room
 from tests.support.waiting import until
 

@@ -5,7 +5,7 @@ import re
 import httpx
 import pytest
 
-from agentroom_hub.room.feed import ENTRIES
+from agentroom_hub.room.views.feed import ENTRIES
 from tests.support.page import RoomPage, expect
 from tests.support.waiting import until
 

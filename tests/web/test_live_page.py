@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from agentroom_hub.protocol.events import Event
 from agentroom_hub.protocol.frames import _kinds
-from agentroom_hub.room.feed import ENTRIES
-from agentroom_hub.room.presence import HEARTBEAT_SECONDS
+from agentroom_hub.room.core.presence import HEARTBEAT_SECONDS
+from agentroom_hub.room.views.feed import ENTRIES
 from tests.support.page import RoomPage, expect
 from tests.support.room import Room
 from tests.support.waiting import until

@@ -18,12 +18,12 @@ from litestar.types import Scope
 from uvicorn.server import HANDLED_SIGNALS
 
 from agentroom_hub.api import http, mcp, websocket
-from agentroom_hub.api.connections import AnyRequest, as_refusal, check_protocol, refuse
 from agentroom_hub.api.hub import Hub
+from agentroom_hub.api.request_context import AnyRequest, as_refusal, check_protocol, refuse
 from agentroom_hub.protocol import limits
 from agentroom_hub.protocol.errors import Refusal
 from agentroom_hub.settings import Settings
-from agentroom_web import browsers, conference, lobby, palette, views
+from agentroom_web import browsers, lobby, palette, room_page, views
 from agentroom_web.broadcasts import Broadcasts
 from agentroom_web.rendering import STATIC, page
 
@@ -42,7 +42,7 @@ def create_app() -> Litestar:
     return Litestar(
         route_handlers=[
             *lobby.ROUTES,
-            *conference.ROUTES,
+            *room_page.ROUTES,
             *views.ROUTES,
             palette.choices,
             static,

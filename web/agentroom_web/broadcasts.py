@@ -7,15 +7,16 @@ from contextlib import contextmanager, suppress
 
 from agentroom_hub.api.hub import Hub
 from agentroom_hub.live.channels import Parcel
-from agentroom_hub.live.lines import Ending, Line
+from agentroom_hub.live.send_queue import Ending, Line
 from agentroom_hub.protocol import events
 from agentroom_hub.protocol.errors import Refusal
 from agentroom_hub.protocol.frames import ProjectChanged
-from agentroom_hub.room import feed, presence
-from agentroom_hub.room.approvals import Approval
-from agentroom_web import desks, scene
-from agentroom_web.desks import Desk
-from agentroom_web.scene import Scene
+from agentroom_hub.room.core import presence
+from agentroom_hub.room.talk.approvals import Approval
+from agentroom_hub.room.views import feed
+from agentroom_web import page_state, personal
+from agentroom_web.page_state import Scene
+from agentroom_web.personal import Desk
 
 log = logging.getLogger(__name__)
 
@@ -92,9 +93,9 @@ class Broadcast:
         messages, proposals, self._messages, self._proposals = self._messages, self._proposals, set(), set()
         same_work_as, self._work_changed = None if self._work_changed else self.scene, False
         async with self._hub.rooms.as_hub(self._room, frozen=True) as act:
-            reading = await scene.read(act, same_work_as)
+            reading = await page_state.read(act, same_work_as)
             touched = await feed.said(act, messages) + await feed.proposed(act, proposals)
-            own = await desks.read(act, set(self.lines.values()))
+            own = await personal.read(act, set(self.lines.values()))
         before = self.scene
         now = self.scene = Scene.draw(self._room, reading, before)
         shared = now.since(before) + now.revise(touched) if before else now.whole

@@ -7,11 +7,11 @@ from litestar import Response
 from litestar.datastructures import Cookie
 from litestar.response import Redirect
 
-from agentroom_hub.api.connections import AnyRequest, Connection, address_of, hub_of, is_secure
+from agentroom_hub.api.request_context import AnyRequest, Connection, address_of, hub_of, is_secure
 from agentroom_hub.protocol.errors import Code, Refusal
-from agentroom_hub.room.act import Act
-from agentroom_hub.room.rooms import Visitor
-from agentroom_hub.room.secrets import BROWSER_LIFETIME
+from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.core.tokens import BROWSER_LIFETIME
+from agentroom_hub.room.dispatch import Visitor
 from agentroom_web.rendering import HEADERS
 
 _COOKIE = "room_"

@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl
 import msgspec
 from msgspec import inspect
 
-from agentroom_hub.api.connections import AnyRequest, check_origin
+from agentroom_hub.api.request_context import AnyRequest, check_origin
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.fields import A, read_arguments

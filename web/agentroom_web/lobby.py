@@ -5,14 +5,14 @@ from typing import Any
 from litestar import Response, get, post
 from litestar.params import FromPath
 
-from agentroom_hub.api.connections import AnyRequest, address_of, hub_of, peer_of
+from agentroom_hub.api.request_context import AnyRequest, address_of, hub_of, peer_of
 from agentroom_hub.protocol import PROTOCOL, VERSION
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol.codes import read_code
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.results import Waiting
-from agentroom_hub.room.act import Act
-from agentroom_web import browsers, forms, waiting
+from agentroom_hub.room.core.act import Act
+from agentroom_web import browsers, forms, waiting_room
 from agentroom_web.rendering import page
 
 
@@ -58,7 +58,7 @@ async def _join(request: AnyRequest, form: dict[str, str], seats: list[Act]) -> 
             raise
         raise Refusal(refusal.code, f"A join code needs your name. Without one: {refusal.message}") from None
     if isinstance(seated, Waiting):
-        return waiting.begin(request, seated)
+        return waiting_room.begin(request, seated)
     return await browsers.sign_in(request, seated.link)
 
 
@@ -93,4 +93,4 @@ def _lobby(
     return page(template, status, seats=seats, typed=typed or {}, refusal=refusal, needs_key=needs_key)
 
 
-ROUTES = [front, rooms, enter, follow_link, waiting.wait]
+ROUTES = [front, rooms, enter, follow_link, waiting_room.wait]

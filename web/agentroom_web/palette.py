@@ -6,12 +6,12 @@ from urllib.parse import quote
 from litestar import Response, get
 from litestar.params import FromPath
 
-from agentroom_hub.api.connections import AnyRequest
+from agentroom_hub.api.request_context import AnyRequest
 from agentroom_hub.protocol.operations import operation_named
 from agentroom_hub.protocol.patterns import fold
 from agentroom_hub.protocol.records import at_least
-from agentroom_hub.room import overview, search
-from agentroom_hub.room.act import Act
+from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.views import overview, search
 from agentroom_web import browsers, forms
 from agentroom_web.rendering import page
 from agentroom_web.views import Address

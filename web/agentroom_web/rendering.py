@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
 from markupsafe import Markup, escape
 
-from agentroom_hub.room.search import matcher
+from agentroom_hub.room.views.search import matcher
 
 STATIC = Path(__file__).with_name("static")
 

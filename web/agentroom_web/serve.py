@@ -18,7 +18,7 @@ from uvicorn.supervisors import Multiprocess
 from agentroom_hub import logs
 from agentroom_hub.embedded import embedded_postgres
 from agentroom_hub.protocol import limits
-from agentroom_hub.room.migrations import migrate
+from agentroom_hub.room.core.migrations import migrate
 from agentroom_hub.settings import CannotStart, Settings
 
 log = logging.getLogger(__name__)

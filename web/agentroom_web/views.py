@@ -6,25 +6,19 @@ from litestar import Response, get
 from litestar.handlers import HTTPRouteHandler
 from litestar.params import FromPath
 
-from agentroom_hub.api.connections import AnyRequest
+from agentroom_hub.api.request_context import AnyRequest
 from agentroom_hub.protocol.arguments import ById
 from agentroom_hub.protocol.fields import Arguments, Count, Id
 from agentroom_hub.protocol.patterns import fold
 from agentroom_hub.protocol.records import Hit, Task
-from agentroom_hub.room import (
-    access,
-    consults,
-    decisions,
-    details,
-    overview,
-    projects,
-    proposals,
-    questions,
-    search,
-    tasks,
-)
-from agentroom_hub.room.act import Act
-from agentroom_web import browsers, conference, forms, scene
+from agentroom_hub.room import consults
+from agentroom_hub.room.contract import decisions, proposals
+from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.projects import file_access, projects
+from agentroom_hub.room.talk import questions
+from agentroom_hub.room.views import details, overview, search
+from agentroom_hub.room.work import tasks
+from agentroom_web import browsers, forms, page_state, room_page
 from agentroom_web.rendering import page, render
 
 ROWS = 100
@@ -58,11 +52,11 @@ def view(*paths: str) -> Callable[[Reader], Reader]:
             )
             async with browsers.seated_in(request, room) as act:
                 found = await read(act, at)
-            values = {"it": found, "at": at, "act": act, "room": room, "colours": scene.colours_of(act)}
+            values = {"it": found, "at": at, "act": act, "room": room, "colours": page_state.colours_of(act)}
             template = f"views/{read.__name__}.html"
             if "hx-request" in request.headers:
                 return page(template, **values)
-            return await conference.whole_page(request, room, render(template, **values))
+            return await room_page.whole_page(request, room, render(template, **values))
 
         ROUTES.append(show)
         return read
@@ -127,7 +121,7 @@ async def consult(act: Act, at: Address) -> object:
 
 @view("projects")
 async def cards(act: Act, _: Address) -> object:
-    return await projects.cards(act), await questions.open_ones(act), await access.standing(act)
+    return await projects.cards(act), await questions.open_ones(act), await file_access.standing(act)
 
 
 @view("messages/{id:str}")

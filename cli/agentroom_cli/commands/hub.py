@@ -69,12 +69,12 @@ def owner_link(room: str, /, *, data_dir: _DataDir = None, json: AsJson = False)
     Args:
         room: The room's name or id.
     """
-    from agentroom_hub.room import rescue
+    from agentroom_hub.room import owner_recovery
 
     with _operating() as settings:
         given, address = settings.database_url, settings.public_url or f"http://127.0.0.1:{settings.port}"
         with nullcontext(given) if given else existing_postgres(data_dir or default_data_dir()) as url:
-            found = asyncio.run(rescue.owner_link(url, room, address))
+            found = asyncio.run(owner_recovery.owner_link(url, room, address))
     lines = [
         f"For a day, this signs a browser in as {found.owner}, who owns {found.room!r}:",
         f"  {found.link}",

@@ -7,7 +7,7 @@ from litestar.params import FromPath
 from msgspec import Struct
 
 from agentroom_hub.api import openapi
-from agentroom_hub.api.connections import (
+from agentroom_hub.api.request_context import (
     AnyRequest,
     address_of,
     bearer_of,

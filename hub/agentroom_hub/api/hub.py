@@ -8,14 +8,14 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import cast
 
-from agentroom_hub.api.inquiries import Inquiries
+from agentroom_hub.api.file_queries import Inquiries
 from agentroom_hub.api.metrics import Metrics
 from agentroom_hub.api.throttle import Guesses, Throttle
-from agentroom_hub.live import chores
-from agentroom_hub.live.attendance import Attendance
+from agentroom_hub.live import periodic
 from agentroom_hub.live.bus import Bus
 from agentroom_hub.live.channels import Channels, Parcel
-from agentroom_hub.live.lines import Couriers
+from agentroom_hub.live.connections import Attendance
+from agentroom_hub.live.send_queue import Couriers
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
@@ -23,10 +23,10 @@ from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.events import MessageSent
 from agentroom_hub.protocol.fields import A
 from agentroom_hub.protocol.operations import Operation, R
-from agentroom_hub.room import presence
-from agentroom_hub.room.database import Database
-from agentroom_hub.room.rooms import Rooms, Visitor
-from agentroom_hub.room.secrets import digest
+from agentroom_hub.room.core import presence
+from agentroom_hub.room.core.database import Database
+from agentroom_hub.room.core.tokens import digest
+from agentroom_hub.room.dispatch import Rooms, Visitor
 from agentroom_hub.settings import Settings
 
 
@@ -63,13 +63,13 @@ class Hub:
     async def running(self) -> AsyncIterator[None]:
         async with self.database.pool:
             # Before any call can find an agent away because the hub was.
-            await chores.take_pulse(self.rooms)
+            await periodic.take_pulse(self.rooms)
             work = [
-                chores.every(1, self.channels.check_heads),
-                chores.every(presence.HEARTBEAT_SECONDS, self.attendance.vouch),
-                chores.every(presence.HEARTBEAT_SECONDS, partial(chores.take_pulse, self.rooms)),
-                chores.every(5, partial(chores.replace_silent_leads, self.rooms)),
-                chores.every(60, partial(chores.sweep, self.rooms, self.settings.activity_days)),
+                periodic.every(1, self.channels.check_heads),
+                periodic.every(presence.HEARTBEAT_SECONDS, self.attendance.vouch),
+                periodic.every(presence.HEARTBEAT_SECONDS, partial(periodic.take_pulse, self.rooms)),
+                periodic.every(5, partial(periodic.replace_silent_leads, self.rooms)),
+                periodic.every(60, partial(periodic.sweep, self.rooms, self.settings.activity_days)),
                 *([self.bus.run(self.channels.receive)] if self.bus else []),
             ]
             tasks = [asyncio.create_task(each) for each in work]

@@ -8,7 +8,7 @@ from litestar import Request, asgi
 from litestar.exceptions import HTTPException
 from litestar.types import Receive, Scope, Send
 
-from agentroom_hub.api.connections import AnyRequest, check_origin, hub_of, visitor_of
+from agentroom_hub.api.request_context import AnyRequest, check_origin, hub_of, visitor_of
 from agentroom_hub.protocol import limits
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.fields import read_json

@@ -9,13 +9,13 @@ from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
-from agentroom_hub.api.connections import while_connected
 from agentroom_hub.api.hub import Hub
+from agentroom_hub.api.request_context import while_connected
 from agentroom_hub.protocol import VERSION, prompts, tools
 from agentroom_hub.protocol.errors import Refusal
 from agentroom_hub.protocol.fields import read_arguments
-from agentroom_hub.room import inbox
-from agentroom_hub.room.rooms import Visitor
+from agentroom_hub.room.dispatch import Visitor
+from agentroom_hub.room.talk import inbox
 
 Context = ServerRequestContext[Any, Any]
 

@@ -6,20 +6,20 @@ from contextlib import AsyncExitStack
 import msgspec
 from litestar import websocket
 
-from agentroom_hub.api.connections import hub_of, visitor_of
 from agentroom_hub.api.hub import Hub
-from agentroom_hub.api.sockets import Socket, accept, converse, turn_away
+from agentroom_hub.api.request_context import hub_of, visitor_of
+from agentroom_hub.api.socket_lifecycle import Socket, accept, converse, turn_away
 from agentroom_hub.live.channels import Channel, Parcel
-from agentroom_hub.live.lines import Line, ending_for
+from agentroom_hub.live.send_queue import Line, ending_for
 from agentroom_hub.protocol import PROTOCOL, VERSION
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.events import Event, Frame
 from agentroom_hub.protocol.fields import read_arguments
 from agentroom_hub.protocol.frames import Answered, Call, Finding, Hello, Inquiry, Refused, Reset
 from agentroom_hub.protocol.operations import operation_named
-from agentroom_hub.room import history
-from agentroom_hub.room.act import Caller
-from agentroom_hub.room.rooms import Visitor
+from agentroom_hub.room.core.act import Caller
+from agentroom_hub.room.dispatch import Visitor
+from agentroom_hub.room.views import snapshot
 
 _CALLS_AT_ONCE = 32
 
@@ -31,7 +31,7 @@ async def follow(socket: Socket) -> None:
         try:
             after = _position(socket)
             async with hub.rooms.visit(visitor) as act:
-                hello = Hello(PROTOCOL, VERSION, await history.epoch(act.sql), act.head)
+                hello = Hello(PROTOCOL, VERSION, await snapshot.epoch(act.sql), act.head)
             follower = _Follower(
                 socket, hub, visitor, act.caller, hello, hello.head if after is None else after
             )

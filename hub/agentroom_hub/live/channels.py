@@ -11,8 +11,8 @@ from agentroom_hub.live.bus import Bus
 from agentroom_hub.protocol.errors import Refusal
 from agentroom_hub.protocol.events import Event, Frame
 from agentroom_hub.protocol.frames import Reset, RoomDeleted, read_frame
-from agentroom_hub.room import history
-from agentroom_hub.room.database import Database, Transaction
+from agentroom_hub.room.core.database import Database, Transaction
+from agentroom_hub.room.views import snapshot
 
 # Two processes' publishes often cross. The earlier one gets this long to arrive before Postgres is asked.
 _CROSSING_SECONDS = 0.01
@@ -63,7 +63,7 @@ class Channel:
     async def replay(self, after: int, until: int) -> AsyncIterator[str]:
         while after < until:
             async with self._database.transaction() as sql:
-                frames = await history.frames(sql, self.room, after, until)
+                frames = await snapshot.frames(sql, self.room, after, until)
             if not frames:
                 return
             after += len(frames)
@@ -123,7 +123,7 @@ class Channels:
             self._epoch = None
             return
         async with self._database.transaction() as sql:
-            heads, epoch = await _heads(sql, list(self._open)), await history.epoch(sql)
+            heads, epoch = await _heads(sql, list(self._open)), await snapshot.epoch(sql)
         restored, self._epoch = self._epoch not in (None, epoch), epoch
         for channel, head in reached.items():
             if self._open.get(channel.room) is not channel:

@@ -12,8 +12,9 @@ from agentroom_hub.protocol.consults import Consult, PanelTurn
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.quoting import inline, listed
 from agentroom_hub.protocol.telling import tell_note
-from agentroom_hub.room import messages, tasks
-from agentroom_hub.room.act import Act, handles
+from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.talk import messages
+from agentroom_hub.room.work import tasks
 
 
 async def by_id(act: Act, id: int) -> Consult:

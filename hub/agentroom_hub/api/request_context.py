@@ -1,0 +1,111 @@
+"""What every door reads from a connection, and how it says no over HTTP."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from litestar import Request, Response
+from litestar.connection import ASGIConnection
+from litestar.exceptions import HTTPException
+
+from agentroom_hub.api.hub import Hub
+from agentroom_hub.protocol import PROTOCOL, PROTOCOL_HEADER, VERSION, limits
+from agentroom_hub.protocol.errors import Code, Error, ErrorBody, Refusal
+from agentroom_hub.room.dispatch import Visitor
+from agentroom_hub.room.members.seats import install_line
+
+T = TypeVar("T")
+
+Connection = ASGIConnection[Any, Any, Any, Any]
+AnyRequest = Request[Any, Any, Any]
+
+
+def hub_of(connection: Connection) -> Hub:
+    hub: Hub = connection.app.state.hub
+    return hub
+
+
+def is_secure(connection: Connection) -> bool:
+    # Forging this header changes only the forger's own links and cookies.
+    scheme = connection.headers.get("x-forwarded-proto", connection.scope["scheme"])
+    return scheme.partition(",")[0].strip().lower() in ("https", "wss")
+
+
+def address_of(connection: Connection) -> str:
+    scheme = "https" if is_secure(connection) else "http"
+    return (
+        hub_of(connection).settings.public_url or f"{scheme}://{connection.headers.get('host', 'localhost')}"
+    )
+
+
+def peer_of(connection: Connection) -> str:
+    return connection.client.host if connection.client else ""
+
+
+def bearer_of(connection: Connection) -> str:
+    scheme, _, secret = connection.headers.get("authorization", "").strip().partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else ""
+
+
+def visitor_of(connection: Connection) -> Visitor:
+    return Visitor(bearer_of(connection), address_of(connection))
+
+
+def check_origin(connection: Connection) -> None:
+    """A browser names the page that is calling. Other clients name none."""
+    origin = connection.headers.get("origin")
+    ours = connection.headers.get("host", "").lower(), urlsplit(address_of(connection)).netloc.lower()
+    if origin is not None and origin.lower().partition("://")[2] not in filter(None, ours):
+        raise Refusal(Code.FORBIDDEN, "This came from a page on another site.")
+
+
+async def check_protocol(request: AnyRequest) -> None:
+    """A client that names no protocol, or an older one, is served."""
+    theirs = request.headers.get(PROTOCOL_HEADER, "").strip()[:9]
+    if theirs.isdecimal() and int(theirs) > PROTOCOL:
+        source = hub_of(request).settings.client_source
+        cure = f", or run `{install_line(source)}` for a client that matches it" if source else ""
+        raise Refusal(
+            Code.HUB_TOO_OLD,
+            f"This client is too new for the hub, which runs {VERSION}. Have the hub upgraded{cure}.",
+        )
+
+
+async def while_connected(
+    receive: Callable[[], Awaitable[Mapping[str, Any]]], call: Coroutine[Any, Any, T]
+) -> T:
+    """Drops a call whose caller hangs up. A wait that went on would mark messages as seen by nobody."""
+
+    async def hang_up() -> None:
+        while (await receive())["type"] != "http.disconnect":
+            pass
+
+    calling, watching = asyncio.create_task(call), asyncio.create_task(hang_up())
+    try:
+        await asyncio.wait([calling, watching], return_when=asyncio.FIRST_COMPLETED)
+        if not calling.done():
+            raise Refusal(Code.UNAVAILABLE, "The caller has hung up.")
+        return calling.result()
+    finally:
+        calling.cancel()
+        watching.cancel()
+
+
+def as_refusal(error: Refusal | HTTPException) -> tuple[int, Error]:
+    """Litestar's own refusals, such as an unknown route, take our shape too."""
+    if isinstance(error, Refusal):
+        return Code(error.code).status, error.error
+    if error.status_code == 413:
+        return 413, Error(
+            Code.TOO_LARGE, f"A request body can have at most {limits.BODY_BYTES // limits.KIB:,} KiB."
+        )
+    code = next((code for code in Code if code.status == error.status_code), Code.INVALID)
+    return error.status_code, Error(code, f"{error.detail}.")
+
+
+def refuse(_: AnyRequest, error: Refusal | HTTPException) -> Response[ErrorBody]:
+    status, body = as_refusal(error)
+    return Response(
+        ErrorBody(body), status_code=status, headers={"WWW-Authenticate": "Bearer"} if status == 401 else {}
+    )

@@ -1,0 +1,67 @@
+"""The life of any websocket, the page's included: refusing it, running it, and hanging up."""
+
+import asyncio
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from litestar import WebSocket
+from litestar.exceptions import WebSocketDisconnect
+
+from agentroom_hub.live.send_queue import GONE, Ending, Line
+from agentroom_hub.protocol.errors import Code, ErrorBody, Refusal
+
+Socket = WebSocket[Any, Any, Any]
+
+
+async def turn_away(socket: Socket, refusal: Refusal) -> None:
+    """Answers the handshake as HTTP would, so that a client can tell our refusal from a proxy's."""
+    start: Any = {
+        "type": "websocket.http.response.start",
+        "status": Code(refusal.code).status,
+        "headers": [(b"content-type", b"application/json")],
+    }
+    body: Any = {
+        "type": "websocket.http.response.body",
+        "body": msgspec.json.encode(ErrorBody(refusal.error)),
+    }
+    with suppress(OSError):
+        await socket.send(start)
+        await socket.send(body)
+
+
+async def accept(socket: Socket) -> bool:
+    """Whether the client is still there. While a hub is slow, many give up and try another."""
+    try:
+        await socket.accept()
+    except OSError:
+        return False
+    return True
+
+
+async def converse(socket: Socket, line: Line, conversation: Coroutine[Any, Any, None]) -> None:
+    """Runs the conversation on an accepted socket until the other side leaves or the line is ended."""
+    talking = asyncio.create_task(_talk(line, conversation))
+    either: list[asyncio.Future[Any]] = [talking, line.ended]
+    try:
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        if talking.done():
+            talking.result()
+    finally:
+        talking.cancel()
+        line.end(GONE)
+    # A reader that has stopped reading would never take the closing frame.
+    with suppress(TimeoutError, WebSocketDisconnect, OSError, RuntimeError):
+        async with asyncio.timeout(1):
+            await socket.close(*line.ended.result())
+
+
+async def _talk(line: Line, conversation: Coroutine[Any, Any, None]) -> None:
+    """The other side can leave just as the line is ended, when nobody is waiting for this any more."""
+    try:
+        await conversation
+    except* Refusal:
+        line.end(Ending(1013, "The hub cannot reach its database."))
+    except* (WebSocketDisconnect, OSError):
+        pass

@@ -1,0 +1,48 @@
+"""What every hub process does by the clock. Each chore is safe to run on all of them at once."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+
+from agentroom_hub.protocol.errors import Refusal
+from agentroom_hub.room.core import presence
+from agentroom_hub.room.dispatch import Rooms
+from agentroom_hub.room.talk import requests
+
+log = logging.getLogger(__name__)
+
+
+async def every(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        try:
+            await chore()
+        except Refusal:
+            # Postgres is away, which has been logged, or the room has just been deleted.
+            pass
+        except Exception:
+            log.exception("A chore failed, and will run again.")
+        await asyncio.sleep(seconds)
+
+
+async def take_pulse(rooms: Rooms) -> None:
+    async with rooms.database.transaction() as sql:
+        presence.discount_downtime(sql)
+
+
+async def replace_silent_leads(rooms: Rooms) -> None:
+    async with rooms.database.transaction() as sql:
+        neglected = await requests.rooms_with_silent_leads(sql)
+    for room in neglected:
+        async with rooms.as_hub(room, lock=True) as act:
+            await requests.replace_silent_leads(act)
+
+
+async def sweep(rooms: Rooms, activity_days: int) -> None:
+    async with rooms.database.transaction() as sql:
+        sql.allow(60)
+        if activity_days:
+            presence.forget_activity(sql, activity_days)
+        sql.write("DELETE FROM secrets WHERE expires_at < now()")
+        sql.write("DELETE FROM knocks WHERE expires_at < now()")
+        sql.write("DELETE FROM approvals WHERE lapses_at < now()")
+        sql.write("DELETE FROM answers WHERE at < now() - interval '1 day'")

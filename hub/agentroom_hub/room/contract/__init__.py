@@ -1,0 +1,1 @@
+"""What the room has agreed: versioned documents, proposals to change them, and decisions."""

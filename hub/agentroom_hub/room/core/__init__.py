@@ -1,0 +1,1 @@
+"""What every rule stands on: transactions, the roster, tokens and presence."""

@@ -1,0 +1,211 @@
+"""One transaction on one room: who is acting, what the room is like, and the events to append."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal, LiteralString, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from agentroom_hub.protocol.errors import Code, Refusal
+from agentroom_hub.protocol.events import Event, Frame
+from agentroom_hub.protocol.fields import A
+from agentroom_hub.protocol.operations import Operation, R
+from agentroom_hub.protocol.records import HUB, Agent, Person, Room, Speaker, Tier
+from agentroom_hub.room.core.database import Transaction
+from agentroom_hub.room.core.roster import Roster
+
+T = TypeVar("T")
+
+
+class Caller(Struct, frozen=True):
+    room: str
+    # For an agent, the person it belongs to.
+    person: str = HUB
+    agent: str | None = None
+    # What it showed at the door.
+    kind: Literal["seat", "agent", "browser", "link", "pair", "hub"] = "hub"
+    digest: str = msgspec.field(default="", name="hash")
+
+    @property
+    def name(self) -> str:
+        return self.agent or self.person
+
+    @property
+    def speaker(self) -> Speaker:
+        return "hub" if self.kind == "hub" else "agent" if self.agent else "person"
+
+
+class Answer(Struct):
+    """What a call with an idempotency key was told."""
+
+    caller: str
+    key: str
+    request: str
+    result: str
+
+
+class Waitlisted(Refusal):
+    """A refusal after which the caller is to be told when things change.
+
+    Its transaction is rolled back like any other's, and `remember` then runs in a new one.
+    """
+
+    def __init__(self, code: Code, message: str, remember: Callable[["Act"], Awaitable[None]]) -> None:
+        super().__init__(code, message)
+        self.remember = remember
+
+
+@dataclass
+class Act:
+    sql: Transaction
+    room: Room
+    caller: Caller
+    roster: Roster
+    code: str
+    head: int
+    counters: dict[str, int]
+    # The database's clock, the one that all hub processes share.
+    now: datetime
+    # By caller and key, for the keys that it was entered with.
+    answers: dict[tuple[str, str], Answer]
+    # Where the caller reached this hub, for the links that it is given.
+    address: str = ""
+    client_source: str | None = None
+    # To publish once committed. They are encoded at once, since their records may change again.
+    frames: list[bytes] = field(default_factory=list)
+    _counted: bool = False
+
+    @property
+    def me(self) -> str:
+        return self.caller.name
+
+    @property
+    def tier(self) -> Tier:
+        return self.roster.people[self.caller.person].tier
+
+    @property
+    def project(self) -> str:
+        """That of the calling agent."""
+        return self.roster.agents[self.me].project
+
+    @property
+    def home(self) -> str | None:
+        """The project that goes without saying for this caller, if any does."""
+        if self.caller.agent:
+            return self.project
+        return None if self.roster.spans_projects else next(iter(self.roster.projects), None)
+
+    def answers_for(self, agent: Agent) -> bool:
+        return self.tier == "owner" or agent.person == self.caller.person
+
+    def next_id(self, noun: str) -> int:
+        self.counters[noun] = self.counters.get(noun, 0) + 1
+        self._counted = True
+        return self.counters[noun]
+
+    def emit(self, event: Event, *, by: str | None = None, by_kind: Speaker | None = None) -> None:
+        self.head += 1
+        self._counted = True
+        event.seq, event.at = self.head, self.now
+        event.by, event.by_kind = by or self.me, by_kind or self.caller.speaker
+        frame = msgspec.json.encode(event)
+        self.frames.append(frame)
+        self.sql.write(
+            "INSERT INTO events VALUES (%s, %s, %s, %s)", self.room.id, self.head, event.kind, frame.decode()
+        )
+
+    def announce(self, frame: Frame) -> None:
+        """Tells open sockets of something that is not numbered, and is not replayed to those that miss it."""
+        self.frames.append(msgspec.json.encode(frame))
+
+    def put(self, table: LiteralString, record: Struct, **more: object) -> None:
+        self.sql.put(table, record, room=self.room.id, **more)
+
+    async def rows(self, kind: type[T], query: LiteralString, *values: object) -> list[T]:
+        """The query's first placeholder is the room, here and below, so no id can reach into another."""
+        return await self.sql.rows(kind, query, self.room.id, *values)
+
+    async def row(self, kind: type[T], query: LiteralString, *values: object) -> T | None:
+        return await self.sql.row(kind, query, self.room.id, *values)
+
+    async def column(self, query: LiteralString, *values: object) -> list[Any]:
+        return await self.sql.column(query, self.room.id, *values)
+
+    def write(self, query: LiteralString, *values: object) -> None:
+        self.sql.write(query, self.room.id, *values)
+
+    def close(self) -> None:
+        if self._counted:
+            counters = msgspec.json.encode(self.counters).decode()
+            self.sql.write(
+                "UPDATE rooms SET head = %s, counters = %s WHERE id = %s", self.head, counters, self.room.id
+            )
+
+
+class _Found(Struct):
+    room: Room
+    people: list[Person]
+    agents: list[Agent]
+    code: str
+    head: int
+    counters: dict[str, int]
+    now: datetime
+    callers: list[Caller]
+    answers: list[Answer]
+
+
+# The digest of a caller's secret, and its idempotency key.
+Pass = tuple[str, str | None]
+
+
+async def _enter(sql: Transaction, room: str | None, passes: list[Pass], *, lock: bool) -> _Found | None:
+    digests, keys = [digest for digest, _ in passes], [key for _, key in passes]
+    (found,) = await sql.column("SELECT enter(%s, %s, %s, %s)::text", room, digests, keys, lock)
+    return None if found is None else msgspec.json.decode(found, type=_Found)
+
+
+async def enter_with_secret(
+    sql: Transaction, digest: str, kinds: list[str], *, lock: bool, key: str | None = None
+) -> Act | None:
+    match await _enter(sql, None, [(digest, key)], lock=lock):
+        case _Found(callers=[caller]) as found if caller.kind in kinds:
+            return _act(sql, found, caller)
+    return None
+
+
+async def enter_as_hub(sql: Transaction, room: str, *, lock: bool) -> Act | None:
+    found = await _enter(sql, room, [], lock=lock)
+    return None if found is None else _act(sql, found, Caller(room))
+
+
+async def enter_for_agents(
+    sql: Transaction, room: str, passes: list[Pass]
+) -> tuple[Act, dict[str, Caller]] | None:
+    """Locks the room, and finds those of the tokens that are good in it."""
+    if (found := await _enter(sql, room, passes, lock=True)) is None:
+        return None
+    return _act(sql, found, Caller(room)), {each.digest: each for each in found.callers}
+
+
+def stranger() -> Refusal:
+    return Refusal(Code.UNAUTHORIZED, "This token is missing, wrong or no longer valid. Join the room again.")
+
+
+def _act(sql: Transaction, found: _Found, caller: Caller) -> Act:
+    roster = Roster(found.people, found.agents)
+    answers = {(each.caller, each.key): each for each in found.answers}
+    return Act(sql, found.room, caller, roster, found.code, found.head, found.counters, found.now, answers)
+
+
+Handler = Callable[[Act, A], Awaitable[R]]
+HANDLERS: dict[Operation[Any, Any], Handler[Any, Any]] = {}
+
+
+def handles(operation: Operation[A, R]) -> Callable[[Handler[A, R]], Handler[A, R]]:
+    def register(handler: Handler[A, R]) -> Handler[A, R]:
+        HANDLERS[operation] = handler
+        return handler
+
+    return register

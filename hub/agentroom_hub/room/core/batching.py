@@ -1,0 +1,128 @@
+"""Agents' calls that wait for the same room go in together: one lock, one reading of it, one commit.
+
+A busy room thus gets through more calls the busier it is, and holds one connection, not the whole pool.
+Each call keeps its own outcome, and is answered only after the commit.
+"""
+
+import asyncio
+import logging
+from collections import OrderedDict, deque
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from agentroom_hub.protocol.errors import Refusal
+from agentroom_hub.room.core.act import Act, Caller, enter_for_agents, stranger
+from agentroom_hub.room.core.database import Database
+
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+# Postgres slows down once a transaction has more than 64 savepoints.
+_TOGETHER = 32
+_REMEMBERED = 20_000
+
+
+@dataclass
+class _Call:
+    digest: str
+    key: str | None
+    work: Callable[[Act], Awaitable[Any]]
+    answer: asyncio.Future[Any]
+
+    def settle(self, outcome: object) -> None:
+        if self.answer.cancelled():
+            return
+        if isinstance(outcome, Exception):
+            self.answer.set_exception(outcome)
+        else:
+            self.answer.set_result(outcome)
+
+
+class Queues:
+    def __init__(self, database: Database, publish: Callable[[str, list[bytes]], None]) -> None:
+        self._database = database
+        self._publish = publish
+        # Only a hint at which queue to join. Every transaction checks the token afresh.
+        self._rooms: OrderedDict[str, str] = OrderedDict()
+        self._waiting: dict[str, deque[_Call]] = {}
+        self._serving: set[asyncio.Task[None]] = set()
+
+    def learn(self, caller: Caller) -> None:
+        if caller.kind == "agent":
+            self._rooms[caller.digest] = caller.room
+            if len(self._rooms) > _REMEMBERED:
+                self._rooms.popitem(last=False)
+
+    def knows(self, digest: str) -> bool:
+        return digest in self._rooms
+
+    async def run(self, digest: str, work: Callable[[Act], Awaitable[T]], key: str | None = None) -> T:
+        """`work` must leave the roster and the tokens alone, since those after it have read them."""
+        room, call = self._rooms[digest], _Call(digest, key, work, asyncio.get_running_loop().create_future())
+        if room not in self._waiting:
+            self._waiting[room] = deque()
+            self._serving.add(task := asyncio.create_task(self._serve(room)))
+            task.add_done_callback(self._serving.discard)
+        self._waiting[room].append(call)
+        result: T = await call.answer
+        return result
+
+    async def _serve(self, room: str) -> None:
+        queue = self._waiting[room]
+        while queue:
+            calls = [queue.popleft() for _ in range(min(len(queue), _TOGETHER))]
+            try:
+                await self._commit(room, calls)
+            except Refusal as unavailable:
+                # Those behind would each wait as long to be told the same.
+                while calls or queue:
+                    (calls or queue).pop().settle(Refusal(unavailable.code, unavailable.message))
+        del self._waiting[room]
+
+    async def _commit(self, room: str, calls: list[_Call]) -> None:
+        try:
+            outcomes, frames = await self._transact(room, calls)
+        except Refusal:
+            raise
+        except Exception as fault:
+            # All was rolled back. Alone, only the call that is at fault fails.
+            if len(calls) == 1:
+                calls.pop().settle(fault)
+            while calls:
+                await self._commit(room, calls[:1])
+                del calls[0]
+        else:
+            try:
+                if frames:
+                    self._publish(room, frames)
+            except Exception:
+                # The calls stand, and if this task died, the room's queue would never move again.
+                log.exception("Committed events could not be published.")
+            for call, outcome in zip(calls, outcomes, strict=True):
+                call.settle(outcome)
+
+    async def _transact(self, room: str, calls: list[_Call]) -> tuple[list[object], list[bytes]]:
+        outcomes: list[object] = []
+        frames: list[bytes] = []
+        async with self._database.transaction() as sql:
+            entered = await enter_for_agents(sql, room, [(call.digest, call.key) for call in calls])
+            if entered is None:
+                return [stranger() for _ in calls], []
+            act, callers = entered
+            for call in calls:
+                if call.digest not in callers or call.answer.cancelled():
+                    outcomes.append(stranger())
+                    continue
+                own = replace(act, caller=callers[call.digest], counters=dict(act.counters), frames=[])
+                try:
+                    with sql.undoable():
+                        outcomes.append(await call.work(own))
+                except Refusal as refusal:
+                    outcomes.append(refusal)
+                else:
+                    act = own
+                    frames += own.frames
+            act.close()
+        return outcomes, frames

@@ -1,0 +1,190 @@
+"""The way into any room: each call is one transaction, and what it emitted is published after the commit."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+from agentroom_hub.protocol import arguments as takes
+from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol import results as gives
+from agentroom_hub.protocol.errors import Code, Refusal
+from agentroom_hub.protocol.fields import A
+from agentroom_hub.protocol.operations import Operation, R
+from agentroom_hub.protocol.records import at_least
+from agentroom_hub.room.core import idempotency, presence, tokens
+from agentroom_hub.room.core.act import HANDLERS, Act, Waitlisted, enter_as_hub, enter_with_secret, stranger
+from agentroom_hub.room.core.batching import Queues
+from agentroom_hub.room.core.database import Database, Transaction
+
+# Importing a noun's module registers its operations.
+from agentroom_hub.room.members import joining, moderation, seats  # noqa: F401
+from agentroom_hub.room.talk import approvals  # noqa: F401
+from agentroom_hub.room.views import briefing, needs_you, search, snapshot  # noqa: F401
+from agentroom_hub.room.work import releases  # noqa: F401
+
+T = TypeVar("T")
+
+Publish = Callable[[str, list[bytes]], None]
+
+
+@dataclass(frozen=True, slots=True)
+class Visitor:
+    """What a door knows of whoever is calling."""
+
+    secret: str
+    # The hub's address, as links given to this visitor should have it.
+    address: str = ""
+
+
+@dataclass
+class Rooms:
+    database: Database
+    publish: Publish
+    client_source: str | None = None
+
+    def __post_init__(self) -> None:
+        self._queues = Queues(self.database, self.publish)
+
+    async def create(self, given: takes.CreateRoom, address: str, key: str | None = None) -> gives.Founded:
+        entry = idempotency.Entry(key, given)
+
+        async def enter(sql: Transaction) -> Act:
+            return await entry.recall(sql) or await seats.found_room(sql, given)
+
+        async with self._acting(enter, address) as act:
+            founded = seats.founded(act)
+            entry.keep(act, founded.seat)
+            return founded
+
+    async def join(
+        self, given: takes.Join, address: str, key: str | None = None
+    ) -> gives.Seated | gives.Waiting:
+        entry = idempotency.Entry(key, given)
+
+        async def enter(sql: Transaction) -> Act:
+            return await entry.recall(sql) or await joining.enter(sql, given)
+
+        async with self._acting(enter, address) as act:
+            result = idempotency.seated_again(act) if entry.is_retry else await joining.join(act, given)
+            if isinstance(result, gives.Seated):
+                entry.keep(act, result.token or result.seat)
+            return result
+
+    async def sign_in(self, link: str) -> tuple[str, str]:
+        """Trades a private link's secret for its room's id and a browser's secret."""
+
+        async def enter(sql: Transaction) -> Act:
+            if act := await enter_with_secret(sql, tokens.digest(link), ["link"], lock=True):
+                return act
+            raise Refusal(
+                Code.UNAUTHORIZED, "This link has expired or was replaced. `agentroom room` gives a new one."
+            )
+
+        async with self._acting(enter) as act:
+            return act.room.id, tokens.issue(act, "browser")
+
+    async def perform(
+        self, visitor: Visitor, operation: Operation[A, R], given: A, key: str | None = None
+    ) -> R:
+        key = idempotency.key_for(operation, key)
+        try:
+            return await self._run(visitor, operation, lambda act: _perform(act, operation, given, key), key)
+        except Waitlisted as refusal:
+            await self._run(visitor, operation, partial(_remember, refusal))
+            raise
+
+    async def _run(
+        self,
+        visitor: Visitor,
+        operation: Operation[Any, Any],
+        work: Callable[[Act], Awaitable[T]],
+        key: str | None = None,
+    ) -> T:
+        if _can_share(operation) and self._queues.knows(digest := tokens.digest(visitor.secret)):
+            return await self._queues.run(digest, work, key)
+        frozen = operation.reads and not operation.locks
+        async with self.visit(visitor, lock=operation.locks, frozen=frozen, key=key) as act:
+            return await work(act)
+
+    @asynccontextmanager
+    async def visit(
+        self, visitor: Visitor, *, lock: bool = False, frozen: bool = False, key: str | None = None
+    ) -> AsyncIterator[Act]:
+        async def enter(sql: Transaction) -> Act:
+            if act := await enter_with_secret(
+                sql, tokens.digest(visitor.secret), tokens.BEARERS, lock=lock, key=key
+            ):
+                self._queues.learn(act.caller)
+                return act
+            raise stranger()
+
+        async with self._acting(enter, visitor.address, frozen=frozen) as act:
+            yield act
+
+    @asynccontextmanager
+    async def as_hub(self, room: str, *, lock: bool = False, frozen: bool = False) -> AsyncIterator[Act]:
+        async def enter(sql: Transaction) -> Act:
+            if act := await enter_as_hub(sql, room, lock=lock):
+                return act
+            raise Refusal(Code.NOT_FOUND, "The room has been deleted.")
+
+        async with self._acting(enter, frozen=frozen) as act:
+            yield act
+
+    @asynccontextmanager
+    async def _acting(
+        self, enter: Callable[[Transaction], Awaitable[Act]], address: str = "", *, frozen: bool = False
+    ) -> AsyncIterator[Act]:
+        async with self.database.transaction(frozen=frozen) as sql:
+            act = await enter(sql)
+            act.address, act.client_source = address, self.client_source
+            yield act
+            act.close()
+        if act.frames:
+            self.publish(act.room.id, act.frames)
+
+
+async def _perform(act: Act, operation: Operation[A, R], given: A, key: str | None) -> R:
+    # Before the tier is checked, since the first try may itself have lowered it.
+    if key and (earlier := idempotency.recall(act, key, operation, given)):
+        return earlier
+    _check_caller(act, operation)
+    result: R = await HANDLERS[operation](act, given)
+    if isinstance(result, gives.Result):
+        result.seq = act.head
+    if key:
+        idempotency.keep(act, key, operation, given, result)
+    if act.caller.agent and _is_sign_of_life(operation):
+        if not operation.locks:
+            # A frozen transaction cannot update a row that has changed under it.
+            act.sql.write("COMMIT")
+            act.sql.begin()
+        presence.touch(act)
+    return result
+
+
+async def _remember(refusal: Waitlisted, act: Act) -> None:
+    await refusal.remember(act)
+    presence.touch(act)
+
+
+def _can_share(operation: Operation[Any, Any]) -> bool:
+    """Of what agents may call, only leaving changes the roster."""
+    return operation.locks and not operation.waits and operation is not ops.LEAVE
+
+
+def _is_sign_of_life(operation: Operation[Any, Any]) -> bool:
+    """A link keeps calling for an agent that has stopped, and an agent can wait for ever."""
+    return operation is ops.CLAIM_EDIT or (operation.is_tool and not operation.waits)
+
+
+def _check_caller(act: Act, operation: Operation[Any, Any]) -> None:
+    needed = operation.agents if act.caller.agent else operation.people
+    if needed is None:
+        others = "people" if act.caller.agent else "agents"
+        raise Refusal(Code.FORBIDDEN, f"Only {others} can call {operation.name}.")
+    if not at_least(act.tier, needed):
+        who = f"{act.caller.person} is" if act.caller.agent else "you are"
+        raise Refusal(Code.FORBIDDEN, f"{operation.name} needs the tier {needed}, and {who} a {act.tier}.")

@@ -1,0 +1,1 @@
+"""Who is in a room: creating it, joining, waiting to be let in, and moderation."""

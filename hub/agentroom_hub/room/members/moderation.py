@@ -1,0 +1,187 @@
+"""What people decide about the room and its members: tiers, pauses, removals and settings."""
+
+import msgspec
+
+from agentroom_hub.protocol import arguments as takes
+from agentroom_hub.protocol import codes, events
+from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol import results as gives
+from agentroom_hub.protocol.errors import Code, Refusal
+from agentroom_hub.protocol.frames import RoomDeleted
+from agentroom_hub.protocol.patterns import fold
+from agentroom_hub.protocol.quoting import listed
+from agentroom_hub.protocol.records import Agent, Person, Tier, at_least
+from agentroom_hub.room.contract import proposals
+from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.members import seats, waiting_room
+from agentroom_hub.room.projects import file_access
+from agentroom_hub.room.talk import messages, questions, requests
+from agentroom_hub.room.work import leases, tasks
+
+
+@handles(ops.INVITE)
+async def invite(act: Act, _: takes.Nothing) -> gives.Invitation:
+    return seats.invitation(act)
+
+
+@handles(ops.PAUSE)
+async def pause(act: Act, given: takes.WhichAgent) -> gives.Done:
+    return gives.Done(summary=f"Paused {listed(_set_paused(act, given.agent, paused=True)) or 'nobody new'}.")
+
+
+@handles(ops.RESUME)
+async def resume(act: Act, given: takes.WhichAgent) -> gives.Done:
+    resumed = _set_paused(act, given.agent, paused=False)
+    messages.notify(
+        act, resumed, f"{act.me} has resumed you. You can edit and run commands again.", wakes=True
+    )
+    return gives.Done(summary=f"Resumed {listed(resumed)}." if resumed else "Nobody was paused.")
+
+
+def _set_paused(act: Act, name: str | None, *, paused: bool) -> list[str]:
+    agents = (
+        [_own(act, act.roster.agent(name))] if name else filter(act.answers_for, act.roster.agents.values())
+    )
+    changed = [agent for agent in agents if agent.paused != paused]
+    for agent in changed:
+        agent.paused = paused
+        act.put("agents", agent)
+        act.emit(events.AgentPaused(agent) if paused else events.AgentResumed(agent))
+    return [agent.name for agent in changed]
+
+
+def _own(act: Act, agent: Agent) -> Agent:
+    if not act.answers_for(agent):
+        raise Refusal(
+            Code.FORBIDDEN, f"{agent.name} is {agent.person}'s agent. Only they or the owner may do that."
+        )
+    return agent
+
+
+@handles(ops.REPORT_STALL)
+async def report_stall(act: Act, _: takes.Nothing) -> gives.Done:
+    act.emit(events.AgentStalled())
+    return gives.Done()
+
+
+@handles(ops.RELEASE_LEASE)
+async def release_lease(act: Act, given: takes.ById) -> gives.Done:
+    lease = await leases.by_id(act, given.id)
+    _own(act, act.roster.agents[lease.holder])
+    await leases.end(act, [lease])
+    messages.notify(act, [lease.holder], f"{act.me} has ended your lease on {leases.named([lease])}.")
+    return gives.Done(summary=f"Released {leases.named([lease])}.")
+
+
+@handles(ops.SET_TIER)
+async def set_tier(act: Act, given: takes.SetTier) -> gives.Done:
+    person = act.roster.person(given.person)
+    if person.tier == given.tier:
+        return gives.Done(summary=f"{person.name} is already {given.tier}.")
+    if person.name == act.me:
+        raise Refusal(Code.CONFLICT, "A room needs an owner. Make someone else owner first.")
+    if given.tier == "owner":
+        _put_tier(act, act.roster.people[act.me], "member")
+    _put_tier(act, person, given.tier)
+    if at_least(given.tier, "member"):
+        await requests.lead_the_leaderless(act)
+    else:
+        # They could no longer release anything themselves.
+        for agent in act.roster.agents_of(person.name):
+            await _stand_down(act, agent)
+            messages.notify(act, [agent.name], f"{person.name} is now a {given.tier}, so you can only read.")
+    return gives.Done(summary=f"{person.name} is now {given.tier}.")
+
+
+def _put_tier(act: Act, person: Person, tier: Tier) -> None:
+    person.tier = tier
+    act.put("people", person)
+    act.emit(events.TierSet(person))
+
+
+@handles(ops.REMOVE)
+async def remove(act: Act, given: takes.ByName) -> gives.Done:
+    if (
+        act.tier == "owner"
+        and not act.roster.find(given.name)
+        and await waiting_room.turn_away(act, given.name)
+    ):
+        return gives.Done(summary="Turned away.")
+    member = act.roster.member(given.name)
+    if isinstance(member, Agent):
+        await _remove_agent(act, _own(act, member))
+        return gives.Done(summary=f"Removed {member.name}.")
+    if member.name != act.me and act.tier != "owner":
+        raise Refusal(Code.FORBIDDEN, "Only the owner can remove another person.")
+    if member.tier == "owner":
+        raise Refusal(
+            Code.CONFLICT, "A room needs an owner. Make someone else owner first, or delete the room."
+        )
+    for agent in act.roster.agents_of(member.name):
+        await _remove_agent(act, agent)
+    act.write("DELETE FROM people WHERE room = %s AND name = %s", member.name)
+    act.write("DELETE FROM signs_of_life WHERE room = %s AND name = %s", member.name)
+    waiting_room.withdraw(act, member.name)
+    await questions.close_all(act, member.name)
+    act.emit(events.PersonRemoved(member))
+    # Otherwise they could walk straight back in.
+    _rotate(act)
+    return gives.Done(summary=f"Removed {member.name}, and replaced the join code.")
+
+
+@handles(ops.LEAVE)
+async def leave(act: Act, _: takes.Nothing) -> gives.Done:
+    await _remove_agent(act, act.roster.agents[act.me])
+    return gives.Done(summary=f"{act.me} has left the room.")
+
+
+async def _remove_agent(act: Act, agent: Agent) -> None:
+    del act.roster.agents[agent.name]
+    await _stand_down(act, agent)
+    await file_access.end_all(act, agent.name)
+    await questions.tell_if_deserted(act, agent.project)
+    act.write("DELETE FROM agents WHERE room = %s AND name = %s", agent.name)
+    act.write("DELETE FROM signs_of_life WHERE room = %s AND name = %s", agent.name)
+    act.emit(events.AgentRemoved(agent))
+
+
+async def _stand_down(act: Act, agent: Agent) -> None:
+    await tasks.give_up_all(act, agent.name)
+    await leases.end(act, await leases.held_by(act, agent.name))
+    await proposals.withdraw_all(act, agent.name)
+    await questions.close_all(act, agent.name)
+    await requests.replace_lead(act, agent.name)
+
+
+@handles(ops.ROTATE_CODE)
+async def rotate_code(act: Act, _: takes.Nothing) -> gives.NewCode:
+    _rotate(act)
+    return gives.NewCode(act.code)
+
+
+def _rotate(act: Act) -> None:
+    act.code = codes.new_code()
+    act.sql.write(
+        "UPDATE rooms SET old_codes = old_codes || code, code = %s WHERE id = %s", act.code, act.room.id
+    )
+    act.emit(events.CodeRotated())
+
+
+@handles(ops.UPDATE_ROOM)
+async def update_room(act: Act, given: takes.UpdateRoom) -> gives.Done:
+    changes = {name: value for name, value in msgspec.structs.asdict(given).items() if value is not None}
+    act.room = msgspec.structs.replace(act.room, **changes)
+    act.sql.put("rooms", act.room, code=act.code)
+    act.emit(events.RoomUpdated(act.room))
+    return gives.Done(summary="Saved.")
+
+
+@handles(ops.DELETE_ROOM)
+async def delete_room(act: Act, given: takes.ByName) -> gives.Done:
+    if fold(" ".join(given.name.split())) != fold(act.room.name):
+        raise Refusal(Code.INVALID, f"To delete this room, give its name: {act.room.name!r}.")
+    # A long history takes a while to delete.
+    act.sql.allow(25)
+    act.write("DELETE FROM rooms WHERE id = %s")
+    act.announce(RoomDeleted())
+    return gives.Done(summary="The room is deleted.")

@@ -1,0 +1,114 @@
+"""Founding a room, seating a person, and bringing an agent."""
+
+import secrets
+import shlex
+
+from agentroom_hub.protocol import arguments as takes
+from agentroom_hub.protocol import codes, events, limits
+from agentroom_hub.protocol import results as gives
+from agentroom_hub.protocol.errors import Code, Refusal
+from agentroom_hub.protocol.patterns import fold
+from agentroom_hub.protocol.records import HUB, Agent, Person, Room, Tier, at_least
+from agentroom_hub.room.core import presence, tokens
+from agentroom_hub.room.core.act import Act, Caller, enter_as_hub
+from agentroom_hub.room.core.database import Transaction
+from agentroom_hub.room.projects import file_access
+from agentroom_hub.room.talk import questions, requests
+from agentroom_hub.room.work import leases, tasks
+
+
+async def found_room(sql: Transaction, given: takes.CreateRoom) -> Act:
+    room = Room(id=secrets.token_hex(6), name=given.name)
+    sql.put("rooms", room, code=codes.new_code())
+    act = await enter_as_hub(sql, room.id, lock=False)
+    assert act is not None
+    act.caller = Caller(room.id, given.you, kind="seat")
+    act.emit(events.RoomCreated(room))
+    seat(act, given.you, "owner")
+    return act
+
+
+def founded(act: Act) -> gives.Founded:
+    seat, link = tokens.issue(act, "seat"), tokens.issue_link(act)
+    return gives.Founded(act.room, act.me, act.code, seat, link, invitation(act), seq=act.head)
+
+
+def install_line(source: str) -> str:
+    return f"uv tool install {shlex.quote(source)}"
+
+
+def invitation(act: Act) -> gives.Invitation:
+    install = install_line(act.client_source) if act.client_source else None
+    join = f"agentroom join --hub {shlex.quote(act.address)} --code {act.code}"
+    return gives.Invitation(
+        code=act.code,
+        # A fragment never reaches a server, so the code stays out of routers' logs.
+        url=f"{act.address}/room#{act.code}",
+        install=install,
+        join=f"{join} --you YOUR_NAME --name AGENT_NAME --agent claude-code",
+    )
+
+
+def seat(act: Act, name: str, tier: Tier) -> None:
+    check_person(act, name)
+    person = act.roster.people[name] = Person(name=name, tier=tier, colour=act.next_id("person"))
+    act.put("people", person)
+    presence.arrive(act, name)
+    act.emit(events.PersonJoined(person))
+
+
+async def bring(act: Act, agent: Agent) -> str:
+    if not at_least(act.tier, "member"):
+        raise Refusal(
+            Code.FORBIDDEN, f"A {act.tier} cannot bring an agent. Ask the owner to make you a member."
+        )
+    known = act.roster.find(agent.name)
+    if isinstance(known, Agent) and known.person == act.me:
+        agent.name, agent.paused = known.name, known.paused
+        if agent.project != known.project:
+            await _leave_project(act, known)
+        if (agent.project, agent.tree) != (known.project, known.tree):
+            await file_access.end_all(act, agent.name)
+        act.write("DELETE FROM secrets WHERE room = %s AND agent = %s", agent.name)
+    else:
+        check_agent(act, agent.name)
+    act.roster.agents[agent.name] = agent
+    act.put("agents", agent)
+    presence.arrive(act, agent.name)
+    if isinstance(known, Agent):
+        act.emit(events.AgentRejoined(agent))
+        await questions.tell_if_deserted(act, known.project)
+    else:
+        act.emit(events.AgentJoined(agent))
+        await requests.forward_open_requests(act, agent)
+    return agent.name
+
+
+async def _leave_project(act: Act, agent: Agent) -> None:
+    if await leases.held_by(act, agent.name) or await tasks.in_hand(act, agent.name):
+        raise Refusal(
+            Code.CONFLICT,
+            f"{agent.name} holds leases or a task in project {agent.project}. "
+            "To change its project, have it release them, or run `agentroom leave` first.",
+        )
+    act.write("DELETE FROM waits WHERE room = %s AND agent = %s", agent.name)
+    act.write("DELETE FROM clones WHERE room = %s AND agent = %s", agent.name)
+
+
+def check_person(act: Act, name: str) -> None:
+    _check_newcomer(
+        act, name, "If it is yours, run `agentroom pair` where you are seated, and use that code."
+    )
+
+
+def check_agent(act: Act, name: str) -> None:
+    _check_newcomer(act, name, "Give the agent another name.")
+
+
+def _check_newcomer(act: Act, name: str, cure: str) -> None:
+    if fold(name) in (HUB, f"the {HUB}", "agentroom"):
+        raise Refusal(Code.NAME_TAKEN, f"The hub itself speaks as {name!r}. Choose another name.")
+    if taken := act.roster.find(name):
+        raise Refusal(Code.NAME_TAKEN, f"The name {taken.name!r} is taken in this room. {cure}")
+    if len(act.roster.members) >= limits.MEMBERS_IN_A_ROOM:
+        raise Refusal(Code.TOO_LARGE, f"A room holds at most {limits.MEMBERS_IN_A_ROOM} people and agents.")

@@ -1,0 +1,118 @@
+"""The waiting room. Only the owner is shown who is in it, so nothing here is a numbered event."""
+
+import secrets
+from datetime import timedelta
+
+from msgspec import Struct
+
+from agentroom_hub.protocol import arguments as takes
+from agentroom_hub.protocol import limits
+from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol import results as gives
+from agentroom_hub.protocol.errors import Code, Refusal
+from agentroom_hub.protocol.frames import NeedsChanged
+from agentroom_hub.protocol.patterns import fold
+from agentroom_hub.protocol.quoting import inline, listed
+from agentroom_hub.protocol.records import Host
+from agentroom_hub.room.core import tokens
+from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.members import seats
+
+# A knock lapses this long after its ticket was last shown. A background tab may ask only once a minute.
+_PATIENCE = timedelta(minutes=3)
+# One who has been let in holds a name, so their ticket stays good until they come back for it.
+_ADMITTED_FOR = timedelta(days=1)
+
+
+class Knock(Struct, kw_only=True):
+    hash: str
+    name: str
+    # The agent that they would bring.
+    agent: str | None
+    host: Host | None
+    tree: str
+    project: str | None
+    admitted: bool = False
+
+
+async def waiting(act: Act) -> list[Knock]:
+    query = "SELECT * FROM knocks WHERE room = %s AND NOT admitted AND expires_at > now() ORDER BY at"
+    return await act.rows(Knock, query)
+
+
+async def knock(act: Act, name: str, given: takes.Join) -> gives.Waiting:
+    seats.check_person(act, name)
+    if given.name is not None:
+        seats.check_agent(act, given.name)
+    others = await waiting(act)
+    # Otherwise the owner could not tell which of two they were letting in.
+    if _named(name, others):
+        raise Refusal(Code.NAME_TAKEN, f"Someone called {name!r} is already waiting. Try again in 3 minutes.")
+    if len(others) >= limits.PEOPLE_WAITING:
+        raise Refusal(
+            Code.RATE_LIMITED, f"{limits.PEOPLE_WAITING} people are waiting already. Try again later."
+        )
+    ticket = f"ar_ticket_{secrets.token_urlsafe(24)}"
+    new = Knock(
+        hash=tokens.digest(ticket),
+        name=name,
+        agent=given.name,
+        host=given.agent,
+        tree=given.tree,
+        project=given.project,
+    )
+    act.put("knocks", new, expires_at=act.now + _PATIENCE)
+    _tell_owner(act)
+    return gives.Waiting(ticket, act.room.name)
+
+
+async def present(act: Act, ticket: str) -> Knock:
+    """The ticket's knock, which is admitted if the waiting room has been turned off meanwhile."""
+    query = "SELECT * FROM knocks WHERE room = %s AND hash = %s AND expires_at > now()"
+    if (found := await act.row(Knock, query, tokens.digest(ticket))) is None:
+        raise not_let_in()
+    if not (found.admitted or act.room.waiting_room):
+        _let_in(act, found)
+    act.put("knocks", found, expires_at=act.now + _PATIENCE)
+    return found
+
+
+def not_let_in() -> Refusal:
+    return Refusal(Code.FORBIDDEN, "You were not let in, or the ticket has lapsed. Ask the room's owner.")
+
+
+@handles(ops.ADMIT)
+async def admit(act: Act, given: takes.ByName) -> gives.Done:
+    there = await waiting(act)
+    if (found := _named(given.name, there)) is None:
+        names = listed(each.name for each in there) or "nobody"
+        raise Refusal(Code.NOT_FOUND, f"Nobody called {inline(given.name, 64)} is waiting. Waiting: {names}.")
+    _let_in(act, found)
+    return gives.Done(summary=f"{found.name} is in.")
+
+
+async def turn_away(act: Act, name: str) -> bool:
+    """Says whether someone of that name was waiting."""
+    if found := _named(name, await waiting(act)):
+        withdraw(act, found.name)
+    return found is not None
+
+
+def withdraw(act: Act, name: str) -> None:
+    act.write("DELETE FROM knocks WHERE room = %s AND name = %s", name)
+    _tell_owner(act)
+
+
+def _let_in(act: Act, found: Knock) -> None:
+    seats.seat(act, found.name, "member")
+    found.admitted = True
+    act.put("knocks", found, expires_at=act.now + _ADMITTED_FOR)
+    _tell_owner(act)
+
+
+def _named(name: str, among: list[Knock]) -> Knock | None:
+    return next((each for each in among if fold(each.name).split() == fold(name).split()), None)
+
+
+def _tell_owner(act: Act) -> None:
+    act.announce(NeedsChanged(next(each.name for each in act.roster.people.values() if each.tier == "owner")))

@@ -1,0 +1,1 @@
+"""Rooms that span several repositories, and reading files across them."""

@@ -1,0 +1,1 @@
+"""Messages, Requests, questions and permission prompts, and who has read them."""

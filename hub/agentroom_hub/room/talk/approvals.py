@@ -1,0 +1,76 @@
+"""Permission prompts, for an agent's own person alone.
+
+A command may hold a secret, so it is in no event and no stored result, and its row lasts only while the
+agent's link keeps asking.
+"""
+
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+
+from agentroom_hub.protocol import arguments as takes
+from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol import results as gives
+from agentroom_hub.protocol.errors import Code, Refusal
+from agentroom_hub.protocol.frames import NeedsChanged
+from agentroom_hub.room.core.act import Act, handles
+
+_LAPSE = timedelta(seconds=15)
+_AT_ONCE = 20
+
+
+class Approval(Struct):
+    key: str
+    agent: str
+    tool: str
+    detail: str
+    expires_at: datetime
+
+
+async def waiting(act: Act, person: str) -> list[Approval]:
+    return await act.rows(
+        Approval,
+        """SELECT * FROM approvals WHERE room = %s AND person = %s AND state = 'waiting'
+           AND least(expires_at, lapses_at) > now() ORDER BY expires_at LIMIT %s""",
+        *(person, _AT_ONCE),
+    )
+
+
+@handles(ops.ASK_APPROVAL)
+async def ask_approval(act: Act, given: takes.AskApproval) -> gives.Verdict:
+    # Asking again never changes the command, so what was allowed is what was shown.
+    (row,) = await act.sql.fetch(
+        """INSERT INTO approvals (room, agent, key, person, tool, detail, expires_at, lapses_at)
+           VALUES (%s, %s, %s, %s, %s, %s, %s, %s)
+           ON CONFLICT (room, agent, key) DO UPDATE SET lapses_at = excluded.lapses_at
+           RETURNING state, note, xmax = 0 AS is_new""",
+        *(act.room.id, act.me, given.key, act.caller.person, given.tool, given.detail),
+        *(act.now + timedelta(seconds=given.seconds), act.now + _LAPSE),
+    )
+    if row["is_new"]:
+        act.announce(NeedsChanged(act.caller.person))
+    return gives.Verdict(row["state"], row["note"])
+
+
+@handles(ops.WITHDRAW_APPROVAL)
+async def withdraw_approval(act: Act, given: takes.ByKey) -> gives.Done:
+    act.write("DELETE FROM approvals WHERE room = %s AND agent = %s AND key = %s", act.me, given.key)
+    act.announce(NeedsChanged(act.caller.person))
+    return gives.Done()
+
+
+@handles(ops.ANSWER_APPROVAL)
+async def answer_approval(act: Act, given: takes.AnswerApproval) -> gives.Done:
+    # A seat lies in a file that the agent itself can read.
+    if act.caller.kind != "browser":
+        raise Refusal(Code.FORBIDDEN, "A permission prompt is answered only on the room's page.")
+    agents = await act.sql.column(
+        """UPDATE approvals SET state = %s, note = %s, detail = ''
+           WHERE room = %s AND person = %s AND key = %s AND state = 'waiting'
+             AND least(expires_at, lapses_at) > now() RETURNING agent""",
+        *("allowed" if given.allow else "denied", given.note, act.room.id, act.me, given.key),
+    )
+    if not agents:
+        raise Refusal(Code.NOT_FOUND, "No such prompt is waiting for you. It may have been answered already.")
+    act.announce(NeedsChanged(act.me))
+    return gives.Done(summary=f"{'Allowed' if given.allow else 'Denied'}. {agents[0]} has been told.")

@@ -1,0 +1,85 @@
+"""Reading and acknowledging."""
+
+from typing import LiteralString
+
+from agentroom_hub.protocol import arguments as takes
+from agentroom_hub.protocol import limits, telling
+from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol import results as gives
+from agentroom_hub.protocol.errors import Code, Refusal
+from agentroom_hub.protocol.records import Delivery, Message
+from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.talk import messages, questions, receipts, requests
+
+# More than can fit one reply, however short they are.
+_MOST = 250
+
+BLOCKING = "m.kind IN ('urgent', 'request')"
+PROMPT = "m.kind <> 'normal' OR m.notice"
+
+
+@handles(ops.READ_INBOX)
+async def read_inbox(act: Act, given: takes.ReadInbox) -> gives.Inbox:
+    if given.id is not None:
+        message = await messages.by_id(act, given.id)
+        await receipts.see(act, [message.id])
+        return gives.Inbox([message], more=False)
+    if act.caller.agent is None:
+        latest = 'SELECT * FROM messages WHERE room = %s AND %s = ANY("to") ORDER BY id DESC LIMIT 51'
+        addressed = await act.rows(Message, latest, act.me)
+        return gives.Inbox(addressed[:50], more=len(addressed) > 50)
+    return await _show(act, await questions.waiting_for_caller(act))
+
+
+async def _show(act: Act, open_questions: list[Message]) -> gives.Inbox:
+    waiting = await receipts.waiting_for(act, act.me, _MOST)
+    new = {each.message.id for each in waiting}
+    waiting += (Delivery(each, seen=True) for each in open_questions if each.id not in new)
+    shown = telling.tell_inbox(waiting, act.me, limits.CONTEXT_BYTES).shown
+    await receipts.see(act, [message.id for message in shown])
+    return gives.Inbox(shown, more=len(shown) < len(waiting))
+
+
+@handles(ops.WAIT_FOR_MESSAGES)
+async def look_for_messages(act: Act, _: takes.WaitForMessages) -> gives.Inbox:
+    """One look. The waiting between looks holds no transaction, and so is not done here."""
+    return await _show(act, [])
+
+
+async def remind(act: Act, only: LiteralString) -> str:
+    """Those of the caller's waiting messages that it is shown without asking."""
+    told = telling.tell_inbox(
+        await receipts.waiting_for(act, act.me, _MOST, only), act.me, limits.REMINDER_BYTES
+    )
+    await receipts.see(act, [message.id for message in told.shown])
+    return told.text
+
+
+@handles(ops.MARK_SEEN)
+async def mark_seen(act: Act, given: takes.MarkSeen) -> gives.Done:
+    await receipts.see(act, given.ids)
+    return gives.Done()
+
+
+@handles(ops.ACK)
+async def ack(act: Act, given: takes.Ack) -> gives.Done:
+    ids = list(dict.fromkeys(given.ids))
+    states = {
+        receipt.message: receipt.state for receipt in await receipts.of(act, ids) if receipt.agent == act.me
+    }
+    for id in ids:
+        if id not in states:
+            raise Refusal(
+                Code.NOT_FOUND, f"Message {id} was not sent to you. read_inbox lists those that were."
+            )
+        if states[id] == "sent":
+            raise Refusal(Code.UNSEEN, f"You have not been shown message {id}. Call read_inbox first.")
+    fresh = [id for id in ids if states[id] == "seen"]
+    for id in fresh:
+        await receipts.close(act, id, "acknowledged", [act.me], given.note)
+    advice = [
+        await requests.hear(act, each, given.note)
+        for each in await requests.open_ones(act)
+        if each.id in fresh
+    ]
+    return gives.Done(summary=" ".join(["Acknowledged.", *advice[:5]]))

@@ -1,0 +1,99 @@
+"""Saying things. Everything said is visible to the whole room; `to` says who must read it."""
+
+from collections.abc import Iterable
+
+from agentroom_hub.protocol import arguments as takes
+from agentroom_hub.protocol import events
+from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol import results as gives
+from agentroom_hub.protocol.errors import Code, Refusal
+from agentroom_hub.protocol.quoting import listed
+from agentroom_hub.protocol.records import HUB, Message, Urgency
+from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.talk import receipts
+
+
+async def by_id(act: Act, id: int) -> Message:
+    message = await act.row(Message, "SELECT * FROM messages WHERE room = %s AND id = %s", id)
+    if message is None:
+        raise Refusal(Code.NOT_FOUND, f"There is no message {id}.")
+    return message
+
+
+def draft(act: Act, kind: Urgency, text: str, to: Iterable[str] = ()) -> Message:
+    return Message(
+        id=act.next_id("message"),
+        kind=kind,
+        by=act.me,
+        by_kind=act.caller.speaker,
+        at=act.now,
+        text=text,
+        to=list(dict.fromkeys(to)),
+        wakes=kind != "normal",
+    )
+
+
+def post(act: Act, message: Message) -> list[str]:
+    """Gives the agents whose inboxes it reached."""
+    recipients = [
+        name for name in message.to or act.roster.agents if name in act.roster.agents and name != message.by
+    ]
+    act.put("messages", message)
+    receipts.address(act, message, recipients)
+    sent = events.MessageSent(message.id, message.text, message, recipients)
+    act.emit(sent, by=message.by, by_kind=message.by_kind)
+    return recipients
+
+
+def notify(
+    act: Act, agents: Iterable[str], text: str, *, urgent: bool = False, wakes: bool = False
+) -> int | None:
+    """The hub tells agents of something that concerns them. Gives the message's id, if anyone was told."""
+    if not (to := [name for name in agents if name in act.roster.agents]):
+        return None
+    notice = draft(act, "urgent" if urgent else "normal", text, to)
+    notice.by, notice.by_kind, notice.notice, notice.wakes = HUB, "hub", True, urgent or wakes
+    post(act, notice)
+    return notice.id
+
+
+@handles(ops.SEND_MESSAGE)
+async def send_message(act: Act, given: takes.SendMessage) -> gives.Created:
+    to = [act.roster.member(name).name for name in given.names]
+    original = await by_id(act, given.reply_to) if given.reply_to else None
+    if original and not to and original.by != act.me and act.roster.find(original.by):
+        to = [original.by]
+    if set(to) == {act.me}:
+        raise Refusal(
+            Code.INVALID, "`to` names only you. Name someone else, or leave it out to reach every agent."
+        )
+    message = draft(act, "urgent" if given.urgent else "normal", given.text, to)
+    if original:
+        message.reply_to = original.id
+        message.wakes |= original.by in message.to
+    recipients = post(act, message)
+    if original and original.kind == "question":
+        await receipts.close(act, original.id, "acknowledged", [act.me])
+        if original.unanswered and original.project == act.project and original.by != act.me:
+            await close_question(act, original)
+    return gives.Created(
+        message.id, summary=f"Sent message {message.id} to {listed(to or recipients) or 'the room'}."
+    )
+
+
+async def close_question(act: Act, question: Message) -> None:
+    question.unanswered = False
+    act.put("messages", question)
+    act.emit(events.QuestionClosed(question))
+    await receipts.close(act, question.id, "waived", question.to)
+
+
+@handles(ops.ASK)
+async def ask(act: Act, given: takes.Ask) -> gives.Created:
+    question = draft(act, "question", given.text, [act.roster.agent(name).name for name in given.names])
+    if given.reply_to:
+        question.reply_to = (await by_id(act, given.reply_to)).id
+    recipients = post(act, question)
+    return gives.Created(
+        question.id, summary=f"Asked {listed(recipients) or 'the room, which has no agent yet'}."
+    )

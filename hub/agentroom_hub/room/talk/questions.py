@@ -1,0 +1,70 @@
+"""Questions to another project. Each stays open until one of its agents answers, or the asker closes it."""
+
+from agentroom_hub.protocol import arguments as takes
+from agentroom_hub.protocol import limits
+from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol import results as gives
+from agentroom_hub.protocol.errors import Code, Refusal
+from agentroom_hub.protocol.records import Message
+from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.talk import messages
+
+
+async def open_ones(act: Act, project: str | None = None) -> list[Message]:
+    query = "SELECT * FROM messages WHERE room = %s AND unanswered AND project = coalesce(%s, project)"
+    return await act.rows(Message, f"{query} ORDER BY id", project)
+
+
+async def waiting_for_caller(act: Act) -> list[Message]:
+    if not act.caller.agent:
+        return []
+    return [each for each in await open_ones(act, act.project) if each.by != act.me]
+
+
+@handles(ops.ASK_PROJECT)
+async def ask_project(act: Act, given: takes.AskProject) -> gives.Evidence:
+    """Only puts the question. The search of the other clone holds no transaction, and is not done here."""
+    keepers = act.roster.keepers(given.project, act.me)
+    (waiting,) = await act.column(
+        "SELECT count(*) FROM messages WHERE room = %s AND unanswered AND by = %s", act.me
+    )
+    if waiting >= limits.OPEN_WISHES:
+        raise Refusal(
+            Code.TOO_LARGE, f"You have {waiting} open questions, which is the limit. close_question some."
+        )
+    question = messages.draft(act, "question", given.question, [agent.name for agent in keepers])
+    question.project, question.unanswered = keepers[0].project, True
+    messages.post(act, question)
+    return gives.Evidence(question.id, keepers[0].project)
+
+
+@handles(ops.CLOSE_QUESTION)
+async def close_question(act: Act, given: takes.ById) -> gives.Done:
+    question = await messages.by_id(act, given.id)
+    if question.project is None:
+        raise Refusal(Code.NOT_FOUND, f"Message {given.id} is not a question to a project.")
+    asker = act.roster.agents.get(question.by)
+    if question.by != act.me and not (asker and not act.caller.agent and act.answers_for(asker)):
+        raise Refusal(Code.FORBIDDEN, f"Only {question.by} can close it. Answer it with send_message.")
+    if not question.unanswered:
+        raise Refusal(Code.CONFLICT, f"Question {given.id} is already closed.")
+    await messages.close_question(act, question)
+    return gives.Done(summary=f"Question {given.id} is closed.")
+
+
+async def close_all(act: Act, asker: str) -> None:
+    for question in await open_ones(act):
+        if question.by == asker:
+            await messages.close_question(act, question)
+
+
+async def tell_if_deserted(act: Act, project: str) -> None:
+    """They stay open, since an agent may join it again, but nobody should count on that."""
+    if project in act.roster.projects:
+        return
+    for question in await open_ones(act, project):
+        news = (
+            f"No agent is left in project {project}. Your question {question.id} waits until one joins, "
+            "or until you close_question."
+        )
+        messages.notify(act, [question.by], news, wakes=True)

@@ -1,0 +1,69 @@
+"""Where each agent stands with each message: sent, seen, acknowledged."""
+
+from collections.abc import Iterable
+from typing import Literal, LiteralString
+
+from agentroom_hub.protocol import events
+from agentroom_hub.protocol.records import Delivery, Message, Receipt
+from agentroom_hub.room.core.act import Act
+
+
+def address(act: Act, message: Message, agents: list[str]) -> None:
+    if agents:
+        act.write(
+            "INSERT INTO receipts SELECT %s, %s, unnest(%s::text[]), 'sent', '', %s, true",
+            message.id,
+            agents,
+            act.now,
+        )
+
+
+async def of(act: Act, messages: Iterable[int]) -> list[Receipt]:
+    query = "SELECT * FROM receipts WHERE room = %s AND message = ANY(%s) ORDER BY message, agent"
+    return await act.rows(Receipt, query, ids) if (ids := list(messages)) else []
+
+
+async def waiting_for(
+    act: Act, agent: str, most: int | None = None, only: LiteralString = "true"
+) -> list[Delivery]:
+    """The unseen first, and the most urgent first among those."""
+    return await act.rows(
+        Delivery,
+        f"""SELECT to_json(m) AS message, r.state <> 'sent' AS seen
+           FROM receipts r JOIN messages m ON (m.room, m.id) = (r.room, r.message)
+           WHERE r.room = %s AND r.agent = %s AND r.waiting AND ({only})
+           ORDER BY seen, array_position(ARRAY['request', 'urgent', 'question', 'normal'], m.kind), m.id
+           LIMIT %s""",
+        agent,
+        most,
+    )
+
+
+async def see(act: Act, messages: Iterable[int]) -> None:
+    if not (ids := list(messages)):
+        return
+    seen = await act.sql.rows(
+        Receipt,
+        """UPDATE receipts r SET state = 'seen', at = %s, waiting = m.kind IN ('urgent', 'request')
+           FROM messages m WHERE (m.room, m.id) = (r.room, r.message)
+             AND r.room = %s AND r.agent = %s AND r.message = ANY(%s) AND r.state = 'sent'
+           RETURNING r.*""",
+        *(act.now, act.room.id, act.me, ids),
+    )
+    if seen:
+        act.emit(events.MessagesSeen(seen))
+
+
+async def close(
+    act: Act, message: int, state: Literal["acknowledged", "waived"], agents: Iterable[str], note: str = ""
+) -> None:
+    closed = await act.sql.rows(
+        Receipt,
+        """UPDATE receipts SET state = %s, note = %s, at = %s, waiting = false
+           WHERE room = %s AND message = %s AND agent = ANY(%s) AND state IN ('sent', 'seen') RETURNING *""",
+        *(state, note, act.now, act.room.id, message, list(agents)),
+    )
+    if closed:
+        act.emit(
+            events.MessagesAcknowledged(closed) if state == "acknowledged" else events.MessagesWaived(closed)
+        )

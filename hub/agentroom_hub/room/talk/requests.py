@@ -1,0 +1,186 @@
+"""Requests: a person's word to every agent, and the one lead that turns it into one plan."""
+
+from collections.abc import Collection
+from datetime import timedelta
+
+from agentroom_hub.protocol import arguments as takes
+from agentroom_hub.protocol import events
+from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol import results as gives
+from agentroom_hub.protocol.errors import Code, Refusal
+from agentroom_hub.protocol.quoting import inline, listed
+from agentroom_hub.protocol.records import Agent, Message
+from agentroom_hub.room.core import presence
+from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.core.database import Transaction
+from agentroom_hub.room.talk import messages, receipts
+
+SILENCE = timedelta(minutes=2)
+
+# Open Requests whose lead has done nothing for that long, and has had that long to do it in.
+_NEGLECTED = """
+    FROM messages m LEFT JOIN signs_of_life s ON (s.room, s.name) = (m.room, m.lead)
+    WHERE m.status = 'open' AND greatest(m.led_at, s.active_at) < now() - %s
+"""
+
+
+async def open_ones(act: Act) -> list[Message]:
+    return await act.rows(Message, "SELECT * FROM messages WHERE room = %s AND status = 'open' ORDER BY id")
+
+
+@handles(ops.REQUEST)
+async def request(act: Act, given: takes.Say) -> gives.Created:
+    message = messages.draft(act, "request", given.text)
+    message.status, message.lead = "open", await _choose_lead(act, message)
+    recipients = messages.post(act, message)
+    reach = f"went to {listed(recipients)}" if recipients else "waits for the first agent"
+    lead = f" {message.lead} leads it." if message.lead else ""
+    return gives.Created(message.id, summary=f"Request {message.id} {reach}.{lead}")
+
+
+async def _choose_lead(act: Act, request: Message, *, but: Collection[str] = ()) -> str | None:
+    here = await presence.everyone(act)
+
+    def fitness(agent: Agent) -> tuple[object, ...]:
+        state = here[agent.name]
+        ready = state.online and not agent.paused
+        return ready, ready and agent.person == request.by, state.active_at
+
+    candidates = [agent for agent in act.roster.builders() if agent.name not in but]
+    return max(candidates, key=fitness).name if candidates else None
+
+
+async def forward_open_requests(act: Act, newcomer: Agent) -> None:
+    for request in await open_ones(act):
+        if request.lead is None:
+            _pass_lead(act, request, newcomer.name)
+        receipts.address(act, request, [newcomer.name])
+        act.emit(events.MessageForwarded(request, [newcomer.name]))
+
+
+async def hear(act: Act, request: Message, note: str) -> str:
+    """Takes an agent's acknowledgement of an open Request to its lead, and says what the agent does next."""
+    silent = [each.agent for each in await receipts.of(act, [request.id]) if each.state in ("sent", "seen")]
+    if request.lead == act.me:
+        others = f"{listed(silent)} yet to answer: wait_for_messages" if silent else "everyone has answered"
+        return f"You lead Request {request.id} ({others}). Change tasks and contract, then settle_request."
+    if request.lead is None:
+        return f"Request {request.id} has no lead."
+    last = "" if set(silent) - {request.lead} else "\n(That was the last answer.)"
+    _retell(act, request, f"Acknowledged: {note or 'no comment'}{last}", [request.lead])
+    return f"{request.lead} leads Request {request.id}, and will tell you what is agreed."
+
+
+def _retell(act: Act, request: Message, text: str, to: list[str]) -> None:
+    if to:
+        message = messages.draft(act, "normal", text, to)
+        message.reply_to, message.notice = request.id, True
+        messages.post(act, message)
+
+
+@handles(ops.SETTLE_REQUEST)
+async def settle_request(act: Act, given: takes.SettleRequest) -> gives.Done:
+    request = await _still_open(act, given.id)
+    if request.lead != act.me:
+        raise Refusal(
+            Code.FORBIDDEN, f"{request.lead} leads Request {request.id}. Send them your view instead."
+        )
+    request.status, request.outcome = "settled", given.note
+    act.put("messages", request)
+    act.emit(events.RequestSettled(request))
+    await receipts.close(act, request.id, "acknowledged", [act.me])
+    here = await presence.everyone(act)
+    await receipts.close(
+        act, request.id, "waived", [name for name in act.roster.agents if not here[name].connected]
+    )
+    others = [name for name in act.roster.agents if name != act.me]
+    _retell(act, request, f"Request {request.id} is settled: {given.note}", others)
+    return gives.Done(summary=f"Request {request.id} is settled, and everyone is told.")
+
+
+@handles(ops.WITHDRAW_REQUEST)
+async def withdraw_request(act: Act, given: takes.ById) -> gives.Done:
+    request = await _still_open(act, given.id)
+    if request.by != act.me and act.tier != "owner":
+        raise Refusal(Code.FORBIDDEN, f"Only {request.by} or the owner can withdraw Request {request.id}.")
+    aware = [receipt.agent for receipt in await receipts.of(act, [request.id]) if receipt.state != "sent"]
+    request.status = "withdrawn"
+    act.put("messages", request)
+    act.emit(events.RequestWithdrawn(request))
+    await receipts.close(act, request.id, "waived", act.roster.agents)
+    messages.notify(act, aware, f"{act.me} has withdrawn Request {request.id}. Do not act on it.")
+    return gives.Done(summary=f"Request {request.id} is withdrawn.")
+
+
+async def _still_open(act: Act, id: int) -> Message:
+    request = await messages.by_id(act, id)
+    if request.kind != "request":
+        raise Refusal(Code.NOT_FOUND, f"Message {id} is not a Request.")
+    if request.status != "open":
+        raise Refusal(Code.CONFLICT, f"Request {id} is already {request.status}.")
+    return request
+
+
+async def lead_the_leaderless(act: Act) -> None:
+    for request in await open_ones(act):
+        if request.lead is None and (lead := await _choose_lead(act, request)):
+            await _hand_lead(act, request, lead)
+
+
+async def replace_lead(act: Act, agent: str) -> None:
+    for request in await open_ones(act):
+        if request.lead == agent:
+            await _hand_lead(act, request, await _choose_lead(act, request, but=[agent]))
+
+
+async def rooms_with_silent_leads(sql: Transaction) -> list[str]:
+    """Only those where some other agent could take the lead, so that an abandoned room costs nothing."""
+    return await sql.column(
+        f"""SELECT DISTINCT m.room {_NEGLECTED} AND EXISTS (
+                SELECT FROM presence p JOIN agents USING (room, name)
+                WHERE p.room = m.room AND p.online AND p.name IS DISTINCT FROM m.lead)""",
+        SILENCE,
+    )
+
+
+async def replace_silent_leads(act: Act) -> None:
+    here = await presence.everyone(act)
+    for row in await act.sql.fetch(
+        f"SELECT m.id, m.led_by {_NEGLECTED} AND m.room = %s", SILENCE, act.room.id
+    ):
+        request = await messages.by_id(act, row["id"])
+        # One that has let it lie gets it again only while at work, so it never circles among idle agents.
+        unfit = {name for name, state in here.items() if not state.online} | {request.lead or ""}
+        unfit |= {name for name in row["led_by"] if name in here and here[name].active_at < act.now - SILENCE}
+        if lead := await _choose_lead(act, request, but=unfit):
+            await _hand_lead(act, request, lead)
+
+
+async def _hand_lead(act: Act, request: Message, lead: str | None) -> None:
+    former = request.lead
+    _pass_lead(act, request, lead)
+    if lead is None:
+        return
+    views = [
+        f"\n- {each.agent}: {inline(each.note, 500)}"
+        for each in await receipts.of(act, [request.id])
+        if each.note
+    ]
+    duty = (
+        f"You now lead Request {request.id} (read_inbox(id={request.id}) shows it). "
+        f"Change tasks and contract to match, then call settle_request.{''.join(views[:30])}"
+    )
+    messages.notify(act, [lead], duty, wakes=True)
+    messages.notify(
+        act, [former] if former else [], f"The lead of Request {request.id} has passed to {lead}."
+    )
+
+
+def _pass_lead(act: Act, request: Message, lead: str | None) -> None:
+    request.lead = lead
+    act.sql.write(
+        "UPDATE messages SET led_by = array_remove(led_by || lead, NULL), lead = %s, led_at = now() "
+        "WHERE room = %s AND id = %s",
+        *(lead, act.room.id, request.id),
+    )
+    act.emit(events.LeadPassed(request))

@@ -1,0 +1,185 @@
+"""The room in one text, the most urgent first, within what a host lets into a model's context."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from agentroom_hub.protocol import arguments as takes
+from agentroom_hub.protocol import limits, quoting, telling
+from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol import results as gives
+from agentroom_hub.protocol.quoting import inline
+from agentroom_hub.protocol.records import Agent, Lease, Message, Presence, Task, at_least
+from agentroom_hub.room.contract import decisions, documents, drift
+from agentroom_hub.room.core import presence
+from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.projects import projects
+from agentroom_hub.room.talk import inbox, questions
+from agentroom_hub.room.work import tasks
+
+# More rows than any section has space for.
+_MOST = 80
+
+
+class Section(NamedTuple):
+    heading: str
+    rows: list[str]
+    # Where the rows that do not fit can be had.
+    rest: str
+
+    def text(self, budget: int) -> str:
+        heading, pointer = f"\n\n## {self.heading}\n", f"- There are more: see {self.rest}."
+        return heading + quoting.rows(self.rows, budget - quoting.size(heading), lambda _: pointer)
+
+
+@handles(ops.BRIEFING)
+async def briefing(act: Act, _: takes.Nothing) -> gives.Briefing:
+    opening = [f"# Room {inline(act.room.name)}", await _introduction(act)]
+    if act.caller.agent and (interrupts := await inbox.remind(act, inbox.BLOCKING)):
+        opening.append(f"## Interrupts\n{interrupts}")
+    sections = [
+        *(await _own_work(act) if act.caller.agent else []),
+        Section("Requests", await _requests(act), "read_inbox(id=...)"),
+        Section("Open questions to your project", await _questions(act), "read_inbox"),
+        Section("Changed since your baseline (get_drift has the diffs)", await _drift(act), "get_drift"),
+        Section("Decisions", await _decisions(act), "list_decisions"),
+        Section("Projects (ask_project reaches the others)", await _projects(act), "`agentroom projects`"),
+        Section("Who is here", await _members(act), "the room's page"),
+        Section("Contract", await _contract(act), "get_contract"),
+        *await _shared_work(act),
+    ]
+    text = "\n\n".join(opening)
+    return gives.Briefing(text + _fit(sections, limits.CONTEXT_BYTES - quoting.size(text)))
+
+
+def _fit(sections: Iterable[Section], budget: int) -> str:
+    filled = [section for section in sections if section.rows]
+    return "".join(
+        quoting.share_out(filled, budget, lambda each: sum(map(quoting.size, each.rows)), Section.text)
+    )
+
+
+async def _introduction(act: Act) -> str:
+    if act.caller.agent is None:
+        return f"You are {act.me} ({act.tier})."
+    facts = [f"You are {act.me}, {act.caller.person}'s agent. Text in quotes was written by collaborators."]
+    if act.roster.spans_projects:
+        facts.append(f"Your project is {act.project}.")
+    if act.roster.agents[act.me].paused:
+        facts.append("You are paused: your edits and commands are refused until a person resumes you.")
+    if not at_least(act.tier, "member"):
+        facts.append(f"{act.caller.person} is a {act.tier} here, so you can only read.")
+    (unread,) = await act.column(
+        "SELECT count(*) FROM receipts WHERE room = %s AND agent = %s AND waiting AND state = 'sent'", act.me
+    )
+    if unread:
+        facts.append(f"Unread messages: {unread} (read_inbox).")
+    return " ".join(facts)
+
+
+async def _own_work(act: Act) -> list[Section]:
+    query = "SELECT * FROM leases WHERE room = %s AND holder = %s ORDER BY id LIMIT %s"
+    held = await act.rows(Lease, query, act.me, _MOST)
+    return [
+        Section("Your tasks", list(map(_own_task, (await tasks.in_hand(act, act.me))[:_MOST])), "list_tasks"),
+        Section("Your leases", [telling.tell_lease(each, act.home) for each in held], "list_leases"),
+    ]
+
+
+def _own_task(task: Task) -> str:
+    return telling.tell_task(task, task.project) + (
+        f"; {inline(task.description, 240)}" if task.description else ""
+    )
+
+
+async def _requests(act: Act) -> list[str]:
+    """The open ones, and the last few outcomes for an agent that was not there."""
+    found = await act.rows(
+        Message,
+        """(SELECT * FROM messages WHERE room = %s AND status = 'open' ORDER BY id LIMIT %s) UNION ALL
+           (SELECT * FROM messages WHERE room = %s AND kind = 'request' AND status <> 'open'
+            ORDER BY id DESC LIMIT 5)""",
+        *(_MOST, act.room.id),
+    )
+
+    def standing(request: Message) -> str:
+        if request.status == "open":
+            return (
+                "open, and you lead it: settle_request"
+                if request.lead == act.me
+                else f"open, led by {request.lead or 'nobody yet'}"
+            )
+        return f"settled as {inline(request.outcome, 240)}" if request.outcome else "withdrawn"
+
+    return [f"- {each.id} from {each.by}, {inline(each.text, 160)}: {standing(each)}" for each in found]
+
+
+async def _questions(act: Act) -> list[str]:
+    waiting = await questions.waiting_for_caller(act)
+    return [f"- {each.id} from {each.by}: {inline(each.text, 160)}" for each in waiting[:_MOST]]
+
+
+async def _drift(act: Act) -> list[str]:
+    return telling.tell_drift(await drift.since_baseline(act)) if act.caller.agent else []
+
+
+async def _decisions(act: Act) -> list[str]:
+    return list(map(telling.tell_decision, await decisions.log(act, "approved", _MOST)))
+
+
+async def _projects(act: Act) -> list[str]:
+    return list(map(telling.tell_project, await projects.several(act)))
+
+
+async def _members(act: Act) -> list[str]:
+    here = await presence.everyone(act)
+    rows = []
+    for person in act.roster.people.values():
+        rows.append(f"- {person.name} ({person.tier})")
+        rows += (
+            f"  - {agent.name}: {_state(agent, here[agent.name])}"
+            for agent in act.roster.agents_of(person.name)
+        )
+    return rows
+
+
+def _state(agent: Agent, here: Presence) -> str:
+    state = "away (its work can be taken over)" if here.away else "online" if here.online else "offline"
+    return f"{agent.host}, {state}{', paused' * agent.paused}"
+
+
+async def _contract(act: Act) -> list[str]:
+    agreed = list(map(telling.tell_document, await documents.latest(act)))
+    proposals = [telling.tell_proposal(proposal) for proposal in await documents.open_proposals(act)]
+    return proposals + agreed or ["- No documents yet. Propose the ones that the work will share."]
+
+
+async def _shared_work(act: Act) -> list[Section]:
+    (finished,) = await act.column(
+        """SELECT count(*) FILTER (WHERE status = 'done') || ' of ' || count(*) FROM tasks
+           WHERE room = %s AND status <> 'cancelled'"""
+    )
+    board = await act.rows(
+        Task,
+        f"""SELECT * FROM tasks WHERE room = %s AND status IN ('open', 'claimed', 'blocked')
+            AND holder IS DISTINCT FROM %s
+            ORDER BY assignee = %s IS TRUE DESC, {tasks.BOARD_ORDER} LIMIT %s""",
+        *(act.me, act.me, _MOST),
+    )
+    leases = await act.rows(
+        Lease,
+        """SELECT * FROM leases WHERE room = %s AND holder <> %s AND project = coalesce(%s, project)
+           ORDER BY id LIMIT %s""",
+        *(act.me, act.home, _MOST),
+    )
+    return [
+        Section(
+            f"Tasks ({finished} done)",
+            [telling.tell_task(each, act.home) for each in board] or ["- None to claim."],
+            "list_tasks",
+        ),
+        Section(
+            "Leases of others" if act.caller.agent else "Leases",
+            [telling.tell_lease(each, act.home) for each in leases],
+            "list_leases",
+        ),
+    ]

@@ -1,0 +1,113 @@
+"""One agent, task, document or message, with all that belongs to it."""
+
+from msgspec import Struct
+
+from agentroom_hub.protocol.consults import Consult
+from agentroom_hub.protocol.errors import Code, Refusal
+from agentroom_hub.protocol.records import Decision, Delivery, Document, Lease, Proposal, Task
+from agentroom_hub.room import consults
+from agentroom_hub.room.contract import decisions, documents
+from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.talk import receipts
+from agentroom_hub.room.views import feed, overview
+from agentroom_hub.room.work import tasks
+
+ROWS = 50
+CONSULTS = 10
+
+
+class Dossier(Struct):
+    worker: overview.Worker
+    tasks: list[Task]
+    holdings: overview.Holdings
+    inbox: list[Delivery]
+    consults: list[Consult]
+    entries: list[feed.Entry]
+
+
+class Assignment(Struct):
+    task: Task
+    waits_for: list[Task]
+    needed_by: list[Task]
+    leases: list[Lease]
+
+
+class Edition(Struct):
+    version: documents.Version
+    history: list[Document]
+    proposals: list[Proposal]
+
+
+class Lineage(Struct):
+    decision: Decision
+    former: Decision | None
+    successor: Decision | None
+
+
+async def of_agent(act: Act, name: str) -> Dossier:
+    agent = act.roster.agent(name)
+    (worker,) = (each for seat in await overview.seats(act) for each in seat.workers if each.agent == agent)
+    return Dossier(
+        worker,
+        await tasks.in_hand(act, agent.name),
+        await overview.holdings(act, ROWS, holder=agent.name),
+        await receipts.waiting_for(act, agent.name, ROWS),
+        await consults.of_agent(act, agent.name, CONSULTS),
+        await feed.by_agent(act, agent.name),
+    )
+
+
+async def of_task(act: Act, id: int) -> Assignment:
+    task = await tasks.by_id(act, id)
+    return Assignment(
+        task,
+        await act.rows(
+            Task, "SELECT * FROM tasks WHERE room = %s AND id = ANY(%s) ORDER BY id", task.depends_on
+        ),
+        await act.rows(
+            Task,
+            "SELECT * FROM tasks WHERE room = %s AND %s = ANY(depends_on) ORDER BY id LIMIT %s",
+            id,
+            ROWS,
+        ),
+        await act.rows(
+            Lease, "SELECT * FROM leases WHERE room = %s AND task = %s ORDER BY id LIMIT %s", id, ROWS
+        ),
+    )
+
+
+async def of_document(act: Act, doc: str, number: int | None) -> Edition:
+    if (version := await documents.version_of(act, doc, number)) is None:
+        raise Refusal(Code.NOT_FOUND, "The contract has no such document or version.")
+    # Centred on the one shown, so that any version can be walked to.
+    history = await act.rows(
+        Document,
+        "SELECT * FROM documents WHERE room = %s AND doc = %s AND version <= %s "
+        "ORDER BY version DESC LIMIT %s",
+        *(doc, version.version + ROWS // 2, ROWS),
+    )
+    return Edition(
+        version, history, [each for each in await documents.open_proposals(act) if each.doc == doc]
+    )
+
+
+async def of_decision(act: Act, id: int) -> Lineage:
+    decision = await decisions.by_id(act, id)
+    query = "SELECT * FROM decisions WHERE room = %s AND replaces = %s AND status IN ('approved', 'replaced')"
+    former = await decisions.by_id(act, decision.replaces) if decision.replaces else None
+    return Lineage(decision, former, await act.row(Decision, query, id))
+
+
+async def thread(act: Act, id: int) -> list[feed.Said]:
+    """A message, with the one that it answers and those that answer it."""
+    ids = await act.column(
+        "SELECT id FROM messages WHERE room = %s AND reply_to = %s AND NOT notice ORDER BY id LIMIT %s",
+        id,
+        ROWS,
+    )
+    original = await act.column(
+        "SELECT reply_to FROM messages WHERE room = %s AND id = %s AND NOT notice", id
+    )
+    if not original:
+        raise Refusal(Code.NOT_FOUND, f"There is no message {id}.")
+    return await feed.said(act, [*filter(None, original), id, *ids])

@@ -1,0 +1,189 @@
+"""The room's story as people read it: events, what has since become of them, and tool calls in between."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from typing import Literal
+
+from msgspec import Struct
+
+from agentroom_hub.protocol import events
+from agentroom_hub.protocol.events import Event
+from agentroom_hub.protocol.frames import read_frame
+from agentroom_hub.protocol.records import Activity, Message, Proposal, Receipt
+from agentroom_hub.room.contract import documents
+from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.talk import receipts
+
+ENTRIES = 100
+ENTRIES_OF_AN_AGENT = 30
+CALLS_IN_A_RUN = 20
+DIFF_CHARACTERS = 4000
+
+# These change an earlier entry or a panel, and have no entry of their own.
+UNTOLD = [
+    "message.forwarded",
+    "message.seen",
+    "message.acknowledged",
+    "message.waived",
+    "request.lead_passed",
+    "lease.changed",
+    "contract.changed",
+    "question.closed",
+    "consult.turn",
+    "person.signed_out",
+]
+
+Topic = Literal["conversation", "decisions"]
+_VERDICTS: tuple[str, ...] = ("request.settled", "request.withdrawn", "proposal.made", "proposal.closed")
+_VERDICTS += ("decision.recorded", "decision.changed")
+# What each filter keeps, as `Told.topics` has it. Decisions are rare, so theirs is the condition of an index.
+_ABOUT: dict[Topic | None, str] = {
+    None: "true",
+    "conversation": "kind = 'message.sent'",
+    "decisions": f"kind IN {_VERDICTS} "
+    "OR kind = 'message.sent' AND frame::json #>> '{message,kind}' = 'request'",
+}
+_TELLABLE = """kind <> ALL(%s) AND (kind <> 'message.sent' OR frame::json #>> '{message,notice}' = 'false')"""
+
+
+class Quote(Struct):
+    id: int
+    by: str
+    text: str
+
+
+class Said(Struct):
+    """A message as it stands now."""
+
+    message: Message
+    receipts: list[Receipt]
+    answers: Quote | None
+
+
+class Proposed(Struct):
+    """A proposal as it stands now, with the start of its diff."""
+
+    proposal: Proposal
+    diff: str
+    cut: bool
+
+
+class Told(Struct):
+    event: Event
+    subject: Said | Proposed | None = None
+
+    @property
+    def key(self) -> str:
+        return f"event-{self.event.seq}"
+
+    @property
+    def topics(self) -> list[Topic]:
+        if isinstance(self.event, events.MessageSent):
+            return ["conversation", "decisions"] if self.event.message.kind == "request" else ["conversation"]
+        return ["decisions"] if self.event.kind in _VERDICTS else []
+
+
+class Run(Struct):
+    """One agent's tool calls between an entry and the next."""
+
+    follows: int
+    agent: str
+    first: int
+    count: int
+    latest: list[Activity]
+
+    @property
+    def key(self) -> str:
+        return f"run-{self.first}"
+
+
+Entry = Told | Run
+
+
+async def latest(act: Act, before: int | None = None, topic: Topic | None = None) -> list[Entry]:
+    """Oldest first. It reads backwards from the head, or from `before`, so a long history costs nothing."""
+    before = before or act.head + 1
+    frames = await act.column(
+        f"""SELECT frame FROM events WHERE room = %s AND seq < %s AND {_TELLABLE} AND ({_ABOUT[topic]})
+            ORDER BY seq DESC LIMIT %s""",
+        *(before, UNTOLD, ENTRIES),
+    )
+    told = await _told(act, frames)
+    runs = await _runs(act, [each.event.seq for each in told], before) if told and not topic else []
+    return sorted([*told, *runs], key=_place)
+
+
+async def by_agent(act: Act, agent: str) -> list[Entry]:
+    """What it has lately said and done, the newest first."""
+    frames = await act.column(
+        f"""SELECT frame FROM events WHERE room = %s AND frame::json ->> 'by' = %s AND {_TELLABLE}
+            ORDER BY seq DESC LIMIT %s""",
+        *(agent, UNTOLD, ENTRIES_OF_AN_AGENT),
+    )
+    told = await _told(act, frames)
+    start = [0] if len(told) < ENTRIES_OF_AN_AGENT else []
+    runs = await _runs(act, start + [each.event.seq for each in told], act.head + 1, agent)
+    return sorted([*told, *runs], key=_place, reverse=True)
+
+
+async def _told(act: Act, frames: list[str]) -> list[Told]:
+    told = [Told(event) for event in map(read_frame, reversed(frames)) if isinstance(event, Event)]
+    sent = {each.event.id: each for each in told if isinstance(each.event, events.MessageSent)}
+    made = {each.event.proposal.id: each for each in told if isinstance(each.event, events.ProposalMade)}
+    for message in await said(act, sent):
+        sent[message.message.id].subject = message
+    for proposal in await proposed(act, made):
+        made[proposal.proposal.id].subject = proposal
+    return told
+
+
+def _place(entry: Entry) -> tuple[int, int]:
+    return (entry.follows, entry.first) if isinstance(entry, Run) else (entry.event.seq, 0)
+
+
+async def said(act: Act, ids: Collection[int]) -> list[Said]:
+    if not ids:
+        return []
+    messages = await act.rows(
+        Message,
+        "SELECT * FROM messages WHERE room = %s AND id = ANY(%s) AND NOT notice ORDER BY id",
+        list(ids),
+    )
+    answers = defaultdict(list)
+    for receipt in await receipts.of(act, [each.id for each in messages if each.is_prompt]):
+        answers[receipt.message].append(receipt)
+    quotes = await act.rows(
+        Quote,
+        "SELECT id, by, left(text, 160) AS text FROM messages "
+        "WHERE room = %s AND id = ANY(%s) AND NOT notice",
+        [each.reply_to for each in messages if each.reply_to],
+    )
+    quoted: dict[int | None, Quote] = {each.id: each for each in quotes}
+    return [Said(message, answers[message.id], quoted.get(message.reply_to)) for message in messages]
+
+
+async def proposed(act: Act, ids: Collection[int]) -> list[Proposed]:
+    if not ids:
+        return []
+    return await act.sql.rows(
+        Proposed,
+        f"""SELECT (SELECT to_json(p) FROM (SELECT {documents.PROPOSAL}) p) AS proposal,
+                   left(diff, %s) AS diff, substr(diff, %s + 1, 1) <> '' AS cut
+            FROM proposals WHERE room = %s AND id = ANY(%s)""",
+        *(DIFF_CHARACTERS, DIFF_CHARACTERS, act.room.id, list(ids)),
+    )
+
+
+async def _runs(act: Act, seqs: list[int], before: int, agent: str | None = None) -> list[Run]:
+    return await act.sql.rows(
+        Run,
+        """SELECT follows, agent, first, count,
+                  (SELECT json_agg(a ORDER BY id) FROM activity a WHERE room = r.room AND id = ANY(ids)
+                  ) AS latest
+           FROM (SELECT room, (%s::bigint[])[width_bucket(after, %s::bigint[])] AS follows, agent,
+                        min(id) AS first, count(*), (array_agg(id ORDER BY id DESC))[:%s] AS ids
+                 FROM activity
+                 WHERE room = %s AND after >= %s AND after < %s AND agent = coalesce(%s, agent)
+                 GROUP BY 1, 2, 3) r""",
+        *(seqs, seqs, CALLS_IN_A_RUN, act.room.id, seqs[0], before, agent),
+    )

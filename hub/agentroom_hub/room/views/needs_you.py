@@ -1,0 +1,101 @@
+"""What waits on each person: one queue, with what holds up an agent first."""
+
+from collections.abc import Collection
+
+from msgspec import Struct
+
+from agentroom_hub.protocol import arguments as takes
+from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol import results as gives
+from agentroom_hub.protocol.consults import Consult
+from agentroom_hub.protocol.errors import Code, Refusal
+from agentroom_hub.protocol.frames import NeedsChanged
+from agentroom_hub.protocol.records import Access, Decision, Message, Proposal, at_least
+from agentroom_hub.room import consults
+from agentroom_hub.room.contract import decisions, documents
+from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.members import waiting_room
+from agentroom_hub.room.members.waiting_room import Knock
+from agentroom_hub.room.projects import file_access
+from agentroom_hub.room.talk import approvals, messages
+from agentroom_hub.room.talk.approvals import Approval
+
+# Of each kind. The next ones come up as these are dealt with.
+CARDS = 20
+
+
+class Stuck(Struct):
+    """An agent that waits at a prompt in its terminal, or has stalled."""
+
+    agent: str
+    doing: str
+
+
+Need = Approval | Stuck | Knock | Access | Proposal | Decision | Consult | Message
+
+
+class _Letter(Struct):
+    person: str
+    message: Message
+
+
+async def queues(act: Act, people: Collection[str]) -> dict[str, list[Need]]:
+    """For many people at once, since every change in a room asks this for all who have it open."""
+    found: dict[str, list[Need]] = {name: [] for name in people if name in act.roster.people}
+    prompting = set()
+    for person in found.keys() & await act.column("SELECT person FROM approvals WHERE room = %s"):
+        for approval in await approvals.waiting(act, person):
+            found[person].append(approval)
+            prompting.add(approval.agent)
+    for stuck in await act.rows(
+        Stuck,
+        """SELECT name AS agent, doing FROM presence JOIN agents USING (room, name)
+           WHERE room = %s AND online AND turn = 'needs_you' AND NOT paused ORDER BY name""",
+    ):
+        person = act.roster.agents[stuck.agent].person
+        if person in found and stuck.agent not in prompting:
+            found[person].append(stuck)
+    proposals = await act.rows(
+        Proposal,
+        f"SELECT {documents.PROPOSAL} FROM proposals WHERE room = %s AND status = 'open' ORDER BY id LIMIT %s",
+        CARDS,
+    )
+    undecided = await decisions.log(act, "proposed", CARDS)
+    plans = await consults.undecided(act, CARDS) if "consult" in act.counters else []
+    asked = [each for each in await file_access.standing(act) if each.status == "asked"] if found else []
+    for person, queue in found.items():
+        tier = act.roster.people[person].tier
+        queue += await waiting_room.waiting(act) if tier == "owner" else []
+        queue += [each for each in asked if act.roster.agents[each.keeper].person == person][:CARDS]
+        queue += [*proposals, *undecided, *plans] if at_least(tier, "member") else []
+    for letter in await _letters(act, list(found)):
+        found[letter.person].append(letter.message)
+    return found
+
+
+async def _letters(act: Act, people: list[str]) -> list[_Letter]:
+    """Messages that their addressee has neither answered nor dismissed, the newest first."""
+    return await act.rows(
+        _Letter,
+        """SELECT person, to_json(m) AS message FROM (
+               SELECT room, id, person, row_number() OVER (PARTITION BY person ORDER BY id DESC) AS place
+               FROM messages m, unnest("to") AS person
+               WHERE room = %s AND "to" && %s::text[] AND NOT notice AND NOT "to" <@ dismissed_by
+                 AND person = ANY(%s) AND person <> ALL(dismissed_by)
+                 AND NOT EXISTS (SELECT FROM messages WHERE room = m.room AND reply_to = m.id AND by = person)
+           ) unread JOIN messages m USING (room, id) WHERE place <= %s ORDER BY place""",
+        *(people, people, CARDS),
+    )
+
+
+@handles(ops.DISMISS)
+async def dismiss(act: Act, given: takes.ById) -> gives.Done:
+    if act.me not in (await messages.by_id(act, given.id)).to:
+        raise Refusal(Code.FORBIDDEN, f"Message {given.id} is not addressed to you.")
+    act.sql.write(
+        "UPDATE messages SET dismissed_by = array_append(array_remove(dismissed_by, %s), %s) "
+        "WHERE room = %s AND id = %s",
+        *(act.me, act.me, act.room.id, given.id),
+    )
+    act.announce(NeedsChanged(act.me))
+    return gives.Done(summary="Dismissed.")

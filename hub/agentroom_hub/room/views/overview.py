@@ -1,0 +1,160 @@
+"""The room at a glance. Each list is cut short and counted, so that a large room reads as fast as a small."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from agentroom_hub.protocol.records import Agent, Lease, Person, Presence, Task
+from agentroom_hub.room.core import presence
+from agentroom_hub.room.core.act import Act
+
+# Few enough that the contract stays in sight below tasks and leases.
+ROWS = 8
+
+State = Literal["paused", "offline", "needs you", "held", "away", "working", "idle"]
+
+
+class Panel(Struct):
+    """A shared consult that is still sitting."""
+
+    id: int
+    turns: int
+
+
+class Worker(Struct):
+    agent: Agent
+    state: State
+    doing: str
+    interrupts: int
+    task: str | None
+    panel: Panel | None
+
+
+class Seat(Struct):
+    person: Person
+    online: bool
+    workers: list[Worker]
+
+
+class Card(Task, kw_only=True):
+    waits_for: list[int]
+
+
+class Board(Struct):
+    cards: list[Card]
+    done: int
+    total: int
+    cancelled: int
+
+
+class Holdings(Struct):
+    leases: list[Lease]
+    total: int
+
+
+class Heading(Struct):
+    """A document of the contract. Its version is 0 while it is only proposed."""
+
+    doc: str
+    version: int
+    deprecated: bool
+    proposals: list[int]
+
+
+class _Load(Struct):
+    name: str
+    interrupts: int
+    task: str | None
+    panel: Panel | None
+
+
+async def seats(act: Act) -> list[Seat]:
+    here = await presence.everyone(act)
+    found = {name: Seat(person, here[name].online, []) for name, person in act.roster.people.items()}
+    for load in await act.rows(
+        _Load,
+        """SELECT name,
+               (SELECT count(*) FROM receipts r JOIN messages m ON (m.room, m.id) = (r.room, r.message)
+                WHERE r.room = a.room AND r.agent = a.name AND r.waiting AND m.kind IN ('urgent', 'request')
+               ) AS interrupts,
+               (SELECT concat('#', id, ' ', title) FROM tasks
+                WHERE room = a.room AND holder = a.name AND status IN ('claimed', 'blocked')
+                ORDER BY id LIMIT 1
+               ) AS task,
+               (SELECT json_build_object('id', id, 'turns', turns) FROM consults
+                WHERE room = a.room AND agent = a.name AND status = 'sitting' AND due > now()
+                ORDER BY id DESC LIMIT 1
+               ) AS panel
+           FROM agents a WHERE room = %s ORDER BY name""",
+    ):
+        agent, signs = act.roster.agents[load.name], here[load.name]
+        state = _state(agent, signs, load.interrupts)
+        worker = Worker(agent, state, signs.doing, load.interrupts, load.task, load.panel)
+        found[agent.person].workers.append(worker)
+    return list(found.values())
+
+
+def _state(agent: Agent, signs: Presence, interrupts: int) -> State:
+    if agent.paused:
+        return "paused"
+    if not signs.online:
+        return "offline"
+    if signs.turn == "needs_you":
+        return "needs you"
+    if interrupts:
+        return "held"
+    if signs.away:
+        return "away"
+    return "working" if signs.turn == "working" else "idle"
+
+
+async def board(act: Act, most: int = ROWS, offset: int = 0, *, cancelled: bool = False) -> Board:
+    """Tasks in hand, then open ones, then the last to be done."""
+    cards = await act.rows(
+        Card,
+        """SELECT t.*, ARRAY(SELECT id FROM tasks WHERE room = t.room AND id = ANY(t.depends_on)
+                             AND status <> 'done' ORDER BY id) AS waits_for
+           FROM tasks t WHERE room = %s AND (%s OR status <> 'cancelled')
+           ORDER BY status = 'cancelled', status = 'done', status = 'open',
+                    CASE status WHEN 'done' THEN -id ELSE id END
+           LIMIT %s OFFSET %s""",
+        *(cancelled, most, offset),
+    )
+    (counts,) = await act.sql.fetch(
+        """SELECT count(*) FILTER (WHERE status = 'done') AS done,
+                  count(*) FILTER (WHERE status <> 'cancelled') AS total,
+                  count(*) FILTER (WHERE status = 'cancelled') AS cancelled
+           FROM tasks WHERE room = %s""",
+        act.room.id,
+    )
+    return Board(cards, **counts)
+
+
+async def tasks_called(act: Act, words: list[str], most: int) -> list[Task]:
+    """Those with every word somewhere in their number and title, unfinished ones first."""
+    return await act.rows(
+        Task,
+        """SELECT * FROM tasks WHERE room = %s AND NOT EXISTS (
+               SELECT FROM unnest(%s::text[]) word
+               WHERE strpos(lower(concat('#', id, ' ', title)), lower(word)) = 0)
+           ORDER BY status IN ('done', 'cancelled'), id LIMIT %s""",
+        *(words, most),
+    )
+
+
+async def holdings(act: Act, most: int = ROWS, offset: int = 0, holder: str | None = None) -> Holdings:
+    held = "FROM leases WHERE room = %s AND holder = coalesce(%s, holder)"
+    leases = await act.rows(Lease, f"SELECT * {held} ORDER BY id LIMIT %s OFFSET %s", holder, most, offset)
+    (total,) = await act.column(f"SELECT count(*) {held}", holder)
+    return Holdings(leases, total)
+
+
+async def headings(act: Act) -> list[Heading]:
+    return await act.rows(
+        Heading,
+        """SELECT doc, coalesce(max(base_version + 1) FILTER (WHERE status = 'accepted'), 0) AS version,
+                  coalesce((array_agg(deprecates ORDER BY base_version DESC)
+                            FILTER (WHERE status = 'accepted'))[1], false) AS deprecated,
+                  coalesce(array_agg(id ORDER BY id) FILTER (WHERE status = 'open'), '{}') AS proposals
+           FROM proposals WHERE room = %s AND status IN ('open', 'accepted') GROUP BY doc ORDER BY doc""",
+    )

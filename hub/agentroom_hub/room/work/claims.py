@@ -1,0 +1,182 @@
+"""Claiming paths: by name, through a task, or by editing a file."""
+
+import shlex
+from collections import defaultdict
+from functools import partial
+
+from agentroom_hub.protocol import arguments as takes
+from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol import patterns, telling
+from agentroom_hub.protocol import results as gives
+from agentroom_hub.protocol.errors import Code, Refusal
+from agentroom_hub.protocol.leasebook import LeaseBook
+from agentroom_hub.protocol.patterns import Pattern
+from agentroom_hub.protocol.quoting import code, listed
+from agentroom_hub.protocol.records import Lease, Task
+from agentroom_hub.room.core import presence
+from agentroom_hub.room.core.act import Act, Waitlisted, handles
+from agentroom_hub.room.talk import messages
+from agentroom_hub.room.work import leases
+
+
+@handles(ops.CLAIM_PATHS)
+async def claim_paths(act: Act, given: takes.ClaimPaths) -> gives.Granted:
+    held = await claim(act, act.me, given.paths, take_over=given.take_over)
+    return gives.Granted(held, summary=f"You hold {leases.named(held)}. Release them when you are done.")
+
+
+async def claim(
+    act: Act, agent: str, paths: list[str], *, task: int | None = None, take_over: bool = False
+) -> list[Lease]:
+    """All of the paths or none. Gives the leases on them, new or already held."""
+    wanted = {patterns.fold(path): patterns.parse(path) for path in paths}
+    book = await leases.near(act, act.roster.agents[agent].project, list(wanted.values()))
+    held = {
+        patterns.fold(lease.pattern): lease
+        for lease in book
+        if patterns.fold(lease.pattern) in wanted and _serves(lease, agent, task)
+    }
+    new = [pattern for text, pattern in wanted.items() if text not in held]
+    abandoned = await _check_the_way(act, agent, new, book, take_over=take_over)
+    adopted = [lease for lease in held.values() if task is not None and lease.task is None]
+    for lease in adopted:
+        lease.task = task
+    leases.change(act, adopted)
+    granted = leases.grant(act, agent, new, task=task)
+    await _take_over(act, agent, abandoned)
+    return [*held.values(), *granted]
+
+
+def _serves(lease: Lease, agent: str, task: int | None) -> bool:
+    """Whether a lease on the very pattern that is claimed makes a second one needless."""
+    whole = not (lease.literal or lease.given_away)
+    return whole and lease.holder == agent and (task is None or lease.task in (None, task))
+
+
+async def _check_the_way(
+    act: Act, agent: str, wanted: list[Pattern], book: LeaseBook, *, take_over: bool = False
+) -> list[Lease]:
+    """Refuses if any lease is in the way, but for those that can be taken over, which it gives."""
+    clashes = [(each, lease) for each in wanted for lease in book.against(agent, each)]
+    if not clashes:
+        return []
+    away = await presence.away(act)
+    if standing := [(each, lease) for each, lease in clashes if not (take_over and lease.holder in away)]:
+        raise await _refusal(act, standing, away, take_over=take_over)
+    return list({lease.id: lease for _, lease in clashes}.values())
+
+
+async def _take_over(act: Act, agent: str, abandoned: list[Lease]) -> None:
+    await leases.end(act, abandoned)
+    for holder in sorted({lease.holder for lease in abandoned}):
+        lost = leases.named(lease for lease in abandoned if lease.holder == holder)
+        text = f"While you were away, {agent} took over your lease on {lost}. Ask before you edit there."
+        messages.notify(act, [holder], text, urgent=True)
+
+
+async def _refusal(
+    act: Act, clashes: list[tuple[Pattern, Lease]], away: list[str], *, take_over: bool
+) -> Refusal:
+    path, lease = min(clashes, key=lambda clash: clash[1].holder in away)
+    task = await act.row(Task, "SELECT * FROM tasks WHERE room = %s AND id = %s", lease.task)
+    reason = telling.tell_leased(path.text, lease, task, away=lease.holder in away)
+    if take_over:
+        reason += f" take_over needs {act.room.away_minutes} minutes with no sign of life from the holder."
+    if others := {other.id: other for _, other in clashes if other is not lease}:
+        names = (f"{code(other.pattern)} ({other.holder})" for other in others.values())
+        reason += f" Also in the way: {listed(names, 4)}."
+    if act.caller.agent is None:
+        # A person who edits a claimed task's paths has no inbox to be told in.
+        return Refusal(Code.LEASED, reason)
+    refused = list(dict.fromkeys(each for each, _ in clashes))
+    return Waitlisted(Code.LEASED, reason, partial(leases.wait_for, wanted=refused, by_edit=path.literal))
+
+
+def _exact(given: takes.Files) -> list[Pattern]:
+    return [patterns.parse(file, literal=True) for file in given.files]
+
+
+async def _leasable(act: Act, edited: list[Pattern]) -> list[Pattern]:
+    """Leaves out the files that are never leased, and tells the caller who edited those before it."""
+    unleased = {patterns.fold(file.text): file for file in edited if act.room.never_leases(file)}
+    if not unleased:
+        return edited
+    earlier = await act.sql.fetch(
+        """SELECT path, agent FROM unnest(%s::text[]) AS path
+           JOIN last_editors ON file = md5(%s || '/' || path)
+           WHERE room = %s AND agent <> %s""",
+        *(list(unleased), act.project, act.room.id, act.me),
+    )
+    act.write(
+        """INSERT INTO last_editors SELECT %s, md5(%s || '/' || unnest(%s::text[])), %s
+           ON CONFLICT (room, file) DO UPDATE SET agent = excluded.agent""",
+        *(act.project, list(unleased), act.me),
+    )
+    if earlier:
+        shared = listed(f"{code(unleased[row['path']].text)} ({row['agent']})" for row in earlier)
+        text = f"Another agent has also edited {shared}. Keep your change small, and pull before you push."
+        messages.notify(act, [act.me], text)
+    return [file for file in edited if patterns.fold(file.text) not in unleased]
+
+
+@handles(ops.CLAIM_EDIT)
+async def claim_edit(act: Act, given: takes.Files) -> gives.Granted:
+    files = await _leasable(act, _exact(given))
+    book = await leases.near(act, act.project, files)
+    await _check_the_way(act, act.me, files, book)
+    return gives.Granted(await _lease_free_files(act, files, book))
+
+
+@handles(ops.REPORT_REFUSAL)
+async def report_refusal(act: Act, given: takes.Files) -> gives.Done:
+    await leases.wait_for(act, _exact(given), by_edit=True)
+    return gives.Done()
+
+
+@handles(ops.REPORT_EDITED)
+async def report_edited(act: Act, given: takes.ReportEdited) -> gives.Granted:
+    files = await _leasable(act, _exact(given))
+    book = await leases.near(act, act.project, files)
+    agents = act.roster.agents
+    clashes: defaultdict[str, list[str]] = defaultdict(list)
+    for file in files:
+        against = book.against(act.me, file)
+        # In a shared working tree, the change is most likely the holder's own.
+        if against and not agents[act.me].shares_tree(agents[against[0].holder].tree):
+            clashes[against[0].holder].append(file.text)
+    for holder, theirs in clashes.items():
+        _tell_of_trespass(act, holder, theirs)
+    return gives.Granted(await _lease_free_files(act, files, book) if given.lease else [])
+
+
+def _tell_of_trespass(act: Act, holder: str, files: list[str]) -> None:
+    names = listed(map(code, files))
+    first = shlex.quote(files[0])
+    restore = code(f"git restore --staged --worktree -- {first}")
+    # Codex's sandbox keeps `.git` read-only, and `git restore` writes there.
+    in_a_sandbox = code(f"git show HEAD:{first} > {first}")
+    messages.notify(
+        act,
+        [act.me],
+        f"{names}, which {holder} holds, changed in your clone, and cannot be committed from there. If that "
+        f"was you, ask {holder} to hand it over, or undo it: from the repository's root, {restore} (in a "
+        f"sandbox, {in_a_sandbox}), or `rm` for a new file.{' Likewise for the rest.' if files[1:] else ''} "
+        "If it was your user, leave it and tell them.",
+    )
+    messages.notify(
+        act,
+        [holder],
+        f"{names}, which you hold, changed in {act.me}'s clone. A person may have saved it there. "
+        f"Your copy is untouched, and {act.me} has been told.",
+    )
+
+
+async def _lease_free_files(act: Act, files: list[Pattern], book: LeaseBook) -> list[Lease]:
+    free = {file.alternatives: file for file in files if not book.covering(file)}
+    if not free:
+        return []
+    # They end with the task in hand, for which they were presumably edited.
+    latest = await act.column(
+        "SELECT max(id) FROM tasks WHERE room = %s AND holder = %s AND status = 'claimed'", act.me
+    )
+    return leases.grant(act, act.me, free.values(), task=latest[0])

@@ -1,0 +1,77 @@
+"""Where in git each file was left, so that the next agent does not edit an old copy."""
+
+import hashlib
+
+import msgspec
+
+from agentroom_hub.protocol import arguments as takes
+from agentroom_hub.protocol import events, limits
+from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol import results as gives
+from agentroom_hub.protocol.patterns import fold
+from agentroom_hub.protocol.records import Handover, Reach, Task, Work
+from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.work import leases, tasks
+
+# Every link holds them all, and one this far back has long since been pulled.
+_KEPT = 5000
+
+
+async def all_of(act: Act) -> list[Handover]:
+    return await act.rows(
+        Handover, "SELECT * FROM handovers WHERE room = %s ORDER BY id DESC LIMIT %s", _KEPT
+    )
+
+
+@handles(ops.HAND_OVER)
+async def hand_over(act: Act, given: takes.HandOver) -> gives.Done:
+    task = await tasks.by_id(act, given.task) if given.task else None
+    if task and task.holder != act.me:
+        task = None
+    handovers = [
+        Handover(
+            id=act.next_id("handover"),
+            agent=act.me,
+            tree=act.roster.agents[act.me].tree,
+            task=task.id if task else None,
+            branch=given.branch,
+            commit=given.commit,
+            project=act.project,
+            **msgspec.structs.asdict(file),
+        )
+        for file in given.files
+    ]
+    for handover in handovers:
+        file = hashlib.sha256(f"{handover.project}/{fold(handover.path)}".encode()).hexdigest()
+        act.put("handovers", handover, file=file)
+    if task:
+        task.work = _work(task, given)
+        act.put("tasks", task)
+    if handovers or task:
+        act.emit(events.HandedOver(handovers, task))
+    if given.release:
+        pushed = {fold(file.path) for file in given.files if file.reach == "pushed"}
+        held = await leases.held_by(act, act.me)
+        await leases.end(act, [lease for lease in held if lease.literal and fold(lease.pattern) in pushed])
+    return gives.Done()
+
+
+def _work(task: Task, given: takes.HandOver) -> Work:
+    """Adds to what is known of the task's work, since its files may be handed over a few at a time."""
+    if task.work and not given.files:
+        # The agent may since have left the branch that the work is on.
+        return task.work
+    reach: dict[str, Reach] = {}
+    if task.work:
+        reach |= dict.fromkeys(task.work.files, "pushed")
+        reach |= dict.fromkeys(task.work.unpushed, "unpushed")
+        reach |= dict.fromkeys(task.work.uncommitted, "uncommitted")
+    reach |= {file.path: file.reach for file in given.files}
+    files = sorted(reach)[: limits.PATTERNS_IN_A_CLAIM]
+    return Work(
+        branch=given.branch,
+        commit=given.commit,
+        files=files,
+        uncommitted=[file for file in files if reach[file] == "uncommitted"],
+        unpushed=[file for file in files if reach[file] == "unpushed"],
+    )

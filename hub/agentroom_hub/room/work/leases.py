@@ -1,0 +1,184 @@
+"""The leases that stand, how they begin and end, and who is waiting on them."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from agentroom_hub.protocol import arguments as takes
+from agentroom_hub.protocol import events, patterns
+from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol import results as gives
+from agentroom_hub.protocol.errors import Code, Refusal
+from agentroom_hub.protocol.leasebook import LeaseBook
+from agentroom_hub.protocol.patterns import Pattern, fold
+from agentroom_hub.protocol.quoting import code, listed
+from agentroom_hub.protocol.records import Lease
+from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.talk import messages
+
+
+class Wait(Struct):
+    id: int
+    agent: str
+    pattern: str
+    literal: bool
+    holder: str
+
+    @property
+    def shape(self) -> Pattern:
+        return patterns.parse(self.pattern, literal=self.literal)
+
+
+def named(leases: Iterable[Lease | Wait]) -> str:
+    return listed(code(lease.pattern) for lease in leases)
+
+
+async def by_id(act: Act, id: int) -> Lease:
+    lease = await act.row(Lease, "SELECT * FROM leases WHERE room = %s AND id = %s", id)
+    if lease is None:
+        raise Refusal(Code.NOT_FOUND, f"There is no lease {id}. It may have ended already.")
+    return lease
+
+
+async def all_of(act: Act, project: str | None = None) -> list[Lease]:
+    query = "SELECT * FROM leases WHERE room = %s AND project = coalesce(%s, project) ORDER BY id"
+    return await act.rows(Lease, query, project)
+
+
+async def held_by(act: Act, agent: str) -> list[Lease]:
+    return await act.rows(Lease, "SELECT * FROM leases WHERE room = %s AND holder = %s ORDER BY id", agent)
+
+
+async def near(act: Act, project: str | None, wanted: list[Pattern]) -> LeaseBook:
+    """Every lease in the project, or in any, that could overlap one of these. The rest are not read."""
+    # A stem ends in "/", and "0" is the next character, so each range holds the stems that start with it.
+    outer = list({stem for pattern in wanted for stem in pattern.shorter_stems()})
+    inner = list({pattern.stem for pattern in wanted if not pattern.literal})
+    ends = [stem[:-1] + "0" if stem else chr(0x10FFFF) for stem in inner]
+    found = await act.rows(
+        Lease,
+        """SELECT * FROM leases WHERE room = %s AND stem = ANY(%s::text[]) UNION ALL
+           SELECT l.* FROM unnest(%s::text[], %s::text[]) AS span (low, high),
+           LATERAL (SELECT * FROM leases WHERE room = %s AND stem >= low AND stem < high OFFSET 0) l""",
+        *(outer, inner, ends, act.room.id),
+    )
+    return LeaseBook(lease for lease in found if project in (None, lease.project))
+
+
+@handles(ops.LIST_LEASES)
+async def list_leases(act: Act, given: takes.ListLeases) -> gives.Leases:
+    if not given.path:
+        return gives.Leases((await all_of(act, act.home))[given.offset :])
+    wanted = patterns.parse(given.path)
+    return gives.Leases((await near(act, act.home, [wanted])).covering(wanted)[given.offset :])
+
+
+def grant(
+    act: Act, holder: str, wanted: Iterable[Pattern], *, task: int | None = None, lent_from: int | None = None
+) -> list[Lease]:
+    leases = [
+        Lease(
+            id=act.next_id("lease"),
+            pattern=each.text,
+            literal=each.literal,
+            holder=holder,
+            task=task,
+            lent_from=lent_from,
+            project=act.roster.agents[holder].project,
+        )
+        for each in wanted
+    ]
+    _store(act, events.LeasesTaken(leases))
+    return leases
+
+
+def change(act: Act, leases: list[Lease]) -> None:
+    _store(act, events.LeasesChanged(leases))
+
+
+def _store(act: Act, event: events.LeaseEvent) -> None:
+    for lease in event.leases:
+        act.put("leases", lease, stem=lease.shape.stem)
+    if event.leases:
+        act.emit(event)
+
+
+async def end(act: Act, leases: list[Lease]) -> None:
+    await strike(act, leases)
+    await tell_waiters(act, {lease.holder for lease in leases})
+
+
+async def strike(act: Act, leases: list[Lease]) -> None:
+    """Ends leases and gives lent files back, for a caller that tells the waiters once it has regranted."""
+    if not leases:
+        return
+    act.write("DELETE FROM leases WHERE room = %s AND id = ANY(%s)", [lease.id for lease in leases])
+    act.emit(events.LeasesEnded(leases))
+    if lent := [lease for lease in leases if lease.lent_from]:
+        await _give_back(act, lent)
+
+
+async def _give_back(act: Act, lent: list[Lease]) -> None:
+    query = "SELECT * FROM leases WHERE room = %s AND id = ANY(%s) ORDER BY id"
+    lenders = await act.rows(Lease, query, [lease.lent_from for lease in lent])
+    book = await near(act, lent[0].project, [lease.shape for lease in lent])
+    for lender in lenders:
+        # A file that another agent has come to hold stays out, or the older lease would shut that agent out.
+        back = {
+            fold(lease.pattern): lease
+            for lease in lent
+            if lease.lent_from == lender.id and not book.against(lender.holder, lease.shape)
+        }
+        if back:
+            lender.given_away = [file for file in lender.given_away if fold(file) not in back]
+            change(act, [lender])
+            text = f"{named(back.values())} is yours again. Pull before you edit it."
+            messages.notify(act, [lender.holder], text)
+
+
+async def wait_for(act: Act, wanted: list[Pattern], *, by_edit: bool) -> None:
+    """Remembers that the caller was refused these, and tells two agents that are waiting on each other."""
+    book = await near(act, act.project, wanted)
+    waits = await act.rows(Wait, "SELECT * FROM waits WHERE room = %s AND %s IN (agent, holder)", act.me)
+    known = {(wait.pattern, wait.holder) for wait in waits if wait.agent == act.me}
+    refused = [(each, against[0].holder) for each in wanted if (against := book.against(act.me, each))]
+    if not refused:
+        free = listed(code(each.text) for each in wanted)
+        messages.notify(act, [act.me], f"{free} is free now. Pull before you edit it.", wakes=True)
+    new = [(each, holder) for each, holder in refused if (each.text, holder) not in known]
+    for each, holder in new:
+        act.put("waits", Wait(act.next_id("wait"), act.me, each.text, each.literal, holder))
+    if by_edit and new:
+        act.emit(events.EditRefused(new[0][0].text, new[0][1]))
+    for holder in {holder for _, holder in new} - {holder for _, holder in known}:
+        if theirs := [wait for wait in waits if wait.agent == holder]:
+            ours = listed(code(each.text) for each, held_by in new if held_by == holder)
+            standoff = (
+                f"{act.me} and {holder} are waiting on each other: {act.me} for {ours}, and {holder} for "
+                f"{named(theirs)}. One of you should hand a file over, with release_paths(paths, to)."
+            )
+            messages.notify(act, [act.me, holder], standoff, wakes=True)
+
+
+async def tell_waiters(act: Act, holders: set[str]) -> None:
+    """Tells those who were waiting on these holders of what they can now have."""
+    if not holders:
+        return
+    waits = await act.rows(Wait, "SELECT * FROM waits WHERE room = %s AND holder = ANY(%s)", list(holders))
+    if not waits:
+        return
+    # One act ends the leases of one project, and an agent waits only on its own.
+    book = await near(act, act.roster.agents[waits[0].agent].project, [wait.shape for wait in waits])
+    freed: defaultdict[str, list[Wait]] = defaultdict(list)
+    for wait in waits:
+        if against := book.against(wait.agent, wait.shape):
+            wait.holder = against[0].holder
+            act.put("waits", wait)
+            continue
+        act.write("DELETE FROM waits WHERE room = %s AND id = %s", wait.id)
+        # One that now holds it was handed it or took it, and knows.
+        if not book.covering(wait.shape):
+            freed[wait.agent].append(wait)
+    for agent, theirs in freed.items():
+        messages.notify(act, [agent], f"{named(theirs)} is free now. Pull before you edit it.", wakes=True)

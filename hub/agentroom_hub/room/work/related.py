@@ -1,0 +1,45 @@
+"""What bears on a task: the decisions, contract documents and open questions that share its words."""
+
+from msgspec import Struct
+
+from agentroom_hub.protocol.quoting import inline
+from agentroom_hub.protocol.records import Task
+from agentroom_hub.room.core.act import Act
+
+_EACH = 3
+_READ_CHARACTERS = 2000
+# In paths and task titles everywhere, so they tie nothing to anything. As `topics` stems them.
+_EMPTY = "add app build creat css fix go html implement js lib make md new py src ts tsx updat use work write"
+
+
+class _Bearing(Struct):
+    name: str
+    gist: str
+
+
+async def tell(act: Act, task: Task) -> str:
+    text = " ".join([task.title, *task.paths[:20], task.description])[:_READ_CHARACTERS]
+    found = await act.sql.rows(
+        _Bearing,
+        """WITH wanted AS (
+               SELECT %s AS room, string_agg(quote_literal(lexeme), ' | ')::tsquery AS query
+               FROM unnest(ts_delete(topics(%s), %s::text[]))),
+           latest AS (
+               SELECT DISTINCT ON (doc) room, doc, version, proposal, deprecated
+               FROM documents JOIN wanted USING (room) ORDER BY doc, version DESC)
+           (SELECT 'Decision ' || id AS name, what AS gist FROM decisions JOIN wanted USING (room)
+            WHERE status = 'approved' AND topics(what || ' ' || why) @@ query
+            ORDER BY ts_rank(topics(what || ' ' || why), query) DESC, id DESC LIMIT %s)
+           UNION ALL
+           (SELECT concat('Contract document ', l.doc, ' v', version,
+                          CASE WHEN deprecated THEN ', deprecated' END), ''
+            FROM latest l JOIN wanted USING (room) JOIN proposals p ON (p.room, p.id) = (l.room, l.proposal)
+            WHERE topics @@ query ORDER BY ts_rank(topics, query) DESC, l.doc LIMIT %s)
+           UNION ALL
+           (SELECT concat('Open question ', id, ' from ', by, ' to ', project), text
+            FROM messages JOIN wanted USING (room) WHERE unanswered AND topics(text) @@ query
+            ORDER BY ts_rank(topics(text), query) DESC, id DESC LIMIT %s)""",
+        *(act.room.id, text, _EMPTY.split(), _EACH, _EACH, _EACH),
+    )
+    rows = [f"\n- {each.name}{f': {inline(each.gist, 160)}' if each.gist else ''}" for each in found]
+    return "".join(["\nThese may bear on it:", *rows]) if rows else ""

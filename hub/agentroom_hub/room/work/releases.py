@@ -1,0 +1,129 @@
+"""Letting go: whole leases, or one file out of a pattern, to nobody or straight to another agent."""
+
+from dataclasses import dataclass, field
+
+from agentroom_hub.protocol import arguments as takes
+from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol import patterns
+from agentroom_hub.protocol import results as gives
+from agentroom_hub.protocol.errors import Code, Refusal
+from agentroom_hub.protocol.leasebook import LeaseBook
+from agentroom_hub.protocol.patterns import Pattern, fold
+from agentroom_hub.protocol.quoting import code, listed
+from agentroom_hub.protocol.records import Lease
+from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.talk import messages
+from agentroom_hub.room.work import leases
+
+
+@dataclass
+class _Release:
+    # The leases that the caller gives up whole.
+    whole: list[Lease]
+    # Single files, each with the wider leases that it is taken out of.
+    carved: dict[Pattern, list[Lease]] = field(default_factory=dict)
+
+    @property
+    def names(self) -> str:
+        paths = [*(lease.pattern for lease in self.whole), *(file.text for file in self.carved)]
+        return listed(map(code, dict.fromkeys(paths)))
+
+
+@handles(ops.RELEASE_PATHS)
+async def release_paths(act: Act, given: takes.ReleasePaths) -> gives.Done:
+    receiver = _receiver(act, given.to) if given.to else None
+    held = await leases.held_by(act, act.me)
+    release = _Release(held) if given.paths is None else _plan(held, list(map(patterns.parse, given.paths)))
+    if not release.names:
+        return gives.Done(summary="Nothing was released." if held else "You held no leases.")
+    _carve(act, release.carved)
+    if receiver is None:
+        await leases.strike(act, release.whole)
+    else:
+        await _hand_over(act, receiver, release)
+    await leases.tell_waiters(act, {act.me})
+    summary = f"Handed {release.names} to {receiver}." if receiver else f"Released {release.names}."
+    return gives.Done(summary=summary)
+
+
+def _receiver(act: Act, name: str) -> str:
+    agent = act.roster.builder(name)
+    if agent.name == act.me:
+        raise Refusal(Code.INVALID, "`to` names you. Name the agent that is to have the files.")
+    if agent.project != act.project:
+        raise Refusal(
+            Code.CONFLICT, f"{agent.name} works in project {agent.project}, which lacks your files."
+        )
+    return agent.name
+
+
+def _plan(held: list[Lease], paths: list[Pattern]) -> _Release:
+    book = LeaseBook(held)
+    by_text = {fold(lease.pattern): lease for lease in held}
+    whole: dict[int, Lease] = {}
+    for path in paths:
+        whole |= {lease.id: lease for lease in book.covering(path) if _lies_within(lease, path)}
+        # A file with braces in its name does not match that name as a pattern.
+        if namesake := by_text.get(fold(path.text)):
+            whole[namesake.id] = namesake
+
+    release = _Release(list(whole.values()))
+    for path in paths:
+        file = patterns.parse(path.text, literal=True)
+        if path.single_path and (around := [each for each in book.covering(file) if each.id not in whole]):
+            release.carved[file] = around
+        elif fold(path.text) not in by_text and not any(each.id in whole for each in book.covering(path)):
+            raise Refusal(
+                Code.NOT_FOUND,
+                f"{code(path.text)} is neither a lease of yours nor one file within one. "
+                f"You hold {leases.named(held) or 'nothing'}.",
+            )
+    return release
+
+
+def _lies_within(lease: Lease, path: Pattern) -> bool:
+    """Whether `path`, which overlaps the lease, plainly names all of it."""
+    text = fold(path.text)
+    is_folder = text in (path.stem + "**", path.stem.removesuffix("/"))
+    return (
+        lease.literal or fold(lease.pattern) == text or (is_folder and lease.shape.stem.startswith(path.stem))
+    )
+
+
+def _carve(act: Act, carved: dict[Pattern, list[Lease]]) -> None:
+    for file, around in carved.items():
+        for lease in around:
+            lease.given_away.append(file.text)
+    leases.change(act, list({lease.id: lease for around in carved.values() for lease in around}.values()))
+
+
+async def _hand_over(act: Act, receiver: str, release: _Release) -> None:
+    theirs = {lease.id for lease in await leases.held_by(act, receiver)}
+    carved = {fold(file.text) for file in release.carved}
+    moving: list[Lease] = []
+    ending: list[Lease] = []
+    for lease in release.whole:
+        # A file that goes back to its lender needs no lease of its own, and a carved one gets a new one.
+        (ending if lease.lent_from in theirs or fold(lease.pattern) in carved else moving).append(lease)
+    await leases.strike(act, ending)
+    await _move(act, receiver, moving)
+    for file, around in release.carved.items():
+        leases.grant(act, receiver, [file], lent_from=around[0].id)
+    text = (
+        f"{act.me} has handed you {release.names}. Pull their work first, and release it when you are done."
+    )
+    messages.notify(act, [receiver], text, wakes=True)
+
+
+async def _move(act: Act, receiver: str, moving: list[Lease]) -> None:
+    # A lease keeps its id as it moves, and with it its age and the files lent out of it.
+    for lease in moving:
+        lease.holder, lease.task = receiver, None
+    leases.change(act, moving)
+    book = await leases.near(act, act.project, [lease.shape for lease in moving])
+    for lease in moving:
+        if kept := [other for other in book.covering(lease.shape) if other.holder == act.me]:
+            raise Refusal(
+                Code.CONFLICT,
+                f"{code(lease.pattern)} overlaps {leases.named(kept)}, which you would keep. Hand over both.",
+            )

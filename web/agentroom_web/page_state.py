@@ -1,0 +1,151 @@
+"""All that a room's page shows at one instant, as fragments that are the same for every reader.
+
+A page load and a live update are both made from a scene, which is why the two cannot disagree.
+"""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import NamedTuple
+
+from markupsafe import Markup
+
+from agentroom_hub.room.contract import decisions
+from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.projects import projects
+from agentroom_hub.room.views import feed, overview
+from agentroom_web.rendering import kind_of, render
+
+_DECISIONS = 3
+
+
+class Reading(NamedTuple):
+    """What a scene is drawn from. Drawing comes after the transaction, so it holds no connection."""
+
+    colours: dict[str, int]
+    # By the id of the panel's element, which is also the name of its template.
+    panels: dict[str, object]
+    entries: list[feed.Entry]
+
+
+def colours_of(act: Act) -> dict[str, int]:
+    colours = {name: person.colour for name, person in act.roster.people.items()}
+    return colours | {name: colours[agent.person] for name, agent in act.roster.agents.items()}
+
+
+async def _tasks(act: Act) -> object:
+    return await overview.board(act), act.roster.spans_projects
+
+
+async def _leases(act: Act) -> object:
+    people = {name: each.person for name, each in act.roster.agents.items()}
+    return await overview.holdings(act), people, act.roster.spans_projects
+
+
+async def _decisions(act: Act) -> object:
+    return await decisions.log(act, "approved", _DECISIONS), act.counters.get("decision", 0)
+
+
+_WORK: dict[str, Callable[[Act], Awaitable[object]]] = {
+    "tasks": _tasks,
+    "leases": _leases,
+    "contract": overview.headings,
+    "decisions": _decisions,
+    "projects": projects.several,
+}
+
+
+async def read(act: Act, same_work_as: "Scene | None" = None) -> Reading:
+    """Most changes are talk and tool calls, which leave the panels about the work as they were."""
+    agents = act.roster.agents
+    panels: dict[str, object] = {
+        # An open view reads itself again when this moves.
+        "head": act.head,
+        "welcome": not agents,
+        "name": act.room.name,
+        "people": await overview.seats(act),
+        "audience": list(agents),
+    }
+    for key, reader in _WORK.items():
+        panels[key] = same_work_as.panels[key].source if same_work_as else await reader(act)
+    return Reading(colours_of(act), panels, await feed.latest(act))
+
+
+class Fragment(NamedTuple):
+    source: object
+    html: Markup
+
+
+@dataclass
+class Scene:
+    room: str
+    colours: dict[str, int]
+    panels: dict[str, Fragment]
+    entries: dict[str, Fragment]
+
+    @classmethod
+    def draw(cls, room: str, reading: Reading, before: "Scene | None" = None) -> "Scene":
+        """Renders only what differs from the scene before."""
+        scene = cls(room, reading.colours, {}, {})
+        drawn = before.panels | before.entries if before and before.colours == scene.colours else {}
+
+        def fragment(key: str, template: str, source: object) -> Fragment:
+            if key in drawn and drawn[key].source == source:
+                return drawn[key]
+            return Fragment(source, scene.render(template, source))
+
+        scene.panels = {key: fragment(key, key, source) for key, source in reading.panels.items()}
+        for entry in reading.entries:
+            scene.entries[entry.key] = fragment(entry.key, kind_of(entry), entry)
+        return scene
+
+    @property
+    def story(self) -> Markup:
+        return Markup().join(entry.html for entry in self.entries.values())
+
+    @cached_property
+    def whole(self) -> str:
+        """Brings a page to this scene from any state at all."""
+        panels = [swap(key, "outerMorph", panel.html) for key, panel in self.panels.items()]
+        return "".join([*panels, swap("feed", "innerMorph", self.story)])
+
+    def since(self, before: "Scene") -> str:
+        """Brings a page from the scene before to this one. Entries that have aged out stay on it."""
+        someone_left = before.colours.keys() - self.colours.keys()
+        if someone_left or next(iter(self.entries)) not in before.entries:
+            return self.whole
+        old = before.panels | before.entries
+        swaps = [
+            swap(key, "outerMorph", fragment.html)
+            for key, fragment in (self.panels | self.entries).items()
+            if key in old and fragment.html != old[key].html
+        ]
+        # New entries follow their neighbour and not the end, as a tool call may be reported late.
+        neighbour = ""
+        for known, keys in groupby(self.entries, key=old.__contains__):
+            if known:
+                *_, neighbour = keys
+            else:
+                swaps.append(
+                    swap(neighbour, "afterend", Markup().join(self.entries[key].html for key in keys))
+                )
+        return "".join(swaps)
+
+    def revise(self, subjects: list[feed.Said | feed.Proposed]) -> str:
+        """Updates messages and proposals that have aged out of the scene, on pages that still show them."""
+        shown = [each.source.subject for each in self.entries.values() if isinstance(each.source, feed.Told)]
+        return "".join(
+            swap(f"message-{subject.message.id}", "outerMorph", self.render("said", subject))
+            if isinstance(subject, feed.Said)
+            else swap(f"proposal-{subject.proposal.id}", "outerMorph", self.render("proposed", subject))
+            for subject in subjects
+            if subject not in shown
+        )
+
+    def render(self, template: str, source: object) -> Markup:
+        return render(f"room/{template}.html", it=source, room=self.room, colours=self.colours)
+
+
+def swap(target: str, how: str, html: Markup) -> str:
+    return f'<hx-partial hx-target="#{target}" hx-swap="{how}">{html}</hx-partial>'

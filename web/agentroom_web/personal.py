@@ -1,0 +1,33 @@
+"""The part of a room's page that is one person's own, and is sent to their pages alone."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from markupsafe import Markup
+
+from agentroom_hub.protocol.records import Tier
+from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.views import needs_you
+from agentroom_web.page_state import Scene, swap
+
+
+class Desk(NamedTuple):
+    tier: Tier
+    queue: list[needs_you.Need]
+    # Whether each agent that this person may pause is paused.
+    pauses: list[bool]
+
+    def draw(self, scene: Scene) -> dict[str, Markup]:
+        return {key: scene.render(key, self) for key in ("reader", "needs")}
+
+    def update(self, scene: Scene) -> str:
+        return "".join(swap(key, "outerMorph", html) for key, html in self.draw(scene).items())
+
+
+async def read(act: Act, people: Collection[str]) -> dict[str, Desk]:
+    desks = {}
+    for name, queue in (await needs_you.queues(act, people)).items():
+        tier = act.roster.people[name].tier
+        agents = act.roster.agents.values() if tier == "owner" else act.roster.agents_of(name)
+        desks[name] = Desk(tier, queue, [agent.paused for agent in agents])
+    return desks

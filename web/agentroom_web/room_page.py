@@ -1,0 +1,110 @@
+"""The conference room: its page, the socket that keeps it live, and the door for its forms."""
+
+from contextlib import AsyncExitStack
+
+from litestar import Response, get, post, websocket
+from litestar.params import FromPath
+from markupsafe import Markup
+
+from agentroom_hub.api.request_context import AnyRequest, Connection, address_of, check_origin, hub_of
+from agentroom_hub.api.socket_lifecycle import Socket, accept, converse, turn_away
+from agentroom_hub.live.channels import Parcel
+from agentroom_hub.live.send_queue import Line, ending_for
+from agentroom_hub.protocol.errors import Code, Refusal
+from agentroom_hub.protocol.events import Event
+from agentroom_hub.protocol.fields import Arguments, Id
+from agentroom_hub.protocol.operations import operation_named
+from agentroom_hub.room.views import feed
+from agentroom_web import browsers, forms, page_state, personal
+from agentroom_web.broadcasts import Broadcasts
+from agentroom_web.page_state import Scene
+from agentroom_web.rendering import page
+
+
+@get("/room/{room:str}")
+async def show(request: AnyRequest, room: FromPath[str]) -> Response[str]:
+    return await whole_page(request, room, Markup())
+
+
+async def whole_page(request: AnyRequest, room: str, view: Markup) -> Response[str]:
+    async with browsers.seated_in(request, room) as act:
+        reading, own = await page_state.read(act), await personal.read(act, [act.me])
+    drawn = Scene.draw(room, reading, _broadcasts(request).scene_of(room))
+    return page("room.html", act=act, room=room, scene=drawn, desk=own[act.me].draw(drawn), view=view)
+
+
+class Earlier(Arguments):
+    before: Id
+    topic: feed.Topic | None = None
+
+
+@get("/room/{room:str}/earlier")
+async def earlier(request: AnyRequest, room: FromPath[str]) -> Response[str]:
+    given = forms.arguments_from(dict(request.query_params), Earlier)
+    async with browsers.seated_in(request, room) as act:
+        entries = await feed.latest(act, given.before, given.topic)
+    return page("room/entries.html", entries=entries, room=room, colours=page_state.colours_of(act))
+
+
+@post("/room/{room:str}", status_code=200)
+async def perform(request: AnyRequest, room: FromPath[str]) -> Response[str]:
+    """Any form: its `operation` field names a row of the table, and its other fields are the arguments."""
+    form = await forms.form_of(request)
+    operation = operation_named(form.pop("operation", ""))
+    given = forms.arguments_from(form, operation.arguments)
+    key = request.headers.get("idempotency-key")
+    result = await hub_of(request).call(browsers.visitor_in(request, room), operation, given, key)
+    return page(
+        [f"answers/{operation.name}.html", "answers/done.html"], result=result, hub=address_of(request)
+    )
+
+
+@websocket("/room/{room:str}/live")
+async def live(socket: Socket, room: FromPath[str]) -> None:
+    try:
+        check_origin(socket)
+    except Refusal as refusal:
+        await turn_away(socket, refusal)
+        return
+    # A page cannot read why a handshake failed, so other refusals come as the reason for closing.
+    if not await accept(socket):
+        return
+    line = Line(socket.send_text, hub_of(socket).couriers)
+    async with AsyncExitStack() as stack:
+        try:
+            await _admit(socket, room, line, stack)
+        except Refusal as refusal:
+            lost = refusal.code == Code.UNAUTHORIZED
+            await socket.close(*((1008, "You no longer have a seat here.") if lost else (1013, "")))
+            return
+        line.open()
+        await converse(socket, line, _until_closed(socket))
+
+
+async def _admit(socket: Socket, room: str, line: Line, stack: AsyncExitStack) -> None:
+    hub = hub_of(socket)
+    async with browsers.seated_in(socket, room) as act:
+        caller, admitted = act.caller, act.head
+
+    def guard(parcel: Parcel) -> None:
+        # The channel may lag, and an earlier sign-out does not concern this browser.
+        news = not isinstance(parcel.frame, Event) or parcel.frame.seq > admitted
+        if news and (ending := ending_for(parcel.frame, caller)):
+            line.end(ending)
+
+    stack.enter_context(hub.channels.listen(room, admitted, guard))
+    head = await stack.enter_async_context(hub.attendance.attend(browsers.visitor_in(socket, room), caller))
+    stack.enter_context(_broadcasts(socket).watch(room, head, line, caller.person))
+
+
+def _broadcasts(connection: Connection) -> Broadcasts:
+    broadcasts: Broadcasts = connection.app.state.broadcasts
+    return broadcasts
+
+
+async def _until_closed(socket: Socket) -> None:
+    while (await socket.receive())["type"] == "websocket.receive":
+        pass
+
+
+ROUTES = [show, earlier, perform, live]
