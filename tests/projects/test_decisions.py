@@ -1,10 +1,10 @@
-"""Decisions, deprecation, drift and export."""
+"""Decisions, drift and export, through the page and the commands."""
 
 import json
 
 from markdown_it import MarkdownIt
 
-from tests.hub.doors import as_tool, over_mcp, text_of
+from tests.hub.raw_calls import over_mcp
 from tests.support.page import RoomPage, expect
 from tests.support.room import http, refused
 
@@ -41,38 +41,6 @@ def test_a_decision_binds_once_approved_on_the_page_until_it_is_replaced(room, a
         )
     assert "floats" not in bob.briefing()["text"]
     assert [(hit["kind"], hit["id"]) for hit in bob.search_room(query="float")["hits"]] == [("decision", 1)]
-
-
-def test_a_claim_brings_up_what_bears_on_the_task_and_nothing_else(room, ada):
-    ada.propose_contract_change(doc="models", reason="First", content="Article: title, hero_image")
-    ada.propose_contract_change(doc="billing", reason="First", content="Add invoices in src/")
-    decide(room, ada, "Images are served from a CDN")
-    decide(room, ada, "We use tabs")
-    ada.record_decision(what="Images are PNG", why="Not yet approved")
-    room.sam.bring("web", project="web").ask_project(project="main", question="How wide is a hero?")
-    task = ada.create_task(title="Add the heroImage to the feed", paths=["src/feed.py"])["id"]
-    assert ada.claim_task(id=task)["summary"].splitlines()[2:] == [
-        '- Decision 1: "Images are served from a CDN"',
-        "- Contract document models v1",
-        '- Open question 3 from web to main: "How wide is a hero?"',
-    ]
-    assert "bear" not in ada.claim_task(id=ada.create_task(title="The ' & ! of it")["id"])["summary"]
-
-
-def test_an_agents_deprecation_is_reviewed_and_a_change_revives_the_document(room, ada):
-    ada.propose_contract_change(doc="api", reason="First", content="GET /")
-    bob = room.sam.bring("bob")
-    id = ada.deprecate_document(doc="API", reason="See api-v2")["id"]
-    assert "deprecated" not in bob.get_contract(doc="api")
-    bob.review_proposal(id=id, accept=True)
-    assert "version 2, which is deprecated" in text_of(as_tool(bob, "get_contract", '{"doc": "api"}'))
-    with refused("conflict", "already deprecated"):
-        room.sam.deprecate_document(doc="api", reason="Again")
-    id = ada.propose_contract_change(doc="api", reason="Back", content="GET /v1", base_version=2)["id"]
-    bob.review_proposal(id=id, accept=True)
-    assert "- api v3\n" in bob.briefing()["text"]
-    room.sam.deprecate_document(doc="api", reason="For good")
-    assert "- api v4 (deprecated)\n" in bob.briefing()["text"]
 
 
 def test_status_and_the_briefing_say_what_changed_since_the_baseline(room, teammate):

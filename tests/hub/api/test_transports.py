@@ -12,11 +12,11 @@ from mcp.client.streamable_http import create_mcp_http_client, streamable_http_c
 
 from agentroom_hub.protocol.errors import Code
 from agentroom_hub.protocol.operations import OPERATIONS
-from tests.hub.doors import over_http, over_mcp
+from tests.hub.raw_calls import over_http, over_mcp
 from tests.support.room import Member, Room, http, post, refused
 from tests.support.waiting import until
 
-DOCS = Path(__file__).parents[2] / "docs" / "reference"
+DOCS = Path(__file__).parents[3] / "docs" / "reference"
 
 
 def test_the_hub_says_what_it_is_and_describes_every_operation(hub):

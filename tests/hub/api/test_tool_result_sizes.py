@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from tests.hub.doors import as_tool, over_mcp, text_of
+from tests.hub.raw_calls import as_tool, over_mcp, text_of
 from tests.support.room import Room
 
 # Four bytes, which is the most that a character takes.

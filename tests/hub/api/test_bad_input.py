@@ -3,7 +3,7 @@ import json
 import pytest
 from websockets.exceptions import ConnectionClosed
 
-from tests.hub.doors import as_tool, over_http
+from tests.hub.raw_calls import as_tool, over_http
 from tests.support.room import Room, http
 
 BAD = {

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentroom_hub.room.contract.documents import diff
+from tests.hub.raw_calls import as_tool, text_of
 from tests.support.room import refused
 
 
@@ -153,3 +154,19 @@ def test_a_rewrite_of_the_largest_document_is_diffed_quickly(width):
 def test_a_small_change_to_the_largest_document_has_a_small_diff():
     half = "a\n" * (2**17 - 2)
     assert len(diff(f"x\n{half}{half}x\n", f"y\n{half}z\n{half}y\n").splitlines()) < 25
+
+
+def test_an_agents_deprecation_is_reviewed_and_a_change_revives_the_document(room, ada):
+    ada.propose_contract_change(doc="api", reason="First", content="GET /")
+    bob = room.sam.bring("bob")
+    id = ada.deprecate_document(doc="API", reason="See api-v2")["id"]
+    assert "deprecated" not in bob.get_contract(doc="api")
+    bob.review_proposal(id=id, accept=True)
+    assert "version 2, which is deprecated" in text_of(as_tool(bob, "get_contract", '{"doc": "api"}'))
+    with refused("conflict", "already deprecated"):
+        room.sam.deprecate_document(doc="api", reason="Again")
+    id = ada.propose_contract_change(doc="api", reason="Back", content="GET /v1", base_version=2)["id"]
+    bob.review_proposal(id=id, accept=True)
+    assert "- api v3\n" in bob.briefing()["text"]
+    room.sam.deprecate_document(doc="api", reason="For good")
+    assert "- api v4 (deprecated)\n" in bob.briefing()["text"]
