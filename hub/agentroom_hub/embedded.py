@@ -29,7 +29,7 @@ from agentroom_hub.settings import CannotStart
 ROLE = "agentroom"
 PORT = "5432"  # With TCP off it only names the socket file.
 RUNTIME_PREFIX = "agentroom-postgres-"
-PATIENCE_SECONDS = 60
+ORPHAN_STOP_SECONDS = 60
 FAST_SHUTDOWN = signal.SIGINT
 
 
@@ -125,7 +125,7 @@ def _pid_file(cluster: Path) -> dict[str, str]:
 
 def _end_orphan(cluster: Path, server_lock: IO[bytes]) -> None:
     """Stop the Postgres that a killed hub left running. The lock tells if there is one: ids get reused."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + ORPHAN_STOP_SECONDS
     while not _try_lock(server_lock):
         if time.monotonic() > deadline:
             raise CannotStart(f"An earlier Postgres on {cluster} does not stop. End it, then start again.")

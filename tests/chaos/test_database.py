@@ -61,7 +61,7 @@ def test_through_pgbouncer_a_stalled_hub_loses_its_lock_and_no_timeout_stays_beh
 def test_a_statement_that_takes_too_long_is_refused_and_keeps_its_connection(database_url):
     async def dawdle(postgres):
         async with postgres.transaction() as sql:
-            sql.allow(0.1)
+            sql.set_timeout(0.1)
             await sql.fetch("SELECT pg_sleep(20)")
 
     async def scenario(postgres):

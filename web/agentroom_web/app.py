@@ -66,13 +66,13 @@ def _before_stopping(callback: Callable[[], None]) -> None:
     """The server tells an app that it is stopping only after it has waited for every request."""
     loop, servers = asyncio.get_running_loop(), {each: signal.getsignal(each) for each in HANDLED_SIGNALS}
 
-    def hear(number: int, frame: FrameType | None) -> None:
+    def on_signal(number: int, frame: FrameType | None) -> None:
         loop.call_soon_threadsafe(callback)
         if callable(handler := servers[signal.Signals(number)]):
             handler(number, frame)
 
     for number in servers:
-        signal.signal(number, hear)
+        signal.signal(number, on_signal)
 
 
 def explain(request: AnyRequest, error: Exception) -> Response[Any]:

@@ -11,7 +11,7 @@ from agentroom_hub.api.request_context import AnyRequest, Connection, address_of
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.tokens import BROWSER_LIFETIME
-from agentroom_hub.room.dispatch import Visitor
+from agentroom_hub.room.dispatch import Bearer
 from agentroom_web.rendering import HEADERS
 
 _COOKIE = "room_"
@@ -29,16 +29,18 @@ def rooms_of(connection: Connection) -> list[str]:
     return [name.removeprefix(_COOKIE) for name in connection.cookies if name.startswith(_COOKIE)]
 
 
-def visitor_in(connection: Connection, room: str) -> Visitor:
+def bearer_in(connection: Connection, room: str) -> Bearer:
     if not (secret := connection.cookies.get(_COOKIE + room)):
         raise Refusal(Code.UNAUTHORIZED, _NO_SEAT)
-    return Visitor(secret, address_of(connection))
+    return Bearer(secret, address_of(connection))
 
 
 @asynccontextmanager
 async def seated_in(connection: Connection, room: str) -> AsyncIterator[Act]:
     try:
-        async with hub_of(connection).rooms.visit(visitor_in(connection, room), frozen=True) as act:
+        async with hub_of(connection).rooms.as_bearer(
+            bearer_in(connection, room), repeatable_read=True
+        ) as act:
             if act.room.id != room or act.caller.kind != "browser":
                 raise Refusal(Code.UNAUTHORIZED, _NO_SEAT)
             yield act

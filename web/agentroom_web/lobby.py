@@ -38,7 +38,7 @@ async def enter(request: AnyRequest) -> Response[str]:
 
 
 @get("/link/{secret:str}")
-async def follow_link(request: AnyRequest, secret: FromPath[str]) -> Response[str]:
+async def follow_sign_in_url(request: AnyRequest, secret: FromPath[str]) -> Response[str]:
     return await browsers.sign_in(request, secret)
 
 
@@ -93,4 +93,4 @@ def _lobby(
     return page(template, status, seats=seats, typed=typed or {}, refusal=refusal, needs_key=needs_key)
 
 
-ROUTES = [front, rooms, enter, follow_link, waiting_room.wait]
+ROUTES = [front, rooms, enter, follow_sign_in_url, waiting_room.wait]

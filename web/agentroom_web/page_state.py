@@ -20,7 +20,7 @@ from agentroom_web.rendering import kind_of, render
 _DECISIONS = 3
 
 
-class Reading(NamedTuple):
+class PageData(NamedTuple):
     """What a scene is drawn from. Drawing comes after the transaction, so it holds no connection."""
 
     colours: dict[str, int]
@@ -40,7 +40,7 @@ async def _tasks(act: Act) -> object:
 
 async def _leases(act: Act) -> object:
     people = {name: each.person for name, each in act.roster.agents.items()}
-    return await overview.holdings(act), people, act.roster.spans_projects
+    return await overview.lease_page(act), people, act.roster.spans_projects
 
 
 async def _decisions(act: Act) -> object:
@@ -50,13 +50,13 @@ async def _decisions(act: Act) -> object:
 _WORK: dict[str, Callable[[Act], Awaitable[object]]] = {
     "tasks": _tasks,
     "leases": _leases,
-    "contract": overview.headings,
+    "contract": overview.documents,
     "decisions": _decisions,
-    "projects": projects.several,
+    "projects": projects.summaries_if_several,
 }
 
 
-async def read(act: Act, same_work_as: "Scene | None" = None) -> Reading:
+async def read(act: Act, same_work_as: "PageState | None" = None) -> PageData:
     """Most changes are talk and tool calls, which leave the panels about the work as they were."""
     agents = act.roster.agents
     panels: dict[str, object] = {
@@ -64,12 +64,12 @@ async def read(act: Act, same_work_as: "Scene | None" = None) -> Reading:
         "head": act.head,
         "welcome": not agents,
         "name": act.room.name,
-        "people": await overview.seats(act),
+        "people": await overview.people(act),
         "audience": list(agents),
     }
     for key, reader in _WORK.items():
         panels[key] = same_work_as.panels[key].source if same_work_as else await reader(act)
-    return Reading(colours_of(act), panels, await feed.latest(act))
+    return PageData(colours_of(act), panels, await feed.latest(act))
 
 
 class Fragment(NamedTuple):
@@ -78,39 +78,39 @@ class Fragment(NamedTuple):
 
 
 @dataclass
-class Scene:
+class PageState:
     room: str
     colours: dict[str, int]
     panels: dict[str, Fragment]
     entries: dict[str, Fragment]
 
     @classmethod
-    def draw(cls, room: str, reading: Reading, before: "Scene | None" = None) -> "Scene":
+    def draw(cls, room: str, data: PageData, before: "PageState | None" = None) -> "PageState":
         """Renders only what differs from the scene before."""
-        scene = cls(room, reading.colours, {}, {})
-        drawn = before.panels | before.entries if before and before.colours == scene.colours else {}
+        state = cls(room, data.colours, {}, {})
+        drawn = before.panels | before.entries if before and before.colours == state.colours else {}
 
         def fragment(key: str, template: str, source: object) -> Fragment:
             if key in drawn and drawn[key].source == source:
                 return drawn[key]
-            return Fragment(source, scene.render(template, source))
+            return Fragment(source, state.render(template, source))
 
-        scene.panels = {key: fragment(key, key, source) for key, source in reading.panels.items()}
-        for entry in reading.entries:
-            scene.entries[entry.key] = fragment(entry.key, kind_of(entry), entry)
-        return scene
+        state.panels = {key: fragment(key, key, source) for key, source in data.panels.items()}
+        for entry in data.entries:
+            state.entries[entry.key] = fragment(entry.key, kind_of(entry), entry)
+        return state
 
     @property
-    def story(self) -> Markup:
+    def feed_html(self) -> Markup:
         return Markup().join(entry.html for entry in self.entries.values())
 
     @cached_property
     def whole(self) -> str:
         """Brings a page to this scene from any state at all."""
         panels = [swap(key, "outerMorph", panel.html) for key, panel in self.panels.items()]
-        return "".join([*panels, swap("feed", "innerMorph", self.story)])
+        return "".join([*panels, swap("feed", "innerMorph", self.feed_html)])
 
-    def since(self, before: "Scene") -> str:
+    def since(self, before: "PageState") -> str:
         """Brings a page from the scene before to this one. Entries that have aged out stay on it."""
         someone_left = before.colours.keys() - self.colours.keys()
         if someone_left or next(iter(self.entries)) not in before.entries:
@@ -132,13 +132,15 @@ class Scene:
                 )
         return "".join(swaps)
 
-    def revise(self, subjects: list[feed.Said | feed.Proposed]) -> str:
+    def revise(self, subjects: list[feed.FeedMessage | feed.FeedProposal]) -> str:
         """Updates messages and proposals that have aged out of the scene, on pages that still show them."""
-        shown = [each.source.subject for each in self.entries.values() if isinstance(each.source, feed.Told)]
+        shown = [
+            each.source.subject for each in self.entries.values() if isinstance(each.source, feed.FeedEvent)
+        ]
         return "".join(
-            swap(f"message-{subject.message.id}", "outerMorph", self.render("said", subject))
-            if isinstance(subject, feed.Said)
-            else swap(f"proposal-{subject.proposal.id}", "outerMorph", self.render("proposed", subject))
+            swap(f"message-{subject.message.id}", "outerMorph", self.render("message", subject))
+            if isinstance(subject, feed.FeedMessage)
+            else swap(f"proposal-{subject.proposal.id}", "outerMorph", self.render("proposal", subject))
             for subject in subjects
             if subject not in shown
         )

@@ -14,7 +14,7 @@ from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.views import overview, search
 from agentroom_web import browsers, forms
 from agentroom_web.rendering import page
-from agentroom_web.views import Address
+from agentroom_web.views import ViewParams
 
 _EACH = 6
 
@@ -44,7 +44,7 @@ _ACTIONS = [
 
 @get("/room/{room:str}/choices")
 async def choices(request: AnyRequest, room: FromPath[str]) -> Response[str]:
-    typed = forms.arguments_from({"q": request.query_params.get("q", "")}, Address).q.strip()
+    typed = forms.arguments_from({"q": request.query_params.get("q", "")}, ViewParams).q.strip()
     async with browsers.seated_in(request, room) as act:
         hits = await search.find(act, typed, _EACH) if typed else []
         groups = {
@@ -54,11 +54,11 @@ async def choices(request: AnyRequest, room: FromPath[str]) -> Response[str]:
                     each.doc,
                     f"contract/{quote(each.doc)}" if each.version else f"proposals/{each.proposals[0]}",
                 )
-                for each in await overview.headings(act)
+                for each in await overview.documents(act)
             ],
             "Tasks": [
                 Choice(f"#{task.id} {task.title}", f"tasks/{task.id}")
-                for task in await overview.tasks_called(act, typed.split(), _EACH)
+                for task in await overview.tasks_matching(act, typed.split(), _EACH)
             ],
             "Actions": _actions(act),
         }
@@ -75,7 +75,7 @@ async def choices(request: AnyRequest, room: FromPath[str]) -> Response[str]:
 def _actions(act: Act) -> list[Choice]:
     toggles = [
         Choice(f"{verb.title()} {agent.name}", operation=verb, agent=agent.name)
-        for agent in filter(act.answers_for, act.roster.agents.values())
+        for agent in filter(act.may_control, act.roster.agents.values())
         for verb in ["resume" if agent.paused else "pause"]
     ]
     return [

@@ -8,26 +8,26 @@ from markupsafe import Markup
 from agentroom_hub.protocol.records import Tier
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.views import needs_you
-from agentroom_web.page_state import Scene, swap
+from agentroom_web.page_state import PageState, swap
 
 
-class Desk(NamedTuple):
+class PersonalPanels(NamedTuple):
     tier: Tier
     queue: list[needs_you.Need]
     # Whether each agent that this person may pause is paused.
     pauses: list[bool]
 
-    def draw(self, scene: Scene) -> dict[str, Markup]:
-        return {key: scene.render(key, self) for key in ("reader", "needs")}
+    def draw(self, state: PageState) -> dict[str, Markup]:
+        return {key: state.render(key, self) for key in ("reader", "needs")}
 
-    def update(self, scene: Scene) -> str:
-        return "".join(swap(key, "outerMorph", html) for key, html in self.draw(scene).items())
+    def update(self, state: PageState) -> str:
+        return "".join(swap(key, "outerMorph", html) for key, html in self.draw(state).items())
 
 
-async def read(act: Act, people: Collection[str]) -> dict[str, Desk]:
-    desks = {}
+async def read(act: Act, people: Collection[str]) -> dict[str, PersonalPanels]:
+    found = {}
     for name, queue in (await needs_you.queues(act, people)).items():
         tier = act.roster.people[name].tier
         agents = act.roster.agents.values() if tier == "owner" else act.roster.agents_of(name)
-        desks[name] = Desk(tier, queue, [agent.paused for agent in agents])
-    return desks
+        found[name] = PersonalPanels(tier, queue, [agent.paused for agent in agents])
+    return found

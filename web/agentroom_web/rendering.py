@@ -90,8 +90,8 @@ def highlighted(text: str, words: str) -> Markup:
 
 
 def kind_of(record: object) -> str:
-    """The name of its template."""
-    return type(record).__name__.lower()
+    """The name of its template: `tool_calls` for a `FeedToolCalls`."""
+    return "_".join(re.findall("[A-Z][a-z]+", type(record).__name__.removeprefix("Feed"))).lower()
 
 
 def diff_lines(diff: str) -> Iterator[tuple[str, str, str]]:

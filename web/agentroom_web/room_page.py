@@ -7,9 +7,9 @@ from litestar.params import FromPath
 from markupsafe import Markup
 
 from agentroom_hub.api.request_context import AnyRequest, Connection, address_of, check_origin, hub_of
-from agentroom_hub.api.socket_lifecycle import Socket, accept, converse, turn_away
-from agentroom_hub.live.channels import Parcel
-from agentroom_hub.live.send_queue import Line, ending_for
+from agentroom_hub.api.socket_lifecycle import Socket, accept, refuse_handshake, run_until_closed
+from agentroom_hub.live.channels import EncodedFrame
+from agentroom_hub.live.send_queue import SendQueue, close_reason_for
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.events import Event
 from agentroom_hub.protocol.fields import Arguments, Id
@@ -17,7 +17,7 @@ from agentroom_hub.protocol.operations import operation_named
 from agentroom_hub.room.views import feed
 from agentroom_web import browsers, forms, page_state, personal
 from agentroom_web.broadcasts import Broadcasts
-from agentroom_web.page_state import Scene
+from agentroom_web.page_state import PageState
 from agentroom_web.rendering import page
 
 
@@ -28,9 +28,9 @@ async def show(request: AnyRequest, room: FromPath[str]) -> Response[str]:
 
 async def whole_page(request: AnyRequest, room: str, view: Markup) -> Response[str]:
     async with browsers.seated_in(request, room) as act:
-        reading, own = await page_state.read(act), await personal.read(act, [act.me])
-    drawn = Scene.draw(room, reading, _broadcasts(request).scene_of(room))
-    return page("room.html", act=act, room=room, scene=drawn, desk=own[act.me].draw(drawn), view=view)
+        data, own = await page_state.read(act), await personal.read(act, [act.me])
+    drawn = PageState.draw(room, data, _broadcasts(request).state_of(room))
+    return page("room.html", act=act, room=room, state=drawn, personal=own[act.me].draw(drawn), view=view)
 
 
 class Earlier(Arguments):
@@ -53,7 +53,7 @@ async def perform(request: AnyRequest, room: FromPath[str]) -> Response[str]:
     operation = operation_named(form.pop("operation", ""))
     given = forms.arguments_from(form, operation.arguments)
     key = request.headers.get("idempotency-key")
-    result = await hub_of(request).call(browsers.visitor_in(request, room), operation, given, key)
+    result = await hub_of(request).call(browsers.bearer_in(request, room), operation, given, key)
     return page(
         [f"answers/{operation.name}.html", "answers/done.html"], result=result, hub=address_of(request)
     )
@@ -64,37 +64,37 @@ async def live(socket: Socket, room: FromPath[str]) -> None:
     try:
         check_origin(socket)
     except Refusal as refusal:
-        await turn_away(socket, refusal)
+        await refuse_handshake(socket, refusal)
         return
     # A page cannot read why a handshake failed, so other refusals come as the reason for closing.
     if not await accept(socket):
         return
-    line = Line(socket.send_text, hub_of(socket).couriers)
+    queue = SendQueue(socket.send_text, hub_of(socket).senders)
     async with AsyncExitStack() as stack:
         try:
-            await _admit(socket, room, line, stack)
+            await _admit(socket, room, queue, stack)
         except Refusal as refusal:
             lost = refusal.code == Code.UNAUTHORIZED
             await socket.close(*((1008, "You no longer have a seat here.") if lost else (1013, "")))
             return
-        line.open()
-        await converse(socket, line, _until_closed(socket))
+        queue.open()
+        await run_until_closed(socket, queue, _until_closed(socket))
 
 
-async def _admit(socket: Socket, room: str, line: Line, stack: AsyncExitStack) -> None:
+async def _admit(socket: Socket, room: str, queue: SendQueue, stack: AsyncExitStack) -> None:
     hub = hub_of(socket)
     async with browsers.seated_in(socket, room) as act:
         caller, admitted = act.caller, act.head
 
-    def guard(parcel: Parcel) -> None:
+    def guard(encoded: EncodedFrame) -> None:
         # The channel may lag, and an earlier sign-out does not concern this browser.
-        news = not isinstance(parcel.frame, Event) or parcel.frame.seq > admitted
-        if news and (ending := ending_for(parcel.frame, caller)):
-            line.end(ending)
+        news = not isinstance(encoded.frame, Event) or encoded.frame.seq > admitted
+        if news and (reason := close_reason_for(encoded.frame, caller)):
+            queue.end(reason)
 
     stack.enter_context(hub.channels.listen(room, admitted, guard))
-    head = await stack.enter_async_context(hub.attendance.attend(browsers.visitor_in(socket, room), caller))
-    stack.enter_context(_broadcasts(socket).watch(room, head, line, caller.person))
+    head = await stack.enter_async_context(hub.connections.track(browsers.bearer_in(socket, room), caller))
+    stack.enter_context(_broadcasts(socket).watch(room, head, queue, caller.person))
 
 
 def _broadcasts(connection: Connection) -> Broadcasts:

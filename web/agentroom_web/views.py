@@ -27,7 +27,7 @@ HITS = 50
 ROUTES: list[HTTPRouteHandler] = []
 
 
-class Address(Arguments):
+class ViewParams(Arguments):
     """All that a view's path and query can say."""
 
     name: str = ""
@@ -37,7 +37,7 @@ class Address(Arguments):
     q: str = ""
 
 
-Reader = Callable[[Act, Address], Awaitable[object]]
+Reader = Callable[[Act, ViewParams], Awaitable[object]]
 
 
 def view(*paths: str) -> Callable[[Reader], Reader]:
@@ -48,7 +48,7 @@ def view(*paths: str) -> Callable[[Reader], Reader]:
         async def show(request: AnyRequest, room: FromPath[str]) -> Response[str]:
             said = {**request.query_params, **request.path_params}
             at = forms.arguments_from(
-                {key: said[key] for key in said.keys() & Address.__struct_fields__}, Address
+                {key: said[key] for key in said.keys() & ViewParams.__struct_fields__}, ViewParams
             )
             async with browsers.seated_in(request, room) as act:
                 found = await read(act, at)
@@ -65,75 +65,79 @@ def view(*paths: str) -> Callable[[Reader], Reader]:
 
 
 @view("agents/{name:str}")
-async def agent(act: Act, at: Address) -> details.Dossier:
+async def agent(act: Act, at: ViewParams) -> details.AgentDetail:
     return await details.of_agent(act, at.name)
 
 
 @view("tasks")
-async def board(act: Act, at: Address) -> overview.Board:
+async def board(act: Act, at: ViewParams) -> overview.Board:
     return await overview.board(act, ROWS, at.offset, cancelled=True)
 
 
 @view("tasks/{id:str}")
-async def task(act: Act, at: Address) -> details.Assignment:
+async def task(act: Act, at: ViewParams) -> details.TaskDetail:
     return await details.of_task(act, at.id)
 
 
 @view("tasks/{id:str}/edit")
-async def edit_task(act: Act, at: Address) -> Task:
+async def edit_task(act: Act, at: ViewParams) -> Task:
     return await tasks.by_id(act, at.id)
 
 
 @view("new-task")
-async def new_task(act: Act, _: Address) -> Task:
+async def new_task(act: Act, _: ViewParams) -> Task:
     return Task(id=0, title="", created_by=act.me)
 
 
 @view("leases")
-async def leases(act: Act, at: Address) -> overview.Holdings:
-    return await overview.holdings(act, ROWS, at.offset)
+async def leases(act: Act, at: ViewParams) -> overview.LeasePage:
+    return await overview.lease_page(act, ROWS, at.offset)
 
 
 @view("contract/{name:str}", "contract/{name:str}/{version:str}")
-async def document(act: Act, at: Address) -> details.Edition:
+async def document(act: Act, at: ViewParams) -> details.DocumentDetail:
     return await details.of_document(act, fold(at.name), at.version)
 
 
 @view("proposals/{id:str}")
-async def proposal(act: Act, at: Address) -> object:
+async def proposal(act: Act, at: ViewParams) -> object:
     return await proposals.by_id(act, at.id), await proposals.diff_of(act, at.id)
 
 
 @view("decisions")
-async def log(act: Act, at: Address) -> object:
+async def decision_log(act: Act, at: ViewParams) -> object:
     return await decisions.log(act, most=ROWS, offset=at.offset), act.counters.get("decision", 0)
 
 
 @view("decisions/{id:str}")
-async def decision(act: Act, at: Address) -> details.Lineage:
+async def decision(act: Act, at: ViewParams) -> details.DecisionDetail:
     return await details.of_decision(act, at.id)
 
 
 @view("consults/{id:str}")
-async def consult(act: Act, at: Address) -> object:
+async def consult(act: Act, at: ViewParams) -> object:
     return await consults.get_consult(act, ById(at.id))
 
 
 @view("projects")
-async def cards(act: Act, _: Address) -> object:
-    return await projects.cards(act), await questions.open_ones(act), await file_access.standing(act)
+async def project_list(act: Act, _: ViewParams) -> object:
+    return (
+        await projects.summaries(act),
+        await questions.open_ones(act),
+        await file_access.asked_or_granted(act),
+    )
 
 
 @view("messages/{id:str}")
-async def thread(act: Act, at: Address) -> object:
+async def thread(act: Act, at: ViewParams) -> object:
     return await details.thread(act, at.id)
 
 
 @view("search")
-async def results(act: Act, at: Address) -> list[Hit]:
+async def search_results(act: Act, at: ViewParams) -> list[Hit]:
     return await search.find(act, at.q, HITS) if at.q.strip() else []
 
 
 @view("settings")
-async def settings(act: Act, _: Address) -> object:
+async def settings(act: Act, _: ViewParams) -> object:
     return act.room

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from agentroom_hub.live.channels import Channels, Parcel
+from agentroom_hub.live.channels import Channels, EncodedFrame
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import events, hidden, limits
 from agentroom_hub.protocol import operations as ops
@@ -21,10 +21,10 @@ from agentroom_hub.protocol.frames import Finding, Inquiry
 from agentroom_hub.protocol.quoting import code
 from agentroom_hub.protocol.records import Excerpt
 from agentroom_hub.room.core.act import Act, handles
-from agentroom_hub.room.dispatch import Rooms, Visitor
+from agentroom_hub.room.dispatch import Bearer, Rooms
 from agentroom_hub.room.projects import file_access
 
-_PATIENCE_SECONDS = 3
+_REPLY_SECONDS = 3
 # Once one clone has answered, a slow one holds the asker up for no longer than this.
 _STRAGGLER_SECONDS = 0.5
 _CLONES_ASKED = 8
@@ -36,7 +36,7 @@ async def answer_inquiry(act: Act, given: takes.AnswerInquiry) -> gives.Done:
     return gives.Done()
 
 
-class _Canvass(NamedTuple):
+class _Replies(NamedTuple):
     """What came of asking a project's clones."""
 
     asked: list[str]
@@ -46,7 +46,7 @@ class _Canvass(NamedTuple):
 
     def silence(self, project: str) -> str:
         if self.asked:
-            return f"No clone of {project} answered within {_PATIENCE_SECONDS} s"
+            return f"No clone of {project} answered within {_REPLY_SECONDS} s"
         return f"No clone of {project} is online"
 
     def refusal(self, project: str, path: str) -> Refusal:
@@ -68,23 +68,23 @@ class _Canvass(NamedTuple):
 
 
 @dataclass
-class Inquiries:
+class FileQueries:
     rooms: Rooms
     channels: Channels
 
-    async def ask(self, visitor: Visitor, given: takes.AskProject, key: str | None) -> gives.Evidence:
-        result = await self.rooms.perform(visitor, ops.ASK_PROJECT, given, key)
-        canvass = await self._inquire(visitor, result.project, question=given.question)
+    async def ask(self, bearer: Bearer, given: takes.AskProject, key: str | None) -> gives.Evidence:
+        result = await self.rooms.perform(bearer, ops.ASK_PROJECT, given, key)
+        replies = await self._inquire(bearer, result.project, question=given.question)
         # Clones of one project mostly hold the same files, so the one that found the most speaks for it.
         best = max(
-            canvass.findings, key=lambda each: (len(each.found.evidence), each.found.shares), default=None
+            replies.findings, key=lambda each: (len(each.found.evidence), each.found.shares), default=None
         )
         result.online = best is not None
         if best is None:
-            found = f"{canvass.silence(result.project)}, so nothing was searched."
+            found = f"{replies.silence(result.project)}, so nothing was searched."
         elif best.found.evidence:
             result.evidence = [Excerpt(each.path, each.line, each.text) for each in best.found.evidence]
-            result.seq = await self._record(visitor, best, [each.path for each in result.evidence])
+            result.seq = await self._record(bearer, best, [each.path for each in result.evidence])
             found = "This is evidence from a search of its shared files, not an answer."
         else:
             found = "None of its shared files matches." if best.found.shares else "It shares no files."
@@ -95,46 +95,46 @@ class Inquiries:
         )
         return result
 
-    async def read(self, visitor: Visitor, given: takes.ReadProjectFile) -> gives.FileContent:
-        result = await self.rooms.perform(visitor, ops.READ_PROJECT_FILE, given)
-        canvass = await self._inquire(visitor, result.project, path=given.path, offset=given.offset)
-        for finding in canvass.findings:
+    async def read(self, bearer: Bearer, given: takes.ReadProjectFile) -> gives.FileContent:
+        result = await self.rooms.perform(bearer, ops.READ_PROJECT_FILE, given)
+        replies = await self._inquire(bearer, result.project, path=given.path, offset=given.offset)
+        for finding in replies.findings:
             if finding.found.content is not None:
                 result.content, result.next = finding.found.content, finding.found.next
-                result.seq = await self._record(visitor, finding, [given.path])
+                result.seq = await self._record(bearer, finding, [given.path])
                 return result
-        raise canvass.refusal(result.project, given.path)
+        raise replies.refusal(result.project, given.path)
 
     async def _inquire(
-        self, visitor: Visitor, project: str, *, question: str = "", path: str = "", offset: int = 0
-    ) -> _Canvass:
-        async with self.rooms.visit(visitor, frozen=True) as act:
-            online = [agent.name for agent, connected in await file_access.keepers(act, project) if connected]
-            granting = await file_access.granting(act, project, path) if path else set()
+        self, bearer: Bearer, project: str, *, question: str = "", path: str = "", offset: int = 0
+    ) -> _Replies:
+        async with self.rooms.as_bearer(bearer, repeatable_read=True) as act:
+            online = [agent.name for agent, connected in await file_access.sharers(act, project) if connected]
+            granting = await file_access.granting_agents(act, project, path) if path else set()
         asked = sorted(online, key=lambda name: name not in granting)[:_CLONES_ASKED]
         key, arrived, findings = secrets.token_hex(), asyncio.Queue[Finding](), dict[str, Finding]()
 
-        def hear(parcel: Parcel) -> None:
+        def on_frame(encoded: EncodedFrame) -> None:
             if (
-                isinstance(frame := parcel.frame, Finding)
+                isinstance(frame := encoded.frame, Finding)
                 and frame.found.key == key
                 and frame.keeper in asked
             ):
                 arrived.put_nowait(frame)
 
         inquiries = [Inquiry(name, key, question, path, offset, granted=name in granting) for name in asked]
-        with self.channels.listen(act.room.id, act.head, hear), suppress(TimeoutError):
+        with self.channels.listen(act.room.id, act.head, on_frame), suppress(TimeoutError):
             self.channels.publish(act.room.id, list(map(msgspec.json.encode, inquiries)))
-            async with asyncio.timeout(_PATIENCE_SECONDS) as patience:
+            async with asyncio.timeout(_REPLY_SECONDS) as timeout:
                 while len(findings) < len(asked):
                     finding = await arrived.get()
                     findings[finding.keeper] = finding
                     if finding.found.content is not None or finding.found.evidence:
-                        patience.reschedule(asyncio.get_running_loop().time() + _STRAGGLER_SECONDS)
-        return _Canvass(asked, granting, [findings[name] for name in asked if name in findings])
+                        timeout.reschedule(asyncio.get_running_loop().time() + _STRAGGLER_SECONDS)
+        return _Replies(asked, granting, [findings[name] for name in asked if name in findings])
 
-    async def _record(self, visitor: Visitor, finding: Finding, paths: list[str]) -> int:
+    async def _record(self, bearer: Bearer, finding: Finding, paths: list[str]) -> int:
         """Comes before the asker is answered, so nothing is read unrecorded, or by one just removed."""
-        async with self.rooms.visit(visitor, lock=True) as act:
+        async with self.rooms.as_bearer(bearer, lock=True) as act:
             act.emit(events.FilesRead(finding.keeper, list(dict.fromkeys(paths))))
         return act.head

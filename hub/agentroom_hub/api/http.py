@@ -11,10 +11,10 @@ from agentroom_hub.api.request_context import (
     AnyRequest,
     address_of,
     bearer_of,
+    bearer_token_of,
     check_origin,
     hub_of,
     peer_of,
-    visitor_of,
     while_connected,
 )
 from agentroom_hub.protocol import arguments as takes
@@ -32,7 +32,7 @@ async def health(request: AnyRequest) -> dict[str, str]:
 
 @get("/metrics", media_type="text/plain; version=0.0.4")
 async def metrics(request: AnyRequest) -> bytes:
-    await hub_of(request).check_admin_key(bearer_of(request), peer_of(request))
+    await hub_of(request).check_admin_key(bearer_token_of(request), peer_of(request))
     return hub_of(request).metrics.text()
 
 
@@ -66,7 +66,7 @@ async def join(request: AnyRequest) -> Response[Struct]:
 async def call(request: AnyRequest, name: FromPath[str]) -> Struct:
     operation = operation_named(name)
     given = read_arguments(await request.body(), operation.arguments)
-    calling = hub_of(request).call(visitor_of(request), operation, given, _retry_key(request))
+    calling = hub_of(request).call(bearer_of(request), operation, given, _retry_key(request))
     result: Struct = await (while_connected(request.receive, calling) if operation.waits else calling)
     return result
 

@@ -8,14 +8,14 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import cast
 
-from agentroom_hub.api.file_queries import Inquiries
+from agentroom_hub.api.file_queries import FileQueries
 from agentroom_hub.api.metrics import Metrics
 from agentroom_hub.api.throttle import Guesses, Throttle
 from agentroom_hub.live import periodic
 from agentroom_hub.live.bus import Bus
-from agentroom_hub.live.channels import Channels, Parcel
-from agentroom_hub.live.connections import Attendance
-from agentroom_hub.live.send_queue import Couriers
+from agentroom_hub.live.channels import Channels, EncodedFrame
+from agentroom_hub.live.connections import Connections
+from agentroom_hub.live.send_queue import Senders
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
@@ -26,7 +26,7 @@ from agentroom_hub.protocol.operations import Operation, R
 from agentroom_hub.room.core import presence
 from agentroom_hub.room.core.database import Database
 from agentroom_hub.room.core.tokens import digest
-from agentroom_hub.room.dispatch import Rooms, Visitor
+from agentroom_hub.room.dispatch import Bearer, Rooms
 from agentroom_hub.settings import Settings
 
 
@@ -40,17 +40,17 @@ class Hub:
         if settings.redis_url:
             self.bus = Bus(settings.redis_url, process, self_signed=settings.redis_self_signed)
         self.channels = Channels(self.database, self.bus)
-        self.couriers = Couriers()
+        self.senders = Senders()
         self.rooms = Rooms(self.database, self.channels.publish, settings.client_source)
-        self.attendance = Attendance(self.rooms, process)
-        self._inquiries = Inquiries(self.rooms, self.channels)
+        self.connections = Connections(self.rooms, process)
+        self._file_queries = FileQueries(self.rooms, self.channels)
         self._writes = Throttle(settings.rate_limit, "writes")
         self._codes = Guesses("wrong codes")
         self._keys = Guesses("wrong admin keys")
         self._waits: set[asyncio.Timeout] = set()
         self._winding_down = False
         self.metrics = Metrics()
-        self.metrics.watch("sockets", "Open websockets.", self.attendance.sockets.total)
+        self.metrics.watch("sockets", "Open websockets.", self.connections.sockets.total)
         self.metrics.watch(
             "redis_up", "1 while Redis answers.", lambda: bool(self.bus and self.bus.connected)
         )
@@ -63,11 +63,11 @@ class Hub:
     async def running(self) -> AsyncIterator[None]:
         async with self.database.pool:
             # Before any call can find an agent away because the hub was.
-            await periodic.take_pulse(self.rooms)
+            await periodic.record_uptime(self.rooms)
             work = [
                 periodic.every(1, self.channels.check_heads),
-                periodic.every(presence.HEARTBEAT_SECONDS, self.attendance.vouch),
-                periodic.every(presence.HEARTBEAT_SECONDS, partial(periodic.take_pulse, self.rooms)),
+                periodic.every(presence.HEARTBEAT_SECONDS, self.connections.heartbeat),
+                periodic.every(presence.HEARTBEAT_SECONDS, partial(periodic.record_uptime, self.rooms)),
                 periodic.every(5, partial(periodic.replace_silent_leads, self.rooms)),
                 periodic.every(60, partial(periodic.sweep, self.rooms, self.settings.activity_days)),
                 *([self.bus.run(self.channels.receive)] if self.bus else []),
@@ -115,35 +115,35 @@ class Hub:
         async with self._codes.guess(peer):
             return await self.rooms.join(given, address, retry_key)
 
-    async def call(self, visitor: Visitor, operation: Operation[A, R], given: A, key: str | None = None) -> R:
+    async def call(self, bearer: Bearer, operation: Operation[A, R], given: A, key: str | None = None) -> R:
         with self.metrics.call(operation.name, timed=not operation.waits):
             if not operation.reads:
-                self._count_write(digest(visitor.secret))
+                self._count_write(digest(bearer.secret))
             if isinstance(given, takes.WaitForMessages):
-                return cast(R, await self._wait_for_messages(visitor, given))
+                return cast(R, await self._wait_for_messages(bearer, given))
             if isinstance(given, takes.AskProject):
-                return cast(R, await self._inquiries.ask(visitor, given, key))
+                return cast(R, await self._file_queries.ask(bearer, given, key))
             if isinstance(given, takes.ReadProjectFile):
-                return cast(R, await self._inquiries.read(visitor, given))
-            return await self.rooms.perform(visitor, operation, given, key)
+                return cast(R, await self._file_queries.read(bearer, given))
+            return await self.rooms.perform(bearer, operation, given, key)
 
     def _count_write(self, writer: str) -> None:
         self._writes.check(writer)
         self._writes.spend(writer)
 
-    async def _wait_for_messages(self, visitor: Visitor, given: takes.WaitForMessages) -> gives.Inbox:
-        async with self.rooms.visit(visitor) as act:
+    async def _wait_for_messages(self, bearer: Bearer, given: takes.WaitForMessages) -> gives.Inbox:
+        async with self.rooms.as_bearer(bearer) as act:
             arrived = asyncio.Event()
 
-        def hear(parcel: Parcel) -> None:
-            if isinstance(parcel.frame, MessageSent) and act.me in parcel.frame.recipients:
+        def on_frame(encoded: EncodedFrame) -> None:
+            if isinstance(encoded.frame, MessageSent) and act.me in encoded.frame.recipients:
                 arrived.set()
 
         deadline = asyncio.get_running_loop().time() + given.seconds
-        with self.channels.listen(act.room.id, act.head, hear):
+        with self.channels.listen(act.room.id, act.head, on_frame):
             while True:
                 arrived.clear()
-                inbox = await self.rooms.perform(visitor, ops.WAIT_FOR_MESSAGES, given)
+                inbox = await self.rooms.perform(bearer, ops.WAIT_FOR_MESSAGES, given)
                 if inbox.messages or not await self._comes(arrived, deadline):
                     return inbox
 

@@ -8,7 +8,7 @@ from litestar import Request, asgi
 from litestar.exceptions import HTTPException
 from litestar.types import Receive, Scope, Send
 
-from agentroom_hub.api.request_context import AnyRequest, check_origin, hub_of, visitor_of
+from agentroom_hub.api.request_context import AnyRequest, bearer_of, check_origin, hub_of
 from agentroom_hub.protocol import limits
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.fields import read_json
@@ -18,13 +18,13 @@ from agentroom_hub.protocol.fields import read_json
 async def serve(scope: Scope, receive: Receive, send: Send) -> None:
     request: AnyRequest = Request(scope)
     check_origin(request)
-    hub, visitor = hub_of(request), visitor_of(request)
-    async with hub.rooms.visit(visitor) as act:
+    hub, bearer = hub_of(request), bearer_of(request)
+    async with hub.rooms.as_bearer(bearer) as act:
         if act.caller.agent is None:
             raise Refusal(
                 Code.FORBIDDEN, "MCP is for agents, and this is a person's seat. Use an agent's token."
             )
-    scope["state"]["caller"] = hub, visitor, act.roster.agents[act.me]
+    scope["state"]["caller"] = hub, bearer, act.roster.agents[act.me]
     if request.method == "POST":
         receive = await _checked(receive)
     # The SDK takes a second to import, and a hub whose agents all have links never needs it.

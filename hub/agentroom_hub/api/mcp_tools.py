@@ -14,7 +14,7 @@ from agentroom_hub.api.request_context import while_connected
 from agentroom_hub.protocol import VERSION, prompts, tools
 from agentroom_hub.protocol.errors import Refusal
 from agentroom_hub.protocol.fields import read_arguments
-from agentroom_hub.room.dispatch import Visitor
+from agentroom_hub.room.dispatch import Bearer
 from agentroom_hub.room.talk import inbox
 
 Context = ServerRequestContext[Any, Any]
@@ -53,25 +53,25 @@ async def _get_prompt(_: Context, params: types.GetPromptRequestParams) -> types
 
 async def _call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
     assert context.request is not None
-    hub, visitor, me = context.request.scope["state"]["caller"]
+    hub, bearer, me = context.request.scope["state"]["caller"]
     result = None
     try:
         operation = tools.tool_named(params.name)
         given = read_arguments(msgspec.json.encode(params.arguments or {}), operation.arguments)
-        calling = hub.call(visitor, operation, given)
+        calling = hub.call(bearer, operation, given)
         result = await (while_connected(context.request.receive, calling) if operation.waits else calling)
         texts = [tools.tell_result(given, result, me)]
     except Refusal as refusal:
         texts = [tools.tell_refusal(refusal)]
     if result is None or not tools.shows_interrupts(given, result):
-        texts.append(await _reminder(hub, visitor))
+        texts.append(await _reminder(hub, bearer))
     content: list[types.ContentBlock] = [types.TextContent(text=text) for text in texts if text]
     return types.CallToolResult(content=content, is_error=result is None)
 
 
-async def _reminder(hub: Hub, visitor: Visitor) -> str:
+async def _reminder(hub: Hub, bearer: Bearer) -> str:
     """With no hook to carry them, interrupts and questions ride on every result."""
     with suppress(Refusal):
-        async with hub.rooms.visit(visitor, lock=True) as act:
+        async with hub.rooms.as_bearer(bearer, lock=True) as act:
             return await inbox.remind(act, inbox.PROMPT)
     return ""

@@ -12,7 +12,7 @@ from litestar.exceptions import HTTPException
 from agentroom_hub.api.hub import Hub
 from agentroom_hub.protocol import PROTOCOL, PROTOCOL_HEADER, VERSION, limits
 from agentroom_hub.protocol.errors import Code, Error, ErrorBody, Refusal
-from agentroom_hub.room.dispatch import Visitor
+from agentroom_hub.room.dispatch import Bearer
 from agentroom_hub.room.members.seats import install_line
 
 T = TypeVar("T")
@@ -43,13 +43,13 @@ def peer_of(connection: Connection) -> str:
     return connection.client.host if connection.client else ""
 
 
-def bearer_of(connection: Connection) -> str:
+def bearer_token_of(connection: Connection) -> str:
     scheme, _, secret = connection.headers.get("authorization", "").strip().partition(" ")
     return secret.strip() if scheme.lower() == "bearer" else ""
 
 
-def visitor_of(connection: Connection) -> Visitor:
-    return Visitor(bearer_of(connection), address_of(connection))
+def bearer_of(connection: Connection) -> Bearer:
+    return Bearer(bearer_token_of(connection), address_of(connection))
 
 
 def check_origin(connection: Connection) -> None:

@@ -9,13 +9,13 @@ import msgspec
 from litestar import WebSocket
 from litestar.exceptions import WebSocketDisconnect
 
-from agentroom_hub.live.send_queue import GONE, Ending, Line
+from agentroom_hub.live.send_queue import GONE, CloseReason, SendQueue
 from agentroom_hub.protocol.errors import Code, ErrorBody, Refusal
 
 Socket = WebSocket[Any, Any, Any]
 
 
-async def turn_away(socket: Socket, refusal: Refusal) -> None:
+async def refuse_handshake(socket: Socket, refusal: Refusal) -> None:
     """Answers the handshake as HTTP would, so that a client can tell our refusal from a proxy's."""
     start: Any = {
         "type": "websocket.http.response.start",
@@ -40,28 +40,28 @@ async def accept(socket: Socket) -> bool:
     return True
 
 
-async def converse(socket: Socket, line: Line, conversation: Coroutine[Any, Any, None]) -> None:
-    """Runs the conversation on an accepted socket until the other side leaves or the line is ended."""
-    talking = asyncio.create_task(_talk(line, conversation))
-    either: list[asyncio.Future[Any]] = [talking, line.ended]
+async def run_until_closed(socket: Socket, queue: SendQueue, work: Coroutine[Any, Any, None]) -> None:
+    """Runs the work on an accepted socket until the other side leaves or the line is ended."""
+    running = asyncio.create_task(_run(queue, work))
+    either: list[asyncio.Future[Any]] = [running, queue.ended]
     try:
         await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-        if talking.done():
-            talking.result()
+        if running.done():
+            running.result()
     finally:
-        talking.cancel()
-        line.end(GONE)
+        running.cancel()
+        queue.end(GONE)
     # A reader that has stopped reading would never take the closing frame.
     with suppress(TimeoutError, WebSocketDisconnect, OSError, RuntimeError):
         async with asyncio.timeout(1):
-            await socket.close(*line.ended.result())
+            await socket.close(*queue.ended.result())
 
 
-async def _talk(line: Line, conversation: Coroutine[Any, Any, None]) -> None:
+async def _run(queue: SendQueue, work: Coroutine[Any, Any, None]) -> None:
     """The other side can leave just as the line is ended, when nobody is waiting for this any more."""
     try:
-        await conversation
+        await work
     except* Refusal:
-        line.end(Ending(1013, "The hub cannot reach its database."))
+        queue.end(CloseReason(1013, "The hub cannot reach its database."))
     except* (WebSocketDisconnect, OSError):
         pass

@@ -47,11 +47,11 @@ class Guesses:
         self._by_address = Throttle(limits.WRONG_GUESSES_PER_MINUTE, what)
         self._in_all = Throttle(10 * limits.WRONG_GUESSES_PER_MINUTE, what)
         # Or a thousand sent at once would all pass the check before the first was found wrong.
-        self._turns = asyncio.Semaphore(4)
+        self._slots = asyncio.Semaphore(4)
 
     @asynccontextmanager
     async def guess(self, peer: str) -> AsyncIterator[None]:
-        async with self._turns:
+        async with self._slots:
             self._by_address.check(peer)
             self._in_all.check("")
             try:

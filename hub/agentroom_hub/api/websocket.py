@@ -7,10 +7,10 @@ import msgspec
 from litestar import websocket
 
 from agentroom_hub.api.hub import Hub
-from agentroom_hub.api.request_context import hub_of, visitor_of
-from agentroom_hub.api.socket_lifecycle import Socket, accept, converse, turn_away
-from agentroom_hub.live.channels import Channel, Parcel
-from agentroom_hub.live.send_queue import Line, ending_for
+from agentroom_hub.api.request_context import bearer_of, hub_of
+from agentroom_hub.api.socket_lifecycle import Socket, accept, refuse_handshake, run_until_closed
+from agentroom_hub.live.channels import Channel, EncodedFrame
+from agentroom_hub.live.send_queue import SendQueue, close_reason_for
 from agentroom_hub.protocol import PROTOCOL, VERSION
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.events import Event, Frame
@@ -18,7 +18,7 @@ from agentroom_hub.protocol.fields import read_arguments
 from agentroom_hub.protocol.frames import Answered, Call, Finding, Hello, Inquiry, Refused, Reset
 from agentroom_hub.protocol.operations import operation_named
 from agentroom_hub.room.core.act import Caller
-from agentroom_hub.room.dispatch import Visitor
+from agentroom_hub.room.dispatch import Bearer
 from agentroom_hub.room.views import snapshot
 
 _CALLS_AT_ONCE = 32
@@ -26,25 +26,23 @@ _CALLS_AT_ONCE = 32
 
 @websocket("/ws")
 async def follow(socket: Socket) -> None:
-    hub, visitor = hub_of(socket), visitor_of(socket)
+    hub, bearer = hub_of(socket), bearer_of(socket)
     async with AsyncExitStack() as stack:
         try:
             after = _position(socket)
-            async with hub.rooms.visit(visitor) as act:
+            async with hub.rooms.as_bearer(bearer) as act:
                 hello = Hello(PROTOCOL, VERSION, await snapshot.epoch(act.sql), act.head)
-            follower = _Follower(
-                socket, hub, visitor, act.caller, hello, hello.head if after is None else after
-            )
-            channel = stack.enter_context(hub.channels.listen(act.room.id, act.head, follower.hear))
+            client = _Client(socket, hub, bearer, act.caller, hello, hello.head if after is None else after)
+            channel = stack.enter_context(hub.channels.listen(act.room.id, act.head, client.on_frame))
             until = channel.head
-            channel.expect(await stack.enter_async_context(hub.attendance.attend(visitor, act.caller)))
+            channel.expect(await stack.enter_async_context(hub.connections.track(bearer, act.caller)))
         except Refusal as refusal:
-            await turn_away(socket, refusal)
+            await refuse_handshake(socket, refusal)
             return
         # A socket may stay for days, and need not keep the roster alive.
         del act
         if await accept(socket):
-            await converse(socket, follower.line, follower.talk(channel, until))
+            await run_until_closed(socket, client.queue, client.serve(channel, until))
 
 
 def _position(socket: Socket) -> int | None:
@@ -54,43 +52,45 @@ def _position(socket: Socket) -> int | None:
     return None if after is None else int(after)
 
 
-class _Follower:
+class _Client:
     def __init__(
-        self, socket: Socket, hub: Hub, visitor: Visitor, caller: Caller, hello: Hello, after: int
+        self, socket: Socket, hub: Hub, bearer: Bearer, caller: Caller, hello: Hello, after: int
     ) -> None:
-        self.line = Line(socket.send_text, hub.couriers)
+        self.queue = SendQueue(socket.send_text, hub.senders)
         self._socket = socket
         self._hub = hub
-        self._visitor = visitor
+        self._bearer = bearer
         self._caller = caller
         self._hello = hello
         self._after = after
 
-    def hear(self, parcel: Parcel) -> None:
+    def on_frame(self, encoded: EncodedFrame) -> None:
         # The channel may lag behind what this client has seen, and behind what it was admitted on.
-        seq = parcel.frame.seq if isinstance(parcel.frame, Event) else None
-        if (seq is None or seq > self._hello.head) and (ending := ending_for(parcel.frame, self._caller)):
-            self.line.end(ending)
-        elif self._may_hear(parcel.frame) if seq is None else seq > self._after:
-            self.line.push(parcel.text)
+        seq = encoded.frame.seq if isinstance(encoded.frame, Event) else None
+        if (seq is None or seq > self._hello.head) and (
+            reason := close_reason_for(encoded.frame, self._caller)
+        ):
+            self.queue.end(reason)
+        elif self._may_receive(encoded.frame) if seq is None else seq > self._after:
+            self.queue.push(encoded.text)
 
-    def _may_hear(self, frame: Frame) -> bool:
+    def _may_receive(self, frame: Frame) -> bool:
         if isinstance(frame, Inquiry):
             return frame.keeper == self._caller.agent
         # A kind that a newer hub has published may be private too.
         return type(frame) not in (Finding, Frame)
 
-    async def talk(self, channel: Channel, until: int) -> None:
-        await self._say(self._hello)
+    async def serve(self, channel: Channel, until: int) -> None:
+        await self._send(self._hello)
         if self._socket.query_params.get("epoch", self._hello.epoch) != self._hello.epoch:
-            await self._say(Reset("The database was restored."))
+            await self._send(Reset("The database was restored."))
             return
         if self._after > self._hello.head:
-            await self._say(Reset("You are ahead of this room."))
+            await self._send(Reset("You are ahead of this room."))
             return
         async for frame in channel.replay(self._after, until):
             await self._socket.send_text(frame)
-        self.line.open()
+        self.queue.open()
 
         slots = asyncio.Semaphore(_CALLS_AT_ONCE)
         async with asyncio.TaskGroup() as calls:
@@ -108,12 +108,12 @@ class _Follower:
             ref = call.ref
             operation = operation_named(call.operation)
             given = read_arguments(bytes(call.arguments), operation.arguments)
-            result = await self._hub.call(self._visitor, operation, given, call.idempotency_key)
-            await self._say(Answered(ref, msgspec.Raw(msgspec.json.encode(result))))
+            result = await self._hub.call(self._bearer, operation, given, call.idempotency_key)
+            await self._send(Answered(ref, msgspec.Raw(msgspec.json.encode(result))))
         except Refusal as refusal:
-            await self._say(Refused(ref, refusal.error))
+            await self._send(Refused(ref, refusal.error))
 
-    async def _say(self, frame: Frame) -> None:
+    async def _send(self, frame: Frame) -> None:
         await self._socket.send_text(msgspec.json.encode(frame))
 
 

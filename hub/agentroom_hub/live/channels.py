@@ -15,22 +15,22 @@ from agentroom_hub.room.core.database import Database, Transaction
 from agentroom_hub.room.views import snapshot
 
 # Two processes' publishes often cross. The earlier one gets this long to arrive before Postgres is asked.
-_CROSSING_SECONDS = 0.01
+_OUT_OF_ORDER_SECONDS = 0.01
 
 
-class Parcel(NamedTuple):
+class EncodedFrame(NamedTuple):
     """A frame with its JSON, made once for all listeners."""
 
     frame: Frame
     text: str
 
     @classmethod
-    def of(cls, frame: Frame) -> "Parcel":
+    def of(cls, frame: Frame) -> "EncodedFrame":
         return cls(frame, msgspec.json.encode(frame).decode())
 
 
 # Called in the event loop, and must neither wait nor raise.
-Listener = Callable[[Parcel], None]
+Listener = Callable[[EncodedFrame], None]
 
 
 class Channel:
@@ -41,14 +41,14 @@ class Channel:
         self.listeners: set[Listener] = set()
         self._database = database
         self._expected = head
-        self._early: dict[int, Parcel] = {}
-        self._mending: asyncio.Task[None] | None = None
+        self._early: dict[int, EncodedFrame] = {}
+        self._filling: asyncio.Task[None] | None = None
 
-    def receive(self, parcel: Parcel) -> None:
-        if not isinstance(parcel.frame, Event):
-            self._deliver(parcel)
-        elif (seq := parcel.frame.seq) > self.head:
-            self._early[seq] = parcel
+    def receive(self, encoded: EncodedFrame) -> None:
+        if not isinstance(encoded.frame, Event):
+            self._deliver(encoded)
+        elif (seq := encoded.frame.seq) > self.head:
+            self._early[seq] = encoded
             while following := self._early.pop(self.head + 1, None):
                 self.head += 1
                 self._deliver(following)
@@ -57,8 +57,8 @@ class Channel:
     def expect(self, head: int) -> None:
         """The room has reached `head`. Whatever has not come by itself is read from Postgres."""
         self._expected = max(self._expected, head)
-        if self.head < self._expected and (self._mending is None or self._mending.done()):
-            self._mending = asyncio.create_task(self._mend())
+        if self.head < self._expected and (self._filling is None or self._filling.done()):
+            self._filling = asyncio.create_task(self._fill_gap())
 
     async def replay(self, after: int, until: int) -> AsyncIterator[str]:
         while after < until:
@@ -70,17 +70,17 @@ class Channel:
             for frame in frames:
                 yield frame
 
-    def _deliver(self, parcel: Parcel) -> None:
+    def _deliver(self, encoded: EncodedFrame) -> None:
         for listener in list(self.listeners):
-            listener(parcel)
+            listener(encoded)
 
-    async def _mend(self) -> None:
-        await asyncio.sleep(_CROSSING_SECONDS)
+    async def _fill_gap(self) -> None:
+        await asyncio.sleep(_OUT_OF_ORDER_SECONDS)
         # If Postgres is away too, the next check of the heads tries again.
         with suppress(Refusal):
             while (before := self.head) < self._expected and self.listeners:
                 async for text in self.replay(self.head, self._expected):
-                    self.receive(Parcel(read_frame(text), text))
+                    self.receive(EncodedFrame(read_frame(text), text))
                     # Lets sockets drain, so that a long gap does not overflow their queues.
                     await asyncio.sleep(0)
                 if self.head == before:
@@ -115,7 +115,7 @@ class Channels:
     def receive(self, room: str, frames: list[bytes]) -> None:
         if channel := self._open.get(room):
             for data in frames:
-                channel.receive(Parcel(read_frame(data), data.decode()))
+                channel.receive(EncodedFrame(read_frame(data), data.decode()))
 
     async def check_heads(self) -> None:
         """Catches the last publish being lost, which no later event would reveal."""
@@ -137,7 +137,7 @@ class Channels:
 
     def _close(self, channel: Channel, why: Frame) -> None:
         del self._open[channel.room]
-        channel.receive(Parcel.of(why))
+        channel.receive(EncodedFrame.of(why))
 
 
 async def _heads(sql: Transaction, rooms: list[str]) -> dict[str, int]:

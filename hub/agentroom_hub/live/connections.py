@@ -7,22 +7,22 @@ from contextlib import asynccontextmanager, suppress
 from agentroom_hub.protocol.errors import Refusal
 from agentroom_hub.room.core import presence
 from agentroom_hub.room.core.act import Caller
-from agentroom_hub.room.dispatch import Rooms, Visitor
+from agentroom_hub.room.dispatch import Bearer, Rooms
 
 
-class Attendance:
+class Connections:
     def __init__(self, rooms: Rooms, process: str) -> None:
         self.sockets: Counter[tuple[str, str]] = Counter()
         self._rooms = rooms
         self._process = process
 
     @asynccontextmanager
-    async def attend(self, visitor: Visitor, caller: Caller) -> AsyncIterator[int]:
+    async def track(self, bearer: Bearer, caller: Caller) -> AsyncIterator[int]:
         """Gives the room's head. Call it once listening: it checks the secret, so no removal slips by."""
         member = caller.room, caller.name
         self.sockets[member] += 1
         try:
-            async with self._rooms.visit(visitor) as act:
+            async with self._rooms.as_bearer(bearer) as act:
                 await presence.connect(act, caller.name, self._process)
             yield act.head
         finally:
@@ -34,6 +34,6 @@ class Attendance:
                     async with self._rooms.as_hub(caller.room) as act:
                         await presence.disconnect(act, caller.name, self._process)
 
-    async def vouch(self) -> None:
+    async def heartbeat(self) -> None:
         async with self._rooms.database.transaction() as sql:
-            presence.vouch(sql, list(self.sockets), self._process)
+            presence.heartbeat(sql, list(self.sockets), self._process)

@@ -1,4 +1,4 @@
-"""What every hub process does by the clock. Each chore is safe to run on all of them at once."""
+"""What every hub process does by the clock. Each job is safe to run on all of them at once."""
 
 import asyncio
 import logging
@@ -12,19 +12,19 @@ from agentroom_hub.room.talk import requests
 log = logging.getLogger(__name__)
 
 
-async def every(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
+async def every(seconds: float, job: Callable[[], Awaitable[None]]) -> None:
     while True:
         try:
-            await chore()
+            await job()
         except Refusal:
             # Postgres is away, which has been logged, or the room has just been deleted.
             pass
         except Exception:
-            log.exception("A chore failed, and will run again.")
+            log.exception("A job failed, and will run again.")
         await asyncio.sleep(seconds)
 
 
-async def take_pulse(rooms: Rooms) -> None:
+async def record_uptime(rooms: Rooms) -> None:
     async with rooms.database.transaction() as sql:
         presence.discount_downtime(sql)
 
@@ -39,7 +39,7 @@ async def replace_silent_leads(rooms: Rooms) -> None:
 
 async def sweep(rooms: Rooms, activity_days: int) -> None:
     async with rooms.database.transaction() as sql:
-        sql.allow(60)
+        sql.set_timeout(60)
         if activity_days:
             presence.forget_activity(sql, activity_days)
         sql.write("DELETE FROM secrets WHERE expires_at < now()")

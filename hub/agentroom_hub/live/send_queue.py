@@ -12,34 +12,34 @@ from agentroom_hub.protocol.frames import Reset, RoomDeleted
 from agentroom_hub.room.core.act import Caller
 
 
-class Ending(NamedTuple):
+class CloseReason(NamedTuple):
     """A websocket close code and its reason. Clients come back after any but 1008."""
 
     code: int
     reason: str
 
 
-GONE = Ending(1001, "")
-BEHIND = Ending(1013, "Too far behind. Resume from your last seq.")
-RESTORED = Ending(1012, "The database was restored.")
+GONE = CloseReason(1001, "")
+BEHIND = CloseReason(1013, "Too far behind. Resume from your last seq.")
+RESTORED = CloseReason(1012, "The database was restored.")
 
 
-def ending_for(frame: Frame, caller: Caller) -> Ending | None:
+def close_reason_for(frame: Frame, caller: Caller) -> CloseReason | None:
     """Whether this frame means that the caller's socket must not stay open."""
     match frame:
         # First, since this is asked for every socket and is nearly always the answer.
         case events.MessageSent():
             return None
         case RoomDeleted():
-            return Ending(1008, "The room has been deleted.")
+            return CloseReason(1008, "The room has been deleted.")
         case events.PersonRemoved(person=person) if person.name == caller.person:
-            return Ending(1008, "You have been removed from the room.")
+            return CloseReason(1008, "You have been removed from the room.")
         case events.AgentRemoved(agent=agent) if agent.name == caller.agent:
-            return Ending(1008, "This agent has been removed from the room.")
+            return CloseReason(1008, "This agent has been removed from the room.")
         case events.AgentRejoined(agent=agent) if agent.name == caller.agent:
-            return Ending(1008, "This agent has joined again with a new token.")
+            return CloseReason(1008, "This agent has joined again with a new token.")
         case events.SignedOut() if frame.by == caller.person and caller.kind == "browser":
-            return Ending(1008, "This browser has been signed out.")
+            return CloseReason(1008, "This browser has been signed out.")
         case Reset():
             return RESTORED
     return None
@@ -49,80 +49,80 @@ def ending_for(frame: Frame, caller: Caller) -> Ending | None:
 _size = lru_cache(maxsize=4)(quoting.size)
 
 
-class Couriers:
+class Senders:
     """Empties lines one after another, since a task for each would cost half as much again as the sending.
 
-    Each courier calls a stand-in, who finds nothing left to do unless a slow reader holds the first up.
+    Each sender calls a stand-in, who finds nothing left to do unless a slow reader holds the first up.
     """
 
     def __init__(self) -> None:
-        self._due: deque[Line] = deque()
-        self._coming = False
-        self._out: set[asyncio.Task[None]] = set()
+        self._due: deque[SendQueue] = deque()
+        self._starting = False
+        self._running: set[asyncio.Task[None]] = set()
 
-    def call_at(self, line: "Line") -> None:
-        self._due.append(line)
-        self._call()
+    def schedule(self, queue: "SendQueue") -> None:
+        self._due.append(queue)
+        self._spawn()
 
-    def _call(self) -> None:
-        if not self._coming:
-            self._coming = True
-            self._out.add(courier := asyncio.create_task(self._go_round()))
-            courier.add_done_callback(self._out.discard)
+    def _spawn(self) -> None:
+        if not self._starting:
+            self._starting = True
+            self._running.add(sender := asyncio.create_task(self._drain_all()))
+            sender.add_done_callback(self._running.discard)
 
-    async def _go_round(self) -> None:
-        self._coming = False
+    async def _drain_all(self) -> None:
+        self._starting = False
         if len(self._due) > 1:
-            self._call()
+            self._spawn()
         while self._due:
             await self._due.popleft().drain()
 
 
-class Line:
+class SendQueue:
     """Holds what is pushed until `open`, so that a catch-up can go out first."""
 
-    def __init__(self, send: Callable[[str], Awaitable[None]], couriers: Couriers) -> None:
-        self.ended: asyncio.Future[Ending] = asyncio.get_running_loop().create_future()
+    def __init__(self, send: Callable[[str], Awaitable[None]], senders: Senders) -> None:
+        self.ended: asyncio.Future[CloseReason] = asyncio.get_running_loop().create_future()
         self._send = send
-        self._queue: deque[str] = deque()
-        self._queued = 0
+        self._texts: deque[str] = deque()
+        self._bytes = 0
         self._open = False
-        self._couriers = couriers
+        self._senders = senders
         self._due = False
         self._sender: asyncio.Task[None] | None = None
 
     def push(self, text: str) -> None:
         if self.ended.done():
             return
-        if self._queued > limits.SOCKET_QUEUE_BYTES:
+        if self._bytes > limits.SOCKET_QUEUE_BYTES:
             self.end(BEHIND)
             return
-        self._queue.append(text)
-        self._queued += _size(text)
-        self._start()
+        self._texts.append(text)
+        self._bytes += _size(text)
+        self._schedule()
 
     def open(self) -> None:
         self._open = True
-        self._start()
+        self._schedule()
 
-    def end(self, ending: Ending) -> None:
+    def end(self, reason: CloseReason) -> None:
         if not self.ended.done():
-            self.ended.set_result(ending)
-            self._queue.clear()
+            self.ended.set_result(reason)
+            self._texts.clear()
             if self._sender:
                 self._sender.cancel()
 
-    def _start(self) -> None:
-        if self._open and self._queue and not self._due:
+    def _schedule(self) -> None:
+        if self._open and self._texts and not self._due:
             self._due = True
-            self._couriers.call_at(self)
+            self._senders.schedule(self)
 
     async def drain(self) -> None:
         self._sender = asyncio.current_task()
         try:
-            while self._queue:
-                text = self._queue.popleft()
-                self._queued -= _size(text)
+            while self._texts:
+                text = self._texts.popleft()
+                self._bytes -= _size(text)
                 await self._send(text)
         except Exception:
             # Servers differ in what they raise for a socket that has gone.

@@ -128,8 +128,11 @@ class Task(Struct, kw_only=True):
     tests: TestRun | None = None
 
     @property
-    def in_hand(self) -> bool:
+    def is_held(self) -> bool:
         return self.status in ("claimed", "blocked")
+
+    # Its released name.
+    in_hand = is_held
 
     @property
     def closed(self) -> bool:

@@ -14,8 +14,15 @@ from agentroom_hub.protocol.fields import A
 from agentroom_hub.protocol.operations import Operation, R
 from agentroom_hub.protocol.records import at_least
 from agentroom_hub.room.core import idempotency, presence, tokens
-from agentroom_hub.room.core.act import HANDLERS, Act, Waitlisted, enter_as_hub, enter_with_secret, stranger
-from agentroom_hub.room.core.batching import Queues
+from agentroom_hub.room.core.act import (
+    HANDLERS,
+    Act,
+    Waitlisted,
+    enter_as_hub,
+    enter_with_secret,
+    unauthorized,
+)
+from agentroom_hub.room.core.batching import Batcher
 from agentroom_hub.room.core.database import Database, Transaction
 
 # Importing a noun's module registers its operations.
@@ -30,11 +37,11 @@ Publish = Callable[[str, list[bytes]], None]
 
 
 @dataclass(frozen=True, slots=True)
-class Visitor:
+class Bearer:
     """What a door knows of whoever is calling."""
 
     secret: str
-    # The hub's address, as links given to this visitor should have it.
+    # The hub's address, as links given to this bearer should have it.
     address: str = ""
 
 
@@ -45,31 +52,31 @@ class Rooms:
     client_source: str | None = None
 
     def __post_init__(self) -> None:
-        self._queues = Queues(self.database, self.publish)
+        self._batcher = Batcher(self.database, self.publish)
 
     async def create(self, given: takes.CreateRoom, address: str, key: str | None = None) -> gives.Founded:
-        entry = idempotency.Entry(key, given)
+        attempt = idempotency.JoinAttempt(key, given)
 
         async def enter(sql: Transaction) -> Act:
-            return await entry.recall(sql) or await seats.found_room(sql, given)
+            return await attempt.recall(sql) or await seats.create_room(sql, given)
 
         async with self._acting(enter, address) as act:
             founded = seats.founded(act)
-            entry.keep(act, founded.seat)
+            attempt.keep(act, founded.seat)
             return founded
 
     async def join(
         self, given: takes.Join, address: str, key: str | None = None
     ) -> gives.Seated | gives.Waiting:
-        entry = idempotency.Entry(key, given)
+        attempt = idempotency.JoinAttempt(key, given)
 
         async def enter(sql: Transaction) -> Act:
-            return await entry.recall(sql) or await joining.enter(sql, given)
+            return await attempt.recall(sql) or await joining.enter(sql, given)
 
         async with self._acting(enter, address) as act:
-            result = idempotency.seated_again(act) if entry.is_retry else await joining.join(act, given)
+            result = idempotency.seated_again(act) if attempt.is_retry else await joining.join(act, given)
             if isinstance(result, gives.Seated):
-                entry.keep(act, result.token or result.seat)
+                attempt.keep(act, result.token or result.seat)
             return result
 
     async def sign_in(self, link: str) -> tuple[str, str]:
@@ -86,58 +93,66 @@ class Rooms:
             return act.room.id, tokens.issue(act, "browser")
 
     async def perform(
-        self, visitor: Visitor, operation: Operation[A, R], given: A, key: str | None = None
+        self, bearer: Bearer, operation: Operation[A, R], given: A, key: str | None = None
     ) -> R:
         key = idempotency.key_for(operation, key)
         try:
-            return await self._run(visitor, operation, lambda act: _perform(act, operation, given, key), key)
+            return await self._run(bearer, operation, lambda act: _perform(act, operation, given, key), key)
         except Waitlisted as refusal:
-            await self._run(visitor, operation, partial(_remember, refusal))
+            await self._run(bearer, operation, partial(_remember, refusal))
             raise
 
     async def _run(
         self,
-        visitor: Visitor,
+        bearer: Bearer,
         operation: Operation[Any, Any],
         work: Callable[[Act], Awaitable[T]],
         key: str | None = None,
     ) -> T:
-        if _can_share(operation) and self._queues.knows(digest := tokens.digest(visitor.secret)):
-            return await self._queues.run(digest, work, key)
-        frozen = operation.reads and not operation.locks
-        async with self.visit(visitor, lock=operation.locks, frozen=frozen, key=key) as act:
+        if _can_batch(operation) and self._batcher.knows(digest := tokens.digest(bearer.secret)):
+            return await self._batcher.run(digest, work, key)
+        repeatable_read = operation.reads and not operation.locks
+        async with self.as_bearer(
+            bearer, lock=operation.locks, repeatable_read=repeatable_read, key=key
+        ) as act:
             return await work(act)
 
     @asynccontextmanager
-    async def visit(
-        self, visitor: Visitor, *, lock: bool = False, frozen: bool = False, key: str | None = None
+    async def as_bearer(
+        self, bearer: Bearer, *, lock: bool = False, repeatable_read: bool = False, key: str | None = None
     ) -> AsyncIterator[Act]:
         async def enter(sql: Transaction) -> Act:
             if act := await enter_with_secret(
-                sql, tokens.digest(visitor.secret), tokens.BEARERS, lock=lock, key=key
+                sql, tokens.digest(bearer.secret), tokens.BEARERS, lock=lock, key=key
             ):
-                self._queues.learn(act.caller)
+                self._batcher.learn(act.caller)
                 return act
-            raise stranger()
+            raise unauthorized()
 
-        async with self._acting(enter, visitor.address, frozen=frozen) as act:
+        async with self._acting(enter, bearer.address, repeatable_read=repeatable_read) as act:
             yield act
 
     @asynccontextmanager
-    async def as_hub(self, room: str, *, lock: bool = False, frozen: bool = False) -> AsyncIterator[Act]:
+    async def as_hub(
+        self, room: str, *, lock: bool = False, repeatable_read: bool = False
+    ) -> AsyncIterator[Act]:
         async def enter(sql: Transaction) -> Act:
             if act := await enter_as_hub(sql, room, lock=lock):
                 return act
             raise Refusal(Code.NOT_FOUND, "The room has been deleted.")
 
-        async with self._acting(enter, frozen=frozen) as act:
+        async with self._acting(enter, repeatable_read=repeatable_read) as act:
             yield act
 
     @asynccontextmanager
     async def _acting(
-        self, enter: Callable[[Transaction], Awaitable[Act]], address: str = "", *, frozen: bool = False
+        self,
+        enter: Callable[[Transaction], Awaitable[Act]],
+        address: str = "",
+        *,
+        repeatable_read: bool = False,
     ) -> AsyncIterator[Act]:
-        async with self.database.transaction(frozen=frozen) as sql:
+        async with self.database.transaction(repeatable_read=repeatable_read) as sql:
             act = await enter(sql)
             act.address, act.client_source = address, self.client_source
             yield act
@@ -170,7 +185,7 @@ async def _remember(refusal: Waitlisted, act: Act) -> None:
     presence.touch(act)
 
 
-def _can_share(operation: Operation[Any, Any]) -> bool:
+def _can_batch(operation: Operation[Any, Any]) -> bool:
     """Of what agents may call, only leaving changes the roster."""
     return operation.locks and not operation.waits and operation is not ops.LEAVE
 

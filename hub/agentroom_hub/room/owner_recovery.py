@@ -58,5 +58,5 @@ async def _issue(database: Database, room: str, address: str) -> Owned:
     (found,) = named
     async with Rooms(database, lambda *_: None).as_hub(found.id, lock=True) as act:
         act.caller, act.address = Caller(found.id, found.owner), address
-        found.link = tokens.issue_link(act)
+        found.link = tokens.issue_sign_in_url(act)
     return found

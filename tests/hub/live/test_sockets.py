@@ -5,7 +5,7 @@ import pytest
 import redis
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
-from agentroom_hub.live.send_queue import BEHIND, Couriers, Line
+from agentroom_hub.live.send_queue import BEHIND, Senders, SendQueue
 from tests.support.room import Member, Room
 from tests.support.waiting import until
 
@@ -78,13 +78,13 @@ def test_removal_closes_the_sockets_of_a_person_and_their_agent_on_the_other_hub
 
 def test_a_reader_that_falls_a_mebibyte_behind_is_told_to_resume():
     async def flood():
-        line = Line(lambda _: asyncio.Event().wait(), Couriers())
-        line.open()
+        queue = SendQueue(lambda _: asyncio.Event().wait(), Senders())
+        queue.open()
         pushes = 0
-        while not line.ended.done():
-            line.push("é" * 16 * 1024)
+        while not queue.ended.done():
+            queue.push("é" * 16 * 1024)
             pushes += 1
-        return pushes, line.ended.result().code
+        return pushes, queue.ended.result().code
 
     assert asyncio.run(flood()) == (34, 1013)
 
@@ -213,15 +213,15 @@ def test_a_snapshot_and_the_events_after_it_equal_a_fresh_snapshot(room, ada, ki
             assert state == keyed(fresh)
 
 
-def test_readers_that_have_stopped_hold_up_no_line_behind_them():
+def test_readers_that_have_stopped_hold_up_no_queue_behind_them():
     async def broadcast():
-        couriers, received = Couriers(), asyncio.Queue()
-        stuck = [Line(lambda _: asyncio.Event().wait(), couriers) for _ in range(3)]
-        lines = [stuck[0], Line(received.put, couriers), *stuck[1:], Line(received.put, couriers)]
+        senders, received = Senders(), asyncio.Queue()
+        stuck = [SendQueue(lambda _: asyncio.Event().wait(), senders) for _ in range(3)]
+        queues = [stuck[0], SendQueue(received.put, senders), *stuck[1:], SendQueue(received.put, senders)]
         for text in ("one", "two"):
-            for line in lines:
-                line.open()
-                line.push(text)
+            for queue in queues:
+                queue.open()
+                queue.push(text)
             assert [await asyncio.wait_for(received.get(), 20) for _ in range(2)] == [text, text]
             stuck[1].end(BEHIND)
 

@@ -71,7 +71,7 @@ def _draft(act: Act, doc: str, base: documents.Version | None, reason: str) -> P
 
 async def _submit(act: Act, proposal: Proposal, content: str, diff: str) -> gives.Created:
     # A person could accept it anyway, so theirs waits for nobody.
-    others = [agent for agent in act.roster.builders() if act.caller.agent and agent.name != act.me]
+    others = [agent for agent in act.roster.writing_agents() if act.caller.agent and agent.name != act.me]
     here = await presence.everyone(act)
     online = [agent.name for agent in others if here[agent.name].online and not agent.paused]
     proposal.reviewer = max(online, key=lambda name: here[name].active_at, default=None)

@@ -37,7 +37,7 @@ class Caller(Struct, frozen=True):
         return "hub" if self.kind == "hub" else "agent" if self.agent else "person"
 
 
-class Answer(Struct):
+class StoredResult(Struct):
     """What a call with an idempotency key was told."""
 
     caller: str
@@ -69,7 +69,7 @@ class Act:
     # The database's clock, the one that all hub processes share.
     now: datetime
     # By caller and key, for the keys that it was entered with.
-    answers: dict[tuple[str, str], Answer]
+    stored_results: dict[tuple[str, str], StoredResult]
     # Where the caller reached this hub, for the links that it is given.
     address: str = ""
     client_source: str | None = None
@@ -91,13 +91,13 @@ class Act:
         return self.roster.agents[self.me].project
 
     @property
-    def home(self) -> str | None:
+    def default_project(self) -> str | None:
         """The project that goes without saying for this caller, if any does."""
         if self.caller.agent:
             return self.project
         return None if self.roster.spans_projects else next(iter(self.roster.projects), None)
 
-    def answers_for(self, agent: Agent) -> bool:
+    def may_control(self, agent: Agent) -> bool:
         return self.tier == "owner" or agent.person == self.caller.person
 
     def next_id(self, noun: str) -> int:
@@ -153,15 +153,17 @@ class _Found(Struct):
     counters: dict[str, int]
     now: datetime
     callers: list[Caller]
-    answers: list[Answer]
+    answers: list[StoredResult]
 
 
 # The digest of a caller's secret, and its idempotency key.
-Pass = tuple[str, str | None]
+Credentials = tuple[str, str | None]
 
 
-async def _enter(sql: Transaction, room: str | None, passes: list[Pass], *, lock: bool) -> _Found | None:
-    digests, keys = [digest for digest, _ in passes], [key for _, key in passes]
+async def _enter(
+    sql: Transaction, room: str | None, credentials: list[Credentials], *, lock: bool
+) -> _Found | None:
+    digests, keys = [digest for digest, _ in credentials], [key for _, key in credentials]
     (found,) = await sql.column("SELECT enter(%s, %s, %s, %s)::text", room, digests, keys, lock)
     return None if found is None else msgspec.json.decode(found, type=_Found)
 
@@ -181,15 +183,15 @@ async def enter_as_hub(sql: Transaction, room: str, *, lock: bool) -> Act | None
 
 
 async def enter_for_agents(
-    sql: Transaction, room: str, passes: list[Pass]
+    sql: Transaction, room: str, credentials: list[Credentials]
 ) -> tuple[Act, dict[str, Caller]] | None:
     """Locks the room, and finds those of the tokens that are good in it."""
-    if (found := await _enter(sql, room, passes, lock=True)) is None:
+    if (found := await _enter(sql, room, credentials, lock=True)) is None:
         return None
     return _act(sql, found, Caller(room)), {each.digest: each for each in found.callers}
 
 
-def stranger() -> Refusal:
+def unauthorized() -> Refusal:
     return Refusal(Code.UNAUTHORIZED, "This token is missing, wrong or no longer valid. Join the room again.")
 
 

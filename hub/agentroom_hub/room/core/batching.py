@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from agentroom_hub.protocol.errors import Refusal
-from agentroom_hub.room.core.act import Act, Caller, enter_for_agents, stranger
+from agentroom_hub.room.core.act import Act, Caller, enter_for_agents, unauthorized
 from agentroom_hub.room.core.database import Database
 
 T = TypeVar("T")
@@ -20,8 +20,8 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 # Postgres slows down once a transaction has more than 64 savepoints.
-_TOGETHER = 32
-_REMEMBERED = 20_000
+_BATCH_SIZE = 32
+_REMEMBERED_TOKENS = 20_000
 
 
 @dataclass
@@ -40,7 +40,7 @@ class _Call:
             self.answer.set_result(outcome)
 
 
-class Queues:
+class Batcher:
     def __init__(self, database: Database, publish: Callable[[str, list[bytes]], None]) -> None:
         self._database = database
         self._publish = publish
@@ -52,7 +52,7 @@ class Queues:
     def learn(self, caller: Caller) -> None:
         if caller.kind == "agent":
             self._rooms[caller.digest] = caller.room
-            if len(self._rooms) > _REMEMBERED:
+            if len(self._rooms) > _REMEMBERED_TOKENS:
                 self._rooms.popitem(last=False)
 
     def knows(self, digest: str) -> bool:
@@ -72,7 +72,7 @@ class Queues:
     async def _serve(self, room: str) -> None:
         queue = self._waiting[room]
         while queue:
-            calls = [queue.popleft() for _ in range(min(len(queue), _TOGETHER))]
+            calls = [queue.popleft() for _ in range(min(len(queue), _BATCH_SIZE))]
             try:
                 await self._commit(room, calls)
             except Refusal as unavailable:
@@ -109,11 +109,11 @@ class Queues:
         async with self._database.transaction() as sql:
             entered = await enter_for_agents(sql, room, [(call.digest, call.key) for call in calls])
             if entered is None:
-                return [stranger() for _ in calls], []
+                return [unauthorized() for _ in calls], []
             act, callers = entered
             for call in calls:
                 if call.digest not in callers or call.answer.cancelled():
-                    outcomes.append(stranger())
+                    outcomes.append(unauthorized())
                     continue
                 own = replace(act, caller=callers[call.digest], counters=dict(act.counters), frames=[])
                 try:

@@ -34,8 +34,8 @@ _STATEMENT_SECONDS = 3
 # so that the same hub's other transactions have left the queue for that lock by then.
 _IDLE_SECONDS = 5
 # How long a call waits for a connection, and how long once Postgres has been failing.
-_QUEUE_SECONDS = 5
-_GLANCE_SECONDS = 1
+_POOL_WAIT_SECONDS = 5
+_POOL_WAIT_WHILE_FAILING_SECONDS = 1
 
 
 class Transaction:
@@ -50,13 +50,13 @@ class Transaction:
         self._waiting: list[str] = []
         self._seconds = _STATEMENT_SECONDS
 
-    def begin(self, *, frozen: bool = False) -> None:
-        self.write("BEGIN ISOLATION LEVEL REPEATABLE READ" if frozen else "BEGIN")
+    def begin(self, *, repeatable_read: bool = False) -> None:
+        self.write("BEGIN ISOLATION LEVEL REPEATABLE READ" if repeatable_read else "BEGIN")
         # Through PgBouncer, a setting of the session would stay behind for some other client.
         self._waiting.append(f"SET LOCAL idle_in_transaction_session_timeout = {_IDLE_SECONDS * 1000}")
-        self.allow(_STATEMENT_SECONDS)
+        self.set_timeout(_STATEMENT_SECONDS)
 
-    def allow(self, seconds: int) -> None:
+    def set_timeout(self, seconds: int) -> None:
         """Sets how long the statements that follow may take."""
         self._seconds = seconds
         self._waiting.append(f"SET LOCAL statement_timeout = {seconds * 1000}")
@@ -98,11 +98,11 @@ class Transaction:
     async def send(self) -> None:
         statements, self._waiting = self._waiting, []
         # By then a live Postgres has answered, if only to cancel. Cancelling from here would wait on it too.
-        alarm = asyncio.get_running_loop().call_later(self._seconds + 1, _hang_up, self._cursor.connection)
+        timer = asyncio.get_running_loop().call_later(self._seconds + 1, _disconnect, self._cursor.connection)
         try:
             await self._cursor.execute(";\n".join(statements))
         finally:
-            alarm.cancel()
+            timer.cancel()
 
     async def roll_back(self) -> None:
         status = self._cursor.connection.info.transaction_status
@@ -113,13 +113,13 @@ class Transaction:
                 await self.send()
 
 
-def _hang_up(connection: AsyncConnection[Any]) -> None:
+def _disconnect(connection: AsyncConnection[Any]) -> None:
     log.warning("Postgres has gone silent, so its connection is dropped.")
-    with suppress(OSError, psycopg.Error), socket.socket(fileno=os.dup(connection.fileno())) as line:
-        line.shutdown(socket.SHUT_RDWR)
+    with suppress(OSError, psycopg.Error), socket.socket(fileno=os.dup(connection.fileno())) as duplicate:
+        duplicate.shutdown(socket.SHUT_RDWR)
 
 
-def _was_hung_up_on(connection: AsyncConnection[Any]) -> bool:
+def _was_closed_by_server(connection: AsyncConnection[Any]) -> bool:
     """Postgres says nothing on an idle connection except goodbye, so this takes no round trip."""
     poll = select.poll()
     poll.register(connection, select.POLLIN)
@@ -151,12 +151,12 @@ class Database:
         self._failing = False
 
     @asynccontextmanager
-    async def transaction(self, *, frozen: bool = False) -> AsyncIterator[Transaction]:
-        """Commits when the block ends well. Every read of a `frozen` one sees the same instant."""
+    async def transaction(self, *, repeatable_read: bool = False) -> AsyncIterator[Transaction]:
+        """Commits when the block ends well. Every read of a `repeatable_read` one sees the same instant."""
         try:
             async with self._connection() as connection:
                 transaction = Transaction(connection)
-                transaction.begin(frozen=frozen)
+                transaction.begin(repeatable_read=repeatable_read)
                 try:
                     yield transaction
                     transaction.write("COMMIT")
@@ -179,8 +179,10 @@ class Database:
     @asynccontextmanager
     async def _connection(self) -> AsyncIterator[AsyncConnection[Any]]:
         while True:
-            connection = await self.pool.getconn(_GLANCE_SECONDS if self._failing else _QUEUE_SECONDS)
-            if not _was_hung_up_on(connection):
+            connection = await self.pool.getconn(
+                _POOL_WAIT_WHILE_FAILING_SECONDS if self._failing else _POOL_WAIT_SECONDS
+            )
+            if not _was_closed_by_server(connection):
                 break
             self._failing = True
             await connection.close()

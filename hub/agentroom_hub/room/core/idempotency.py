@@ -10,12 +10,12 @@ from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.fields import A
 from agentroom_hub.protocol.operations import Operation, R
 from agentroom_hub.room.core import tokens
-from agentroom_hub.room.core.act import Act, Answer, enter_with_secret
+from agentroom_hub.room.core.act import Act, StoredResult, enter_with_secret
 from agentroom_hub.room.core.database import Transaction
 
 _KEY_CHARACTERS = 200
 # On the way in there is no token, so the key itself is what proves a retry, and must not be guessable.
-_ENTRY_KEY_CHARACTERS = 20
+_JOIN_KEY_CHARACTERS = 20
 
 
 def _fingerprint(operation: Operation[A, R], given: A) -> str:
@@ -35,7 +35,7 @@ def key_for(operation: Operation[A, R], key: str | None) -> str | None:
 
 
 def recall(act: Act, key: str, operation: Operation[A, R], given: A) -> R | None:
-    if (answer := act.answers.get((act.me, key))) is None:
+    if (answer := act.stored_results.get((act.me, key))) is None:
         return None
     if answer.request != _fingerprint(operation, given):
         raise Refusal(Code.CONFLICT, "That idempotency key was used for a different call. Use a new one.")
@@ -43,13 +43,13 @@ def recall(act: Act, key: str, operation: Operation[A, R], given: A) -> R | None
 
 
 def keep(act: Act, key: str, operation: Operation[A, R], given: A, result: R) -> None:
-    answer = Answer(act.me, key, _fingerprint(operation, given), msgspec.json.encode(result).decode())
+    answer = StoredResult(act.me, key, _fingerprint(operation, given), msgspec.json.encode(result).decode())
     # Its retry may be further on in the same transaction.
-    act.answers[act.me, key] = answer
+    act.stored_results[act.me, key] = answer
     act.write("INSERT INTO answers VALUES (%s, %s, %s, %s, %s)", *msgspec.structs.astuple(answer))
 
 
-class Entry:
+class JoinAttempt:
     """A call that founds or joins a room.
 
     Its answer holds secrets, which are never stored. What is kept is the hash of one of them, so that for
@@ -57,10 +57,10 @@ class Entry:
     """
 
     def __init__(self, key: str | None, given: takes.CreateRoom | takes.Join) -> None:
-        if key and not _ENTRY_KEY_CHARACTERS <= len(key) <= _KEY_CHARACTERS:
+        if key and not _JOIN_KEY_CHARACTERS <= len(key) <= _KEY_CHARACTERS:
             raise Refusal(
                 Code.INVALID,
-                f"An idempotency key that founds or joins a room is {_ENTRY_KEY_CHARACTERS} to "
+                f"An idempotency key that founds or joins a room is {_JOIN_KEY_CHARACTERS} to "
                 f"{_KEY_CHARACTERS} random characters, since it can fetch the seat. Use a UUID.",
             )
         self.is_retry = False
@@ -91,6 +91,6 @@ class Entry:
 
 def seated_again(act: Act) -> gives.Seated:
     """Revokes nothing, since this may be the first attempt, arriving after its retry was answered."""
-    seat, link, agent = tokens.issue(act, "seat"), tokens.issue_link(act), act.caller.agent
+    seat, link, agent = tokens.issue(act, "seat"), tokens.issue_sign_in_url(act), act.caller.agent
     token = tokens.issue(act, "agent", agent) if agent else None
     return gives.Seated(act.room, act.caller.person, act.tier, seat, link, agent, token, seq=act.head)

@@ -23,7 +23,7 @@ async def away(act: Act) -> list[str]:
     return [name for name in names if name in act.roster.agents]
 
 
-def arrive(act: Act, name: str) -> None:
+def reset(act: Act, name: str) -> None:
     act.write("DELETE FROM signs_of_life WHERE room = %s AND name = %s", name)
     act.write("INSERT INTO signs_of_life (room, name, active_at) VALUES (%s, %s, %s)", name, act.now)
 
@@ -94,7 +94,7 @@ async def disconnect(act: Act, name: str, process: str) -> None:
     await _announce(act, name)
 
 
-def vouch(sql: Transaction, connected: list[tuple[str, str]], process: str) -> None:
+def heartbeat(sql: Transaction, connected: list[tuple[str, str]], process: str) -> None:
     # Skipping locked rows rules out a deadlock with a room's transaction; the next beat gets them.
     sql.write(
         """UPDATE signs_of_life SET connected_until = now() + make_interval(secs => %s), process = %s

@@ -32,7 +32,7 @@ class Roster:
     def agent(self, name: str) -> Agent:
         return _require(name, list(self.agents.values()), "No agent")
 
-    def builder(self, name: str) -> Agent:
+    def writing_agent(self, name: str) -> Agent:
         """An agent that is to be given work."""
         agent = self.agent(name)
         if not at_least(self.tier_of(agent), "member"):
@@ -64,7 +64,7 @@ class Roster:
     def agents_in(self, project: str) -> list[Agent]:
         return [agent for agent in self.agents.values() if agent.project == project]
 
-    def keepers(self, project: str, asker: str) -> list[Agent]:
+    def sharers(self, project: str, asker: str) -> list[Agent]:
         """The agents whose clones `asker` means by this project."""
         if found := [agent for agent in self.agents_in(self.project(project)) if agent.name != asker]:
             return found
@@ -72,7 +72,7 @@ class Roster:
             Code.INVALID, f"{self.project(project)} is your own project, and yours is its only clone."
         )
 
-    def builders(self) -> list[Agent]:
+    def writing_agents(self) -> list[Agent]:
         """The agents that may do more than read."""
         return [agent for agent in self.agents.values() if at_least(self.tier_of(agent), "member")]
 

@@ -38,7 +38,7 @@ def issue(act: Act, kind: Kind, agent: str | None = None) -> str:
     return secret
 
 
-def issue_link(act: Act) -> str:
+def issue_sign_in_url(act: Act) -> str:
     return f"{act.address}/link/{issue(act, 'link')}"
 
 
@@ -53,4 +53,4 @@ async def new_link(act: Act, given: takes.NewLink) -> gives.Link:
     act.write("DELETE FROM secrets WHERE room = %s AND person = %s AND kind = ANY(%s)", act.me, kinds)
     if given.replace == "browsers":
         act.emit(SignedOut())
-    return gives.Link(issue_link(act))
+    return gives.Link(issue_sign_in_url(act))

@@ -41,19 +41,19 @@ async def enter(sql: Transaction, given: takes.Join) -> Act:
 
 async def join(act: Act, given: takes.Join) -> gives.Seated | gives.Waiting:
     if given.ticket:
-        knock = await waiting_room.present(act, given.ticket)
-        if not knock.admitted:
+        applicant = await waiting_room.check_ticket(act, given.ticket)
+        if not applicant.admitted:
             if given.give_up:
-                waiting_room.withdraw(act, knock.name)
+                waiting_room.withdraw(act, applicant.name)
             return gives.Waiting(given.ticket, act.room.name)
-        act.caller = Caller(act.room.id, knock.name, kind="seat")
+        act.caller = Caller(act.room.id, applicant.name, kind="seat")
         given = structs.replace(
-            given, name=knock.agent, agent=knock.host, tree=knock.tree, project=knock.project
+            given, name=applicant.agent, agent=applicant.host, tree=applicant.tree, project=applicant.project
         )
     elif act.caller.kind == "hub":
         assert given.you is not None
         if act.room.waiting_room:
-            return await waiting_room.knock(act, given.you, given)
+            return await waiting_room.apply(act, given.you, given)
         act.caller = Caller(act.room.id, given.you, kind="seat")
         seats.seat(act, given.you, "member")
     return await _seated(act, given)
@@ -62,11 +62,11 @@ async def join(act: Act, given: takes.Join) -> gives.Seated | gives.Waiting:
 async def _seated(act: Act, given: takes.Join) -> gives.Seated:
     keeps_seat = given.seat is not None and act.caller.digest == tokens.digest(given.seat)
     seat = given.seat if given.seat and keeps_seat else tokens.issue(act, "seat")
-    result = gives.Seated(act.room, act.me, act.tier, seat, tokens.issue_link(act))
+    result = gives.Seated(act.room, act.me, act.tier, seat, tokens.issue_sign_in_url(act))
     if given.name is not None:
         agent = Agent(name=given.name, person=act.me, host=given.agent or "other", tree=given.tree)
         agent.project = given.project or getattr(act.roster.find(given.name), "project", agent.project)
-        result.name = await seats.bring(act, agent)
+        result.name = await seats.add_agent(act, agent)
         result.token = tokens.issue(act, "agent", result.name)
     result.seq = act.head
     return result

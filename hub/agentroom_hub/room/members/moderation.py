@@ -40,7 +40,9 @@ async def resume(act: Act, given: takes.WhichAgent) -> gives.Done:
 
 def _set_paused(act: Act, name: str | None, *, paused: bool) -> list[str]:
     agents = (
-        [_own(act, act.roster.agent(name))] if name else filter(act.answers_for, act.roster.agents.values())
+        [_check_control(act, act.roster.agent(name))]
+        if name
+        else filter(act.may_control, act.roster.agents.values())
     )
     changed = [agent for agent in agents if agent.paused != paused]
     for agent in changed:
@@ -50,8 +52,8 @@ def _set_paused(act: Act, name: str | None, *, paused: bool) -> list[str]:
     return [agent.name for agent in changed]
 
 
-def _own(act: Act, agent: Agent) -> Agent:
-    if not act.answers_for(agent):
+def _check_control(act: Act, agent: Agent) -> Agent:
+    if not act.may_control(agent):
         raise Refusal(
             Code.FORBIDDEN, f"{agent.name} is {agent.person}'s agent. Only they or the owner may do that."
         )
@@ -67,10 +69,10 @@ async def report_stall(act: Act, _: takes.Nothing) -> gives.Done:
 @handles(ops.RELEASE_LEASE)
 async def release_lease(act: Act, given: takes.ById) -> gives.Done:
     lease = await leases.by_id(act, given.id)
-    _own(act, act.roster.agents[lease.holder])
+    _check_control(act, act.roster.agents[lease.holder])
     await leases.end(act, [lease])
-    messages.notify(act, [lease.holder], f"{act.me} has ended your lease on {leases.named([lease])}.")
-    return gives.Done(summary=f"Released {leases.named([lease])}.")
+    messages.notify(act, [lease.holder], f"{act.me} has ended your lease on {leases.describe([lease])}.")
+    return gives.Done(summary=f"Released {leases.describe([lease])}.")
 
 
 @handles(ops.SET_TIER)
@@ -84,11 +86,11 @@ async def set_tier(act: Act, given: takes.SetTier) -> gives.Done:
         _put_tier(act, act.roster.people[act.me], "member")
     _put_tier(act, person, given.tier)
     if at_least(given.tier, "member"):
-        await requests.lead_the_leaderless(act)
+        await requests.assign_missing_leads(act)
     else:
         # They could no longer release anything themselves.
         for agent in act.roster.agents_of(person.name):
-            await _stand_down(act, agent)
+            await _release_work(act, agent)
             messages.notify(act, [agent.name], f"{person.name} is now a {given.tier}, so you can only read.")
     return gives.Done(summary=f"{person.name} is now {given.tier}.")
 
@@ -109,7 +111,7 @@ async def remove(act: Act, given: takes.ByName) -> gives.Done:
         return gives.Done(summary="Turned away.")
     member = act.roster.member(given.name)
     if isinstance(member, Agent):
-        await _remove_agent(act, _own(act, member))
+        await _remove_agent(act, _check_control(act, member))
         return gives.Done(summary=f"Removed {member.name}.")
     if member.name != act.me and act.tier != "owner":
         raise Refusal(Code.FORBIDDEN, "Only the owner can remove another person.")
@@ -137,15 +139,15 @@ async def leave(act: Act, _: takes.Nothing) -> gives.Done:
 
 async def _remove_agent(act: Act, agent: Agent) -> None:
     del act.roster.agents[agent.name]
-    await _stand_down(act, agent)
+    await _release_work(act, agent)
     await file_access.end_all(act, agent.name)
-    await questions.tell_if_deserted(act, agent.project)
+    await questions.notify_if_deserted(act, agent.project)
     act.write("DELETE FROM agents WHERE room = %s AND name = %s", agent.name)
     act.write("DELETE FROM signs_of_life WHERE room = %s AND name = %s", agent.name)
     act.emit(events.AgentRemoved(agent))
 
 
-async def _stand_down(act: Act, agent: Agent) -> None:
+async def _release_work(act: Act, agent: Agent) -> None:
     await tasks.give_up_all(act, agent.name)
     await leases.end(act, await leases.held_by(act, agent.name))
     await proposals.withdraw_all(act, agent.name)
@@ -181,7 +183,7 @@ async def delete_room(act: Act, given: takes.ByName) -> gives.Done:
     if fold(" ".join(given.name.split())) != fold(act.room.name):
         raise Refusal(Code.INVALID, f"To delete this room, give its name: {act.room.name!r}.")
     # A long history takes a while to delete.
-    act.sql.allow(25)
+    act.sql.set_timeout(25)
     act.write("DELETE FROM rooms WHERE id = %s")
     act.announce(RoomDeleted())
     return gives.Done(summary="The room is deleted.")

@@ -17,7 +17,7 @@ from agentroom_hub.room.talk import questions, requests
 from agentroom_hub.room.work import leases, tasks
 
 
-async def found_room(sql: Transaction, given: takes.CreateRoom) -> Act:
+async def create_room(sql: Transaction, given: takes.CreateRoom) -> Act:
     room = Room(id=secrets.token_hex(6), name=given.name)
     sql.put("rooms", room, code=codes.new_code())
     act = await enter_as_hub(sql, room.id, lock=False)
@@ -29,7 +29,7 @@ async def found_room(sql: Transaction, given: takes.CreateRoom) -> Act:
 
 
 def founded(act: Act) -> gives.Founded:
-    seat, link = tokens.issue(act, "seat"), tokens.issue_link(act)
+    seat, link = tokens.issue(act, "seat"), tokens.issue_sign_in_url(act)
     return gives.Founded(act.room, act.me, act.code, seat, link, invitation(act), seq=act.head)
 
 
@@ -53,11 +53,11 @@ def seat(act: Act, name: str, tier: Tier) -> None:
     check_person(act, name)
     person = act.roster.people[name] = Person(name=name, tier=tier, colour=act.next_id("person"))
     act.put("people", person)
-    presence.arrive(act, name)
+    presence.reset(act, name)
     act.emit(events.PersonJoined(person))
 
 
-async def bring(act: Act, agent: Agent) -> str:
+async def add_agent(act: Act, agent: Agent) -> str:
     if not at_least(act.tier, "member"):
         raise Refusal(
             Code.FORBIDDEN, f"A {act.tier} cannot bring an agent. Ask the owner to make you a member."
@@ -74,10 +74,10 @@ async def bring(act: Act, agent: Agent) -> str:
         check_agent(act, agent.name)
     act.roster.agents[agent.name] = agent
     act.put("agents", agent)
-    presence.arrive(act, agent.name)
+    presence.reset(act, agent.name)
     if isinstance(known, Agent):
         act.emit(events.AgentRejoined(agent))
-        await questions.tell_if_deserted(act, known.project)
+        await questions.notify_if_deserted(act, known.project)
     else:
         act.emit(events.AgentJoined(agent))
         await requests.forward_open_requests(act, agent)
@@ -85,7 +85,7 @@ async def bring(act: Act, agent: Agent) -> str:
 
 
 async def _leave_project(act: Act, agent: Agent) -> None:
-    if await leases.held_by(act, agent.name) or await tasks.in_hand(act, agent.name):
+    if await leases.held_by(act, agent.name) or await tasks.held_by(act, agent.name):
         raise Refusal(
             Code.CONFLICT,
             f"{agent.name} holds leases or a task in project {agent.project}. "

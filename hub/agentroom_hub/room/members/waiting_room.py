@@ -19,12 +19,12 @@ from agentroom_hub.room.core.act import Act, handles
 from agentroom_hub.room.members import seats
 
 # A knock lapses this long after its ticket was last shown. A background tab may ask only once a minute.
-_PATIENCE = timedelta(minutes=3)
+_TICKET_LAPSE = timedelta(minutes=3)
 # One who has been let in holds a name, so their ticket stays good until they come back for it.
-_ADMITTED_FOR = timedelta(days=1)
+_ADMITTED_TICKET_LAPSE = timedelta(days=1)
 
 
-class Knock(Struct, kw_only=True):
+class Applicant(Struct, kw_only=True):
     hash: str
     name: str
     # The agent that they would bring.
@@ -35,12 +35,12 @@ class Knock(Struct, kw_only=True):
     admitted: bool = False
 
 
-async def waiting(act: Act) -> list[Knock]:
+async def waiting(act: Act) -> list[Applicant]:
     query = "SELECT * FROM knocks WHERE room = %s AND NOT admitted AND expires_at > now() ORDER BY at"
-    return await act.rows(Knock, query)
+    return await act.rows(Applicant, query)
 
 
-async def knock(act: Act, name: str, given: takes.Join) -> gives.Waiting:
+async def apply(act: Act, name: str, given: takes.Join) -> gives.Waiting:
     seats.check_person(act, name)
     if given.name is not None:
         seats.check_agent(act, given.name)
@@ -53,7 +53,7 @@ async def knock(act: Act, name: str, given: takes.Join) -> gives.Waiting:
             Code.RATE_LIMITED, f"{limits.PEOPLE_WAITING} people are waiting already. Try again later."
         )
     ticket = f"ar_ticket_{secrets.token_urlsafe(24)}"
-    new = Knock(
+    new = Applicant(
         hash=tokens.digest(ticket),
         name=name,
         agent=given.name,
@@ -61,19 +61,19 @@ async def knock(act: Act, name: str, given: takes.Join) -> gives.Waiting:
         tree=given.tree,
         project=given.project,
     )
-    act.put("knocks", new, expires_at=act.now + _PATIENCE)
-    _tell_owner(act)
+    act.put("knocks", new, expires_at=act.now + _TICKET_LAPSE)
+    _notify_owner(act)
     return gives.Waiting(ticket, act.room.name)
 
 
-async def present(act: Act, ticket: str) -> Knock:
+async def check_ticket(act: Act, ticket: str) -> Applicant:
     """The ticket's knock, which is admitted if the waiting room has been turned off meanwhile."""
     query = "SELECT * FROM knocks WHERE room = %s AND hash = %s AND expires_at > now()"
-    if (found := await act.row(Knock, query, tokens.digest(ticket))) is None:
+    if (found := await act.row(Applicant, query, tokens.digest(ticket))) is None:
         raise not_let_in()
     if not (found.admitted or act.room.waiting_room):
         _let_in(act, found)
-    act.put("knocks", found, expires_at=act.now + _PATIENCE)
+    act.put("knocks", found, expires_at=act.now + _TICKET_LAPSE)
     return found
 
 
@@ -100,19 +100,19 @@ async def turn_away(act: Act, name: str) -> bool:
 
 def withdraw(act: Act, name: str) -> None:
     act.write("DELETE FROM knocks WHERE room = %s AND name = %s", name)
-    _tell_owner(act)
+    _notify_owner(act)
 
 
-def _let_in(act: Act, found: Knock) -> None:
+def _let_in(act: Act, found: Applicant) -> None:
     seats.seat(act, found.name, "member")
     found.admitted = True
-    act.put("knocks", found, expires_at=act.now + _ADMITTED_FOR)
-    _tell_owner(act)
+    act.put("knocks", found, expires_at=act.now + _ADMITTED_TICKET_LAPSE)
+    _notify_owner(act)
 
 
-def _named(name: str, among: list[Knock]) -> Knock | None:
+def _named(name: str, among: list[Applicant]) -> Applicant | None:
     return next((each for each in among if fold(each.name).split() == fold(name).split()), None)
 
 
-def _tell_owner(act: Act) -> None:
+def _notify_owner(act: Act) -> None:
     act.announce(NeedsChanged(next(each.name for each in act.roster.people.values() if each.tier == "owner")))

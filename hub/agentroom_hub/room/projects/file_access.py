@@ -12,9 +12,9 @@ from agentroom_hub.room.core.act import Act, handles
 from agentroom_hub.room.talk import messages
 
 
-async def keepers(act: Act, project: str) -> list[tuple[Agent, bool]]:
+async def sharers(act: Act, project: str) -> list[tuple[Agent, bool]]:
     """The project's other agents, each with whether its link is connected. The best to turn to come first."""
-    agents = {agent.name: agent for agent in act.roster.keepers(project, act.me)}
+    agents = {agent.name: agent for agent in act.roster.sharers(project, act.me)}
     rows = await act.sql.fetch(
         """SELECT name, connected_until > now() AS connected FROM signs_of_life
            WHERE room = %s AND name = ANY(%s) ORDER BY connected DESC, active_at DESC""",
@@ -23,17 +23,17 @@ async def keepers(act: Act, project: str) -> list[tuple[Agent, bool]]:
     return [(agents[row["name"]], row["connected"]) for row in rows]
 
 
-async def standing(act: Act) -> list[Access]:
+async def asked_or_granted(act: Act) -> list[Access]:
     query = "SELECT * FROM access WHERE room = %s AND status IN ('asked', 'granted') ORDER BY id"
     return await act.rows(Access, query)
 
 
-async def granting(act: Act, project: str, path: str) -> set[str]:
+async def granting_agents(act: Act, project: str, path: str) -> set[str]:
     """The agents in whose clone the caller may read this file. A clone can have several, and any will do."""
     wanted = act.me, act.roster.project(project), path, "granted"
     granters = [
         act.roster.agents[each.keeper]
-        for each in await standing(act)
+        for each in await asked_or_granted(act)
         if (each.asker, each.project, each.path, each.status) == wanted
     ]
     return {
@@ -44,17 +44,17 @@ async def granting(act: Act, project: str, path: str) -> set[str]:
     }
 
 
-async def end_all(act: Act, keeper: str) -> None:
+async def end_all(act: Act, sharer: str) -> None:
     """What a person granted, or was asked for, was a file of the clone that this agent has now left."""
-    ended = [each for each in await standing(act) if each.keeper == keeper]
+    ended = [each for each in await asked_or_granted(act) if each.keeper == sharer]
     for asker in dict.fromkeys(each.asker for each in ended):
         own = [each for each in ended if each.asker == asker]
         paths = listed(code(each.path) for each in own)
         news = (
-            f"{keeper} has left its clone of {own[0].project}, which ends what you asked for or had: {paths}."
+            f"{sharer} has left its clone of {own[0].project}, which ends what you asked for or had: {paths}."
         )
         messages.notify(act, [asker], news, wakes=any(each.status == "asked" for each in own))
-    act.write("DELETE FROM access WHERE room = %s AND keeper = %s", keeper)
+    act.write("DELETE FROM access WHERE room = %s AND keeper = %s", sharer)
 
 
 def _refuse_hidden(path: str) -> None:
@@ -67,57 +67,58 @@ def _refuse_hidden(path: str) -> None:
 @handles(ops.READ_PROJECT_FILE)
 async def check_reading(act: Act, given: takes.ReadProjectFile) -> gives.FileContent:
     """Refuses what can be refused here. The content is fetched outside any transaction."""
-    project = act.roster.keepers(given.project, act.me)[0].project
+    project = act.roster.sharers(given.project, act.me)[0].project
     _refuse_hidden(given.path)
     return gives.FileContent(project, given.path)
 
 
 @handles(ops.REQUEST_ACCESS)
 async def request_access(act: Act, given: takes.RequestAccess) -> gives.Created:
-    (keeper, _), *_ = await keepers(act, given.project)
+    (sharer, _), *_ = await sharers(act, given.project)
     _refuse_hidden(given.path)
-    own = [each for each in await standing(act) if each.asker == act.me]
-    for same in (each for each in own if (each.project, each.path) == (keeper.project, given.path)):
+    own = [each for each in await asked_or_granted(act) if each.asker == act.me]
+    for same in (each for each in own if (each.project, each.path) == (sharer.project, given.path)):
         state = "is granted" if same.status == "granted" else "still waits for its person"
         return gives.Created(same.id, summary=f"Your request {same.id} for {code(same.path)} {state}.")
     if sum(each.status == "asked" for each in own) >= limits.OPEN_WISHES:
         raise Refusal(
             Code.TOO_LARGE, f"{limits.OPEN_WISHES} of your requests are waiting, which is the limit."
         )
-    wish = Access(act.next_id("access"), act.me, keeper.name, keeper.project, given.path, given.reason)
-    _store(act, wish)
+    request = Access(act.next_id("access"), act.me, sharer.name, sharer.project, given.path, given.reason)
+    _store(act, request)
     return gives.Created(
-        wish.id, summary=f"{keeper.person} is asked to let you read {code(wish.path)}. You will be told."
+        request.id,
+        summary=f"{sharer.person} is asked to let you read {code(request.path)}. You will be told.",
     )
 
 
 @handles(ops.ANSWER_ACCESS)
 async def answer_access(act: Act, given: takes.AnswerAccess) -> gives.Done:
-    wish = await act.row(Access, "SELECT * FROM access WHERE room = %s AND id = %s", given.id)
-    if wish is None:
+    request = await act.row(Access, "SELECT * FROM access WHERE room = %s AND id = %s", given.id)
+    if request is None:
         raise Refusal(Code.NOT_FOUND, f"There is no request for access {given.id}.")
-    if (person := act.roster.agents[wish.keeper].person) != act.me:
+    if (person := act.roster.agents[request.keeper].person) != act.me:
         raise Refusal(Code.FORBIDDEN, f"It is {person}'s clone, so only they can answer.")
     # A seat lies in a file that the agent itself can read.
     if given.grant and act.caller.kind != "browser":
         raise Refusal(Code.FORBIDDEN, "Access is granted only on the room's page.")
-    if wish.status != "asked" and (given.grant or wish.status != "granted"):
-        raise Refusal(Code.CONFLICT, f"That request is already {wish.status}.")
-    wish.status = "granted" if given.grant else "denied" if wish.status == "asked" else "revoked"
-    _store(act, wish)
-    news = f"{act.me} has {wish.status} your access to {code(wish.path)} in {wish.project}."
+    if request.status != "asked" and (given.grant or request.status != "granted"):
+        raise Refusal(Code.CONFLICT, f"That request is already {request.status}.")
+    request.status = "granted" if given.grant else "denied" if request.status == "asked" else "revoked"
+    _store(act, request)
+    news = f"{act.me} has {request.status} your access to {code(request.path)} in {request.project}."
     if given.grant:
         news += " read_project_file now gives it."
     news += tell_note(given.note)
-    messages.notify(act, [wish.asker], news, wakes=wish.status != "revoked")
-    return gives.Done(summary=f"Access is {wish.status}, and {wish.asker} is told.")
+    messages.notify(act, [request.asker], news, wakes=request.status != "revoked")
+    return gives.Done(summary=f"Access is {request.status}, and {request.asker} is told.")
 
 
 @handles(ops.LIST_ACCESS)
 async def list_access(act: Act, _: takes.Nothing) -> gives.Accesses:
-    return gives.Accesses(await standing(act))
+    return gives.Accesses(await asked_or_granted(act))
 
 
-def _store(act: Act, wish: Access) -> None:
-    act.put("access", wish)
-    act.emit(events.AccessChanged(wish))
+def _store(act: Act, request: Access) -> None:
+    act.put("access", request)
+    act.emit(events.AccessChanged(request))

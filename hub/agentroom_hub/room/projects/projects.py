@@ -26,34 +26,34 @@ async def _clones(act: Act) -> list[_Clone]:
     return await act.rows(_Clone, "SELECT * FROM clones WHERE room = %s ORDER BY at")
 
 
-async def cards(act: Act) -> list[Project]:
+async def summaries(act: Act) -> list[Project]:
     found = {name: Project(name=name) for name in act.roster.projects}
     for agent in act.roster.agents.values():
         found[agent.project].agents.append(agent.name)
     for clone in await _clones(act):
-        card = found[act.roster.agents[clone.agent].project]
-        card.about = clone.about or card.about
-        card.stack, card.branch, card.commit = clone.stack, clone.branch, clone.commit
+        project = found[act.roster.agents[clone.agent].project]
+        project.about = clone.about or project.about
+        project.stack, project.branch, project.commit = clone.stack, clone.branch, clone.commit
     for run in await act.rows(TestRun, "SELECT * FROM test_runs WHERE room = %s"):
         if run.project in found:
             found[run.project].tests = run
     return list(found.values())
 
 
-async def several(act: Act) -> list[Project]:
+async def summaries_if_several(act: Act) -> list[Project]:
     """Their cards, but none in a room that has just one, which need never hear of projects."""
-    return await cards(act) if act.roster.spans_projects else []
+    return await summaries(act) if act.roster.spans_projects else []
 
 
 @handles(ops.LIST_PROJECTS)
 async def list_projects(act: Act, _: takes.Nothing) -> gives.Projects:
-    return gives.Projects(await cards(act))
+    return gives.Projects(await summaries(act))
 
 
 @handles(ops.REPORT_PROJECT)
 async def report_project(act: Act, given: takes.ReportProject) -> gives.Kinship:
-    fellows = {agent.name for agent in act.roster.agents_in(act.project)} - {act.me}
-    known = [clone for clone in await _clones(act) if clone.agent in fellows and clone.roots]
+    others = {agent.name for agent in act.roster.agents_in(act.project)} - {act.me}
+    known = [clone for clone in await _clones(act) if clone.agent in others and clone.roots]
     act.put("clones", _Clone(act.me, **structs.asdict(given)), at=act.now)
     act.announce(ProjectChanged(act.project))
     related = not given.roots or any(set(clone.roots) & set(given.roots) for clone in known)
@@ -69,7 +69,7 @@ async def report_tests(act: Act, given: takes.ReportTests) -> gives.Done:
             raise Refusal(Code.FORBIDDEN, f"Task #{task.id} is in project {task.project}, not in yours.")
         tested = [task]
     else:
-        tested = (await tasks.in_hand(act, act.me))[-1:]
+        tested = (await tasks.held_by(act, act.me))[-1:]
     act.put("test_runs", run)
     for task in tested:
         task.tests = run

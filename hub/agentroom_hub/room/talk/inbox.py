@@ -78,7 +78,7 @@ async def ack(act: Act, given: takes.Ack) -> gives.Done:
     for id in fresh:
         await receipts.close(act, id, "acknowledged", [act.me], given.note)
     advice = [
-        await requests.hear(act, each, given.note)
+        await requests.pass_ack_to_lead(act, each, given.note)
         for each in await requests.open_ones(act)
         if each.id in fresh
     ]

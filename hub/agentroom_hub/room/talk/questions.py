@@ -24,7 +24,7 @@ async def waiting_for_caller(act: Act) -> list[Message]:
 @handles(ops.ASK_PROJECT)
 async def ask_project(act: Act, given: takes.AskProject) -> gives.Evidence:
     """Only puts the question. The search of the other clone holds no transaction, and is not done here."""
-    keepers = act.roster.keepers(given.project, act.me)
+    sharers = act.roster.sharers(given.project, act.me)
     (waiting,) = await act.column(
         "SELECT count(*) FROM messages WHERE room = %s AND unanswered AND by = %s", act.me
     )
@@ -32,10 +32,10 @@ async def ask_project(act: Act, given: takes.AskProject) -> gives.Evidence:
         raise Refusal(
             Code.TOO_LARGE, f"You have {waiting} open questions, which is the limit. close_question some."
         )
-    question = messages.draft(act, "question", given.question, [agent.name for agent in keepers])
-    question.project, question.unanswered = keepers[0].project, True
+    question = messages.draft(act, "question", given.question, [agent.name for agent in sharers])
+    question.project, question.unanswered = sharers[0].project, True
     messages.post(act, question)
-    return gives.Evidence(question.id, keepers[0].project)
+    return gives.Evidence(question.id, sharers[0].project)
 
 
 @handles(ops.CLOSE_QUESTION)
@@ -44,7 +44,7 @@ async def close_question(act: Act, given: takes.ById) -> gives.Done:
     if question.project is None:
         raise Refusal(Code.NOT_FOUND, f"Message {given.id} is not a question to a project.")
     asker = act.roster.agents.get(question.by)
-    if question.by != act.me and not (asker and not act.caller.agent and act.answers_for(asker)):
+    if question.by != act.me and not (asker and not act.caller.agent and act.may_control(asker)):
         raise Refusal(Code.FORBIDDEN, f"Only {question.by} can close it. Answer it with send_message.")
     if not question.unanswered:
         raise Refusal(Code.CONFLICT, f"Question {given.id} is already closed.")
@@ -58,7 +58,7 @@ async def close_all(act: Act, asker: str) -> None:
             await messages.close_question(act, question)
 
 
-async def tell_if_deserted(act: Act, project: str) -> None:
+async def notify_if_deserted(act: Act, project: str) -> None:
     """They stay open, since an agent may join it again, but nobody should count on that."""
     if project in act.roster.projects:
         return

@@ -18,7 +18,7 @@ from agentroom_hub.room.talk import messages, receipts
 SILENCE = timedelta(minutes=2)
 
 # Open Requests whose lead has done nothing for that long, and has had that long to do it in.
-_NEGLECTED = """
+_SILENT_LEADS = """
     FROM messages m LEFT JOIN signs_of_life s ON (s.room, s.name) = (m.room, m.lead)
     WHERE m.status = 'open' AND greatest(m.led_at, s.active_at) < now() - %s
 """
@@ -46,7 +46,7 @@ async def _choose_lead(act: Act, request: Message, *, but: Collection[str] = ())
         ready = state.online and not agent.paused
         return ready, ready and agent.person == request.by, state.active_at
 
-    candidates = [agent for agent in act.roster.builders() if agent.name not in but]
+    candidates = [agent for agent in act.roster.writing_agents() if agent.name not in but]
     return max(candidates, key=fitness).name if candidates else None
 
 
@@ -58,7 +58,7 @@ async def forward_open_requests(act: Act, newcomer: Agent) -> None:
         act.emit(events.MessageForwarded(request, [newcomer.name]))
 
 
-async def hear(act: Act, request: Message, note: str) -> str:
+async def pass_ack_to_lead(act: Act, request: Message, note: str) -> str:
     """Takes an agent's acknowledgement of an open Request to its lead, and says what the agent does next."""
     silent = [each.agent for each in await receipts.of(act, [request.id]) if each.state in ("sent", "seen")]
     if request.lead == act.me:
@@ -67,11 +67,11 @@ async def hear(act: Act, request: Message, note: str) -> str:
     if request.lead is None:
         return f"Request {request.id} has no lead."
     last = "" if set(silent) - {request.lead} else "\n(That was the last answer.)"
-    _retell(act, request, f"Acknowledged: {note or 'no comment'}{last}", [request.lead])
+    _post_notice(act, request, f"Acknowledged: {note or 'no comment'}{last}", [request.lead])
     return f"{request.lead} leads Request {request.id}, and will tell you what is agreed."
 
 
-def _retell(act: Act, request: Message, text: str, to: list[str]) -> None:
+def _post_notice(act: Act, request: Message, text: str, to: list[str]) -> None:
     if to:
         message = messages.draft(act, "normal", text, to)
         message.reply_to, message.notice = request.id, True
@@ -94,7 +94,7 @@ async def settle_request(act: Act, given: takes.SettleRequest) -> gives.Done:
         act, request.id, "waived", [name for name in act.roster.agents if not here[name].connected]
     )
     others = [name for name in act.roster.agents if name != act.me]
-    _retell(act, request, f"Request {request.id} is settled: {given.note}", others)
+    _post_notice(act, request, f"Request {request.id} is settled: {given.note}", others)
     return gives.Done(summary=f"Request {request.id} is settled, and everyone is told.")
 
 
@@ -121,7 +121,7 @@ async def _still_open(act: Act, id: int) -> Message:
     return request
 
 
-async def lead_the_leaderless(act: Act) -> None:
+async def assign_missing_leads(act: Act) -> None:
     for request in await open_ones(act):
         if request.lead is None and (lead := await _choose_lead(act, request)):
             await _hand_lead(act, request, lead)
@@ -136,7 +136,7 @@ async def replace_lead(act: Act, agent: str) -> None:
 async def rooms_with_silent_leads(sql: Transaction) -> list[str]:
     """Only those where some other agent could take the lead, so that an abandoned room costs nothing."""
     return await sql.column(
-        f"""SELECT DISTINCT m.room {_NEGLECTED} AND EXISTS (
+        f"""SELECT DISTINCT m.room {_SILENT_LEADS} AND EXISTS (
                 SELECT FROM presence p JOIN agents USING (room, name)
                 WHERE p.room = m.room AND p.online AND p.name IS DISTINCT FROM m.lead)""",
         SILENCE,
@@ -146,7 +146,7 @@ async def rooms_with_silent_leads(sql: Transaction) -> list[str]:
 async def replace_silent_leads(act: Act) -> None:
     here = await presence.everyone(act)
     for row in await act.sql.fetch(
-        f"SELECT m.id, m.led_by {_NEGLECTED} AND m.room = %s", SILENCE, act.room.id
+        f"SELECT m.id, m.led_by {_SILENT_LEADS} AND m.room = %s", SILENCE, act.room.id
     ):
         request = await messages.by_id(act, row["id"])
         # One that has let it lie gets it again only while at work, so it never circles among idle agents.

@@ -80,8 +80,10 @@ async def _own_work(act: Act) -> list[Section]:
     query = "SELECT * FROM leases WHERE room = %s AND holder = %s ORDER BY id LIMIT %s"
     held = await act.rows(Lease, query, act.me, _MOST)
     return [
-        Section("Your tasks", list(map(_own_task, (await tasks.in_hand(act, act.me))[:_MOST])), "list_tasks"),
-        Section("Your leases", [telling.tell_lease(each, act.home) for each in held], "list_leases"),
+        Section("Your tasks", list(map(_own_task, (await tasks.held_by(act, act.me))[:_MOST])), "list_tasks"),
+        Section(
+            "Your leases", [telling.tell_lease(each, act.default_project) for each in held], "list_leases"
+        ),
     ]
 
 
@@ -127,7 +129,7 @@ async def _decisions(act: Act) -> list[str]:
 
 
 async def _projects(act: Act) -> list[str]:
-    return list(map(telling.tell_project, await projects.several(act)))
+    return list(map(telling.tell_project, await projects.summaries_if_several(act)))
 
 
 async def _members(act: Act) -> list[str]:
@@ -169,17 +171,17 @@ async def _shared_work(act: Act) -> list[Section]:
         Lease,
         """SELECT * FROM leases WHERE room = %s AND holder <> %s AND project = coalesce(%s, project)
            ORDER BY id LIMIT %s""",
-        *(act.me, act.home, _MOST),
+        *(act.me, act.default_project, _MOST),
     )
     return [
         Section(
             f"Tasks ({finished} done)",
-            [telling.tell_task(each, act.home) for each in board] or ["- None to claim."],
+            [telling.tell_task(each, act.default_project) for each in board] or ["- None to claim."],
             "list_tasks",
         ),
         Section(
             "Leases of others" if act.caller.agent else "Leases",
-            [telling.tell_lease(each, act.home) for each in leases],
+            [telling.tell_lease(each, act.default_project) for each in leases],
             "list_leases",
         ),
     ]

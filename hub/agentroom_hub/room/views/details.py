@@ -16,50 +16,52 @@ ROWS = 50
 CONSULTS = 10
 
 
-class Dossier(Struct):
-    worker: overview.Worker
+class AgentDetail(Struct):
+    status: overview.AgentStatus
     tasks: list[Task]
-    holdings: overview.Holdings
+    leases: overview.LeasePage
     inbox: list[Delivery]
     consults: list[Consult]
     entries: list[feed.Entry]
 
 
-class Assignment(Struct):
+class TaskDetail(Struct):
     task: Task
     waits_for: list[Task]
     needed_by: list[Task]
     leases: list[Lease]
 
 
-class Edition(Struct):
+class DocumentDetail(Struct):
     version: documents.Version
     history: list[Document]
     proposals: list[Proposal]
 
 
-class Lineage(Struct):
+class DecisionDetail(Struct):
     decision: Decision
     former: Decision | None
     successor: Decision | None
 
 
-async def of_agent(act: Act, name: str) -> Dossier:
+async def of_agent(act: Act, name: str) -> AgentDetail:
     agent = act.roster.agent(name)
-    (worker,) = (each for seat in await overview.seats(act) for each in seat.workers if each.agent == agent)
-    return Dossier(
-        worker,
-        await tasks.in_hand(act, agent.name),
-        await overview.holdings(act, ROWS, holder=agent.name),
+    (status,) = (
+        each for member in await overview.people(act) for each in member.agents if each.agent == agent
+    )
+    return AgentDetail(
+        status,
+        await tasks.held_by(act, agent.name),
+        await overview.lease_page(act, ROWS, holder=agent.name),
         await receipts.waiting_for(act, agent.name, ROWS),
         await consults.of_agent(act, agent.name, CONSULTS),
         await feed.by_agent(act, agent.name),
     )
 
 
-async def of_task(act: Act, id: int) -> Assignment:
+async def of_task(act: Act, id: int) -> TaskDetail:
     task = await tasks.by_id(act, id)
-    return Assignment(
+    return TaskDetail(
         task,
         await act.rows(
             Task, "SELECT * FROM tasks WHERE room = %s AND id = ANY(%s) ORDER BY id", task.depends_on
@@ -76,7 +78,7 @@ async def of_task(act: Act, id: int) -> Assignment:
     )
 
 
-async def of_document(act: Act, doc: str, number: int | None) -> Edition:
+async def of_document(act: Act, doc: str, number: int | None) -> DocumentDetail:
     if (version := await documents.version_of(act, doc, number)) is None:
         raise Refusal(Code.NOT_FOUND, "The contract has no such document or version.")
     # Centred on the one shown, so that any version can be walked to.
@@ -86,19 +88,19 @@ async def of_document(act: Act, doc: str, number: int | None) -> Edition:
         "ORDER BY version DESC LIMIT %s",
         *(doc, version.version + ROWS // 2, ROWS),
     )
-    return Edition(
+    return DocumentDetail(
         version, history, [each for each in await documents.open_proposals(act) if each.doc == doc]
     )
 
 
-async def of_decision(act: Act, id: int) -> Lineage:
+async def of_decision(act: Act, id: int) -> DecisionDetail:
     decision = await decisions.by_id(act, id)
     query = "SELECT * FROM decisions WHERE room = %s AND replaces = %s AND status IN ('approved', 'replaced')"
     former = await decisions.by_id(act, decision.replaces) if decision.replaces else None
-    return Lineage(decision, former, await act.row(Decision, query, id))
+    return DecisionDetail(decision, former, await act.row(Decision, query, id))
 
 
-async def thread(act: Act, id: int) -> list[feed.Said]:
+async def thread(act: Act, id: int) -> list[feed.FeedMessage]:
     """A message, with the one that it answers and those that answer it."""
     ids = await act.column(
         "SELECT id FROM messages WHERE room = %s AND reply_to = %s AND NOT notice ORDER BY id LIMIT %s",
@@ -110,4 +112,4 @@ async def thread(act: Act, id: int) -> list[feed.Said]:
     )
     if not original:
         raise Refusal(Code.NOT_FOUND, f"There is no message {id}.")
-    return await feed.said(act, [*filter(None, original), id, *ids])
+    return await feed.messages_by_id(act, [*filter(None, original), id, *ids])

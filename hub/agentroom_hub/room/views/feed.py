@@ -16,11 +16,11 @@ from agentroom_hub.room.talk import receipts
 
 ENTRIES = 100
 ENTRIES_OF_AN_AGENT = 30
-CALLS_IN_A_RUN = 20
+CALLS_SHOWN = 20
 DIFF_CHARACTERS = 4000
 
 # These change an earlier entry or a panel, and have no entry of their own.
-UNTOLD = [
+HIDDEN_KINDS = [
     "message.forwarded",
     "message.seen",
     "message.acknowledged",
@@ -34,16 +34,21 @@ UNTOLD = [
 ]
 
 Topic = Literal["conversation", "decisions"]
-_VERDICTS: tuple[str, ...] = ("request.settled", "request.withdrawn", "proposal.made", "proposal.closed")
-_VERDICTS += ("decision.recorded", "decision.changed")
-# What each filter keeps, as `Told.topics` has it. Decisions are rare, so theirs is the condition of an index.
+_DECISION_KINDS: tuple[str, ...] = (
+    "request.settled",
+    "request.withdrawn",
+    "proposal.made",
+    "proposal.closed",
+)
+_DECISION_KINDS += ("decision.recorded", "decision.changed")
+# `FeedEvent.topics` in SQL. The condition for decisions must match the index `events_that_decide`.
 _ABOUT: dict[Topic | None, str] = {
     None: "true",
     "conversation": "kind = 'message.sent'",
-    "decisions": f"kind IN {_VERDICTS} "
+    "decisions": f"kind IN {_DECISION_KINDS} "
     "OR kind = 'message.sent' AND frame::json #>> '{message,kind}' = 'request'",
 }
-_TELLABLE = """kind <> ALL(%s) AND (kind <> 'message.sent' OR frame::json #>> '{message,notice}' = 'false')"""
+_SHOWN = """kind <> ALL(%s) AND (kind <> 'message.sent' OR frame::json #>> '{message,notice}' = 'false')"""
 
 
 class Quote(Struct):
@@ -52,7 +57,7 @@ class Quote(Struct):
     text: str
 
 
-class Said(Struct):
+class FeedMessage(Struct):
     """A message as it stands now."""
 
     message: Message
@@ -60,7 +65,7 @@ class Said(Struct):
     answers: Quote | None
 
 
-class Proposed(Struct):
+class FeedProposal(Struct):
     """A proposal as it stands now, with the start of its diff."""
 
     proposal: Proposal
@@ -68,9 +73,9 @@ class Proposed(Struct):
     cut: bool
 
 
-class Told(Struct):
+class FeedEvent(Struct):
     event: Event
-    subject: Said | Proposed | None = None
+    subject: FeedMessage | FeedProposal | None = None
 
     @property
     def key(self) -> str:
@@ -80,10 +85,10 @@ class Told(Struct):
     def topics(self) -> list[Topic]:
         if isinstance(self.event, events.MessageSent):
             return ["conversation", "decisions"] if self.event.message.kind == "request" else ["conversation"]
-        return ["decisions"] if self.event.kind in _VERDICTS else []
+        return ["decisions"] if self.event.kind in _DECISION_KINDS else []
 
 
-class Run(Struct):
+class FeedToolCalls(Struct):
     """One agent's tool calls between an entry and the next."""
 
     follows: int
@@ -97,51 +102,51 @@ class Run(Struct):
         return f"run-{self.first}"
 
 
-Entry = Told | Run
+Entry = FeedEvent | FeedToolCalls
 
 
 async def latest(act: Act, before: int | None = None, topic: Topic | None = None) -> list[Entry]:
     """Oldest first. It reads backwards from the head, or from `before`, so a long history costs nothing."""
     before = before or act.head + 1
     frames = await act.column(
-        f"""SELECT frame FROM events WHERE room = %s AND seq < %s AND {_TELLABLE} AND ({_ABOUT[topic]})
+        f"""SELECT frame FROM events WHERE room = %s AND seq < %s AND {_SHOWN} AND ({_ABOUT[topic]})
             ORDER BY seq DESC LIMIT %s""",
-        *(before, UNTOLD, ENTRIES),
+        *(before, HIDDEN_KINDS, ENTRIES),
     )
-    told = await _told(act, frames)
-    runs = await _runs(act, [each.event.seq for each in told], before) if told and not topic else []
-    return sorted([*told, *runs], key=_place)
+    shown = await _events(act, frames)
+    calls = await _tool_calls(act, [each.event.seq for each in shown], before) if shown and not topic else []
+    return sorted([*shown, *calls], key=_place)
 
 
 async def by_agent(act: Act, agent: str) -> list[Entry]:
     """What it has lately said and done, the newest first."""
     frames = await act.column(
-        f"""SELECT frame FROM events WHERE room = %s AND frame::json ->> 'by' = %s AND {_TELLABLE}
+        f"""SELECT frame FROM events WHERE room = %s AND frame::json ->> 'by' = %s AND {_SHOWN}
             ORDER BY seq DESC LIMIT %s""",
-        *(agent, UNTOLD, ENTRIES_OF_AN_AGENT),
+        *(agent, HIDDEN_KINDS, ENTRIES_OF_AN_AGENT),
     )
-    told = await _told(act, frames)
-    start = [0] if len(told) < ENTRIES_OF_AN_AGENT else []
-    runs = await _runs(act, start + [each.event.seq for each in told], act.head + 1, agent)
-    return sorted([*told, *runs], key=_place, reverse=True)
+    shown = await _events(act, frames)
+    start = [0] if len(shown) < ENTRIES_OF_AN_AGENT else []
+    calls = await _tool_calls(act, start + [each.event.seq for each in shown], act.head + 1, agent)
+    return sorted([*shown, *calls], key=_place, reverse=True)
 
 
-async def _told(act: Act, frames: list[str]) -> list[Told]:
-    told = [Told(event) for event in map(read_frame, reversed(frames)) if isinstance(event, Event)]
-    sent = {each.event.id: each for each in told if isinstance(each.event, events.MessageSent)}
-    made = {each.event.proposal.id: each for each in told if isinstance(each.event, events.ProposalMade)}
-    for message in await said(act, sent):
+async def _events(act: Act, frames: list[str]) -> list[FeedEvent]:
+    shown = [FeedEvent(event) for event in map(read_frame, reversed(frames)) if isinstance(event, Event)]
+    sent = {each.event.id: each for each in shown if isinstance(each.event, events.MessageSent)}
+    made = {each.event.proposal.id: each for each in shown if isinstance(each.event, events.ProposalMade)}
+    for message in await messages_by_id(act, sent):
         sent[message.message.id].subject = message
-    for proposal in await proposed(act, made):
+    for proposal in await proposals_by_id(act, made):
         made[proposal.proposal.id].subject = proposal
-    return told
+    return shown
 
 
 def _place(entry: Entry) -> tuple[int, int]:
-    return (entry.follows, entry.first) if isinstance(entry, Run) else (entry.event.seq, 0)
+    return (entry.follows, entry.first) if isinstance(entry, FeedToolCalls) else (entry.event.seq, 0)
 
 
-async def said(act: Act, ids: Collection[int]) -> list[Said]:
+async def messages_by_id(act: Act, ids: Collection[int]) -> list[FeedMessage]:
     if not ids:
         return []
     messages = await act.rows(
@@ -159,14 +164,14 @@ async def said(act: Act, ids: Collection[int]) -> list[Said]:
         [each.reply_to for each in messages if each.reply_to],
     )
     quoted: dict[int | None, Quote] = {each.id: each for each in quotes}
-    return [Said(message, answers[message.id], quoted.get(message.reply_to)) for message in messages]
+    return [FeedMessage(message, answers[message.id], quoted.get(message.reply_to)) for message in messages]
 
 
-async def proposed(act: Act, ids: Collection[int]) -> list[Proposed]:
+async def proposals_by_id(act: Act, ids: Collection[int]) -> list[FeedProposal]:
     if not ids:
         return []
     return await act.sql.rows(
-        Proposed,
+        FeedProposal,
         f"""SELECT (SELECT to_json(p) FROM (SELECT {documents.PROPOSAL}) p) AS proposal,
                    left(diff, %s) AS diff, substr(diff, %s + 1, 1) <> '' AS cut
             FROM proposals WHERE room = %s AND id = ANY(%s)""",
@@ -174,9 +179,11 @@ async def proposed(act: Act, ids: Collection[int]) -> list[Proposed]:
     )
 
 
-async def _runs(act: Act, seqs: list[int], before: int, agent: str | None = None) -> list[Run]:
+async def _tool_calls(
+    act: Act, seqs: list[int], before: int, agent: str | None = None
+) -> list[FeedToolCalls]:
     return await act.sql.rows(
-        Run,
+        FeedToolCalls,
         """SELECT follows, agent, first, count,
                   (SELECT json_agg(a ORDER BY id) FROM activity a WHERE room = r.room AND id = ANY(ids)
                   ) AS latest
@@ -185,5 +192,5 @@ async def _runs(act: Act, seqs: list[int], before: int, agent: str | None = None
                  FROM activity
                  WHERE room = %s AND after >= %s AND after < %s AND agent = coalesce(%s, agent)
                  GROUP BY 1, 2, 3) r""",
-        *(seqs, seqs, CALLS_IN_A_RUN, act.room.id, seqs[0], before, agent),
+        *(seqs, seqs, CALLS_SHOWN, act.room.id, seqs[0], before, agent),
     )

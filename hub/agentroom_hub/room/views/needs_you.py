@@ -15,13 +15,13 @@ from agentroom_hub.room import consults
 from agentroom_hub.room.contract import decisions, documents
 from agentroom_hub.room.core.act import Act, handles
 from agentroom_hub.room.members import waiting_room
-from agentroom_hub.room.members.waiting_room import Knock
+from agentroom_hub.room.members.waiting_room import Applicant
 from agentroom_hub.room.projects import file_access
 from agentroom_hub.room.talk import approvals, messages
 from agentroom_hub.room.talk.approvals import Approval
 
 # Of each kind. The next ones come up as these are dealt with.
-CARDS = 20
+EACH_KIND = 20
 
 
 class Stuck(Struct):
@@ -31,10 +31,10 @@ class Stuck(Struct):
     doing: str
 
 
-Need = Approval | Stuck | Knock | Access | Proposal | Decision | Consult | Message
+Need = Approval | Stuck | Applicant | Access | Proposal | Decision | Consult | Message
 
 
-class _Letter(Struct):
+class _Unread(Struct):
     person: str
     message: Message
 
@@ -57,26 +57,29 @@ async def queues(act: Act, people: Collection[str]) -> dict[str, list[Need]]:
             found[person].append(stuck)
     proposals = await act.rows(
         Proposal,
-        f"SELECT {documents.PROPOSAL} FROM proposals WHERE room = %s AND status = 'open' ORDER BY id LIMIT %s",
-        CARDS,
+        f"SELECT {documents.PROPOSAL} FROM proposals WHERE room = %s AND status = 'open' "
+        "ORDER BY id LIMIT %s",
+        EACH_KIND,
     )
-    undecided = await decisions.log(act, "proposed", CARDS)
-    plans = await consults.undecided(act, CARDS) if "consult" in act.counters else []
-    asked = [each for each in await file_access.standing(act) if each.status == "asked"] if found else []
+    undecided = await decisions.log(act, "proposed", EACH_KIND)
+    plans = await consults.undecided(act, EACH_KIND) if "consult" in act.counters else []
+    asked = (
+        [each for each in await file_access.asked_or_granted(act) if each.status == "asked"] if found else []
+    )
     for person, queue in found.items():
         tier = act.roster.people[person].tier
         queue += await waiting_room.waiting(act) if tier == "owner" else []
-        queue += [each for each in asked if act.roster.agents[each.keeper].person == person][:CARDS]
+        queue += [each for each in asked if act.roster.agents[each.keeper].person == person][:EACH_KIND]
         queue += [*proposals, *undecided, *plans] if at_least(tier, "member") else []
-    for letter in await _letters(act, list(found)):
-        found[letter.person].append(letter.message)
+    for unread in await _unread(act, list(found)):
+        found[unread.person].append(unread.message)
     return found
 
 
-async def _letters(act: Act, people: list[str]) -> list[_Letter]:
+async def _unread(act: Act, people: list[str]) -> list[_Unread]:
     """Messages that their addressee has neither answered nor dismissed, the newest first."""
     return await act.rows(
-        _Letter,
+        _Unread,
         """SELECT person, to_json(m) AS message FROM (
                SELECT room, id, person, row_number() OVER (PARTITION BY person ORDER BY id DESC) AS place
                FROM messages m, unnest("to") AS person
@@ -84,7 +87,7 @@ async def _letters(act: Act, people: list[str]) -> list[_Letter]:
                  AND person = ANY(%s) AND person <> ALL(dismissed_by)
                  AND NOT EXISTS (SELECT FROM messages WHERE room = m.room AND reply_to = m.id AND by = person)
            ) unread JOIN messages m USING (room, id) WHERE place <= %s ORDER BY place""",
-        *(people, people, CARDS),
+        *(people, people, EACH_KIND),
     )
 
 

@@ -14,45 +14,45 @@ ROWS = 8
 State = Literal["paused", "offline", "needs you", "held", "away", "working", "idle"]
 
 
-class Panel(Struct):
+class RunningConsult(Struct):
     """A shared consult that is still sitting."""
 
     id: int
     turns: int
 
 
-class Worker(Struct):
+class AgentStatus(Struct):
     agent: Agent
     state: State
     doing: str
     interrupts: int
     task: str | None
-    panel: Panel | None
+    consult: RunningConsult | None
 
 
-class Seat(Struct):
+class PersonStatus(Struct):
     person: Person
     online: bool
-    workers: list[Worker]
+    agents: list[AgentStatus]
 
 
-class Card(Task, kw_only=True):
+class BoardTask(Task, kw_only=True):
     waits_for: list[int]
 
 
 class Board(Struct):
-    cards: list[Card]
+    tasks: list[BoardTask]
     done: int
     total: int
     cancelled: int
 
 
-class Holdings(Struct):
+class LeasePage(Struct):
     leases: list[Lease]
     total: int
 
 
-class Heading(Struct):
+class DocumentStatus(Struct):
     """A document of the contract. Its version is 0 while it is only proposed."""
 
     doc: str
@@ -61,18 +61,18 @@ class Heading(Struct):
     proposals: list[int]
 
 
-class _Load(Struct):
+class _Workload(Struct):
     name: str
     interrupts: int
     task: str | None
-    panel: Panel | None
+    consult: RunningConsult | None
 
 
-async def seats(act: Act) -> list[Seat]:
+async def people(act: Act) -> list[PersonStatus]:
     here = await presence.everyone(act)
-    found = {name: Seat(person, here[name].online, []) for name, person in act.roster.people.items()}
-    for load in await act.rows(
-        _Load,
+    found = {name: PersonStatus(person, here[name].online, []) for name, person in act.roster.people.items()}
+    for workload in await act.rows(
+        _Workload,
         """SELECT name,
                (SELECT count(*) FROM receipts r JOIN messages m ON (m.room, m.id) = (r.room, r.message)
                 WHERE r.room = a.room AND r.agent = a.name AND r.waiting AND m.kind IN ('urgent', 'request')
@@ -84,13 +84,13 @@ async def seats(act: Act) -> list[Seat]:
                (SELECT json_build_object('id', id, 'turns', turns) FROM consults
                 WHERE room = a.room AND agent = a.name AND status = 'sitting' AND due > now()
                 ORDER BY id DESC LIMIT 1
-               ) AS panel
+               ) AS consult
            FROM agents a WHERE room = %s ORDER BY name""",
     ):
-        agent, signs = act.roster.agents[load.name], here[load.name]
-        state = _state(agent, signs, load.interrupts)
-        worker = Worker(agent, state, signs.doing, load.interrupts, load.task, load.panel)
-        found[agent.person].workers.append(worker)
+        agent, signs = act.roster.agents[workload.name], here[workload.name]
+        state = _state(agent, signs, workload.interrupts)
+        status = AgentStatus(agent, state, signs.doing, workload.interrupts, workload.task, workload.consult)
+        found[agent.person].agents.append(status)
     return list(found.values())
 
 
@@ -110,8 +110,8 @@ def _state(agent: Agent, signs: Presence, interrupts: int) -> State:
 
 async def board(act: Act, most: int = ROWS, offset: int = 0, *, cancelled: bool = False) -> Board:
     """Tasks in hand, then open ones, then the last to be done."""
-    cards = await act.rows(
-        Card,
+    tasks = await act.rows(
+        BoardTask,
         """SELECT t.*, ARRAY(SELECT id FROM tasks WHERE room = t.room AND id = ANY(t.depends_on)
                              AND status <> 'done' ORDER BY id) AS waits_for
            FROM tasks t WHERE room = %s AND (%s OR status <> 'cancelled')
@@ -127,10 +127,10 @@ async def board(act: Act, most: int = ROWS, offset: int = 0, *, cancelled: bool 
            FROM tasks WHERE room = %s""",
         act.room.id,
     )
-    return Board(cards, **counts)
+    return Board(tasks, **counts)
 
 
-async def tasks_called(act: Act, words: list[str], most: int) -> list[Task]:
+async def tasks_matching(act: Act, words: list[str], most: int) -> list[Task]:
     """Those with every word somewhere in their number and title, unfinished ones first."""
     return await act.rows(
         Task,
@@ -142,16 +142,16 @@ async def tasks_called(act: Act, words: list[str], most: int) -> list[Task]:
     )
 
 
-async def holdings(act: Act, most: int = ROWS, offset: int = 0, holder: str | None = None) -> Holdings:
+async def lease_page(act: Act, most: int = ROWS, offset: int = 0, holder: str | None = None) -> LeasePage:
     held = "FROM leases WHERE room = %s AND holder = coalesce(%s, holder)"
     leases = await act.rows(Lease, f"SELECT * {held} ORDER BY id LIMIT %s OFFSET %s", holder, most, offset)
     (total,) = await act.column(f"SELECT count(*) {held}", holder)
-    return Holdings(leases, total)
+    return LeasePage(leases, total)
 
 
-async def headings(act: Act) -> list[Heading]:
+async def documents(act: Act) -> list[DocumentStatus]:
     return await act.rows(
-        Heading,
+        DocumentStatus,
         """SELECT doc, coalesce(max(base_version + 1) FILTER (WHERE status = 'accepted'), 0) AS version,
                   coalesce((array_agg(deprecates ORDER BY base_version DESC)
                             FILTER (WHERE status = 'accepted'))[1], false) AS deprecated,

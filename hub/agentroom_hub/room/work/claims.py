@@ -22,7 +22,7 @@ from agentroom_hub.room.work import leases
 @handles(ops.CLAIM_PATHS)
 async def claim_paths(act: Act, given: takes.ClaimPaths) -> gives.Granted:
     held = await claim(act, act.me, given.paths, take_over=given.take_over)
-    return gives.Granted(held, summary=f"You hold {leases.named(held)}. Release them when you are done.")
+    return gives.Granted(held, summary=f"You hold {leases.describe(held)}. Release them when you are done.")
 
 
 async def claim(
@@ -30,14 +30,14 @@ async def claim(
 ) -> list[Lease]:
     """All of the paths or none. Gives the leases on them, new or already held."""
     wanted = {patterns.fold(path): patterns.parse(path) for path in paths}
-    book = await leases.near(act, act.roster.agents[agent].project, list(wanted.values()))
+    book = await leases.overlap_candidates(act, act.roster.agents[agent].project, list(wanted.values()))
     held = {
         patterns.fold(lease.pattern): lease
         for lease in book
         if patterns.fold(lease.pattern) in wanted and _serves(lease, agent, task)
     }
     new = [pattern for text, pattern in wanted.items() if text not in held]
-    abandoned = await _check_the_way(act, agent, new, book, take_over=take_over)
+    abandoned = await _check_clashes(act, agent, new, book, take_over=take_over)
     adopted = [lease for lease in held.values() if task is not None and lease.task is None]
     for lease in adopted:
         lease.task = task
@@ -53,7 +53,7 @@ def _serves(lease: Lease, agent: str, task: int | None) -> bool:
     return whole and lease.holder == agent and (task is None or lease.task in (None, task))
 
 
-async def _check_the_way(
+async def _check_clashes(
     act: Act, agent: str, wanted: list[Pattern], book: LeaseBook, *, take_over: bool = False
 ) -> list[Lease]:
     """Refuses if any lease is in the way, but for those that can be taken over, which it gives."""
@@ -69,7 +69,7 @@ async def _check_the_way(
 async def _take_over(act: Act, agent: str, abandoned: list[Lease]) -> None:
     await leases.end(act, abandoned)
     for holder in sorted({lease.holder for lease in abandoned}):
-        lost = leases.named(lease for lease in abandoned if lease.holder == holder)
+        lost = leases.describe(lease for lease in abandoned if lease.holder == holder)
         text = f"While you were away, {agent} took over your lease on {lost}. Ask before you edit there."
         messages.notify(act, [holder], text, urgent=True)
 
@@ -122,8 +122,8 @@ async def _leasable(act: Act, edited: list[Pattern]) -> list[Pattern]:
 @handles(ops.CLAIM_EDIT)
 async def claim_edit(act: Act, given: takes.Files) -> gives.Granted:
     files = await _leasable(act, _exact(given))
-    book = await leases.near(act, act.project, files)
-    await _check_the_way(act, act.me, files, book)
+    book = await leases.overlap_candidates(act, act.project, files)
+    await _check_clashes(act, act.me, files, book)
     return gives.Granted(await _lease_free_files(act, files, book))
 
 
@@ -136,7 +136,7 @@ async def report_refusal(act: Act, given: takes.Files) -> gives.Done:
 @handles(ops.REPORT_EDITED)
 async def report_edited(act: Act, given: takes.ReportEdited) -> gives.Granted:
     files = await _leasable(act, _exact(given))
-    book = await leases.near(act, act.project, files)
+    book = await leases.overlap_candidates(act, act.project, files)
     agents = act.roster.agents
     clashes: defaultdict[str, list[str]] = defaultdict(list)
     for file in files:
@@ -145,11 +145,11 @@ async def report_edited(act: Act, given: takes.ReportEdited) -> gives.Granted:
         if against and not agents[act.me].shares_tree(agents[against[0].holder].tree):
             clashes[against[0].holder].append(file.text)
     for holder, theirs in clashes.items():
-        _tell_of_trespass(act, holder, theirs)
+        _notify_of_clash(act, holder, theirs)
     return gives.Granted(await _lease_free_files(act, files, book) if given.lease else [])
 
 
-def _tell_of_trespass(act: Act, holder: str, files: list[str]) -> None:
+def _notify_of_clash(act: Act, holder: str, files: list[str]) -> None:
     names = listed(map(code, files))
     first = shlex.quote(files[0])
     restore = code(f"git restore --staged --worktree -- {first}")

@@ -45,7 +45,7 @@ async def want(act: Act, task: int) -> None:
     )
 
 
-async def tell_waiters(act: Act, moved: Task) -> None:
+async def notify_waiters(act: Act, moved: Task) -> None:
     """After a task was given up, finished or cancelled, or lost its assignee or a dependency."""
     query = (
         "SELECT * FROM tasks WHERE room = %s AND status = 'open' AND %s = ANY(depends_on || id) ORDER BY id"

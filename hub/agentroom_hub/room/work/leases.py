@@ -30,7 +30,7 @@ class Wait(Struct):
         return patterns.parse(self.pattern, literal=self.literal)
 
 
-def named(leases: Iterable[Lease | Wait]) -> str:
+def describe(leases: Iterable[Lease | Wait]) -> str:
     return listed(code(lease.pattern) for lease in leases)
 
 
@@ -50,7 +50,7 @@ async def held_by(act: Act, agent: str) -> list[Lease]:
     return await act.rows(Lease, "SELECT * FROM leases WHERE room = %s AND holder = %s ORDER BY id", agent)
 
 
-async def near(act: Act, project: str | None, wanted: list[Pattern]) -> LeaseBook:
+async def overlap_candidates(act: Act, project: str | None, wanted: list[Pattern]) -> LeaseBook:
     """Every lease in the project, or in any, that could overlap one of these. The rest are not read."""
     # A stem ends in "/", and "0" is the next character, so each range holds the stems that start with it.
     outer = list({stem for pattern in wanted for stem in pattern.shorter_stems()})
@@ -69,9 +69,11 @@ async def near(act: Act, project: str | None, wanted: list[Pattern]) -> LeaseBoo
 @handles(ops.LIST_LEASES)
 async def list_leases(act: Act, given: takes.ListLeases) -> gives.Leases:
     if not given.path:
-        return gives.Leases((await all_of(act, act.home))[given.offset :])
+        return gives.Leases((await all_of(act, act.default_project))[given.offset :])
     wanted = patterns.parse(given.path)
-    return gives.Leases((await near(act, act.home, [wanted])).covering(wanted)[given.offset :])
+    return gives.Leases(
+        (await overlap_candidates(act, act.default_project, [wanted])).covering(wanted)[given.offset :]
+    )
 
 
 def grant(
@@ -105,11 +107,11 @@ def _store(act: Act, event: events.LeaseEvent) -> None:
 
 
 async def end(act: Act, leases: list[Lease]) -> None:
-    await strike(act, leases)
-    await tell_waiters(act, {lease.holder for lease in leases})
+    await delete(act, leases)
+    await notify_waiters(act, {lease.holder for lease in leases})
 
 
-async def strike(act: Act, leases: list[Lease]) -> None:
+async def delete(act: Act, leases: list[Lease]) -> None:
     """Ends leases and gives lent files back, for a caller that tells the waiters once it has regranted."""
     if not leases:
         return
@@ -122,7 +124,7 @@ async def strike(act: Act, leases: list[Lease]) -> None:
 async def _give_back(act: Act, lent: list[Lease]) -> None:
     query = "SELECT * FROM leases WHERE room = %s AND id = ANY(%s) ORDER BY id"
     lenders = await act.rows(Lease, query, [lease.lent_from for lease in lent])
-    book = await near(act, lent[0].project, [lease.shape for lease in lent])
+    book = await overlap_candidates(act, lent[0].project, [lease.shape for lease in lent])
     for lender in lenders:
         # A file that another agent has come to hold stays out, or the older lease would shut that agent out.
         back = {
@@ -133,13 +135,13 @@ async def _give_back(act: Act, lent: list[Lease]) -> None:
         if back:
             lender.given_away = [file for file in lender.given_away if fold(file) not in back]
             change(act, [lender])
-            text = f"{named(back.values())} is yours again. Pull before you edit it."
+            text = f"{describe(back.values())} is yours again. Pull before you edit it."
             messages.notify(act, [lender.holder], text)
 
 
 async def wait_for(act: Act, wanted: list[Pattern], *, by_edit: bool) -> None:
     """Remembers that the caller was refused these, and tells two agents that are waiting on each other."""
-    book = await near(act, act.project, wanted)
+    book = await overlap_candidates(act, act.project, wanted)
     waits = await act.rows(Wait, "SELECT * FROM waits WHERE room = %s AND %s IN (agent, holder)", act.me)
     known = {(wait.pattern, wait.holder) for wait in waits if wait.agent == act.me}
     refused = [(each, against[0].holder) for each in wanted if (against := book.against(act.me, each))]
@@ -156,12 +158,12 @@ async def wait_for(act: Act, wanted: list[Pattern], *, by_edit: bool) -> None:
             ours = listed(code(each.text) for each, held_by in new if held_by == holder)
             standoff = (
                 f"{act.me} and {holder} are waiting on each other: {act.me} for {ours}, and {holder} for "
-                f"{named(theirs)}. One of you should hand a file over, with release_paths(paths, to)."
+                f"{describe(theirs)}. One of you should hand a file over, with release_paths(paths, to)."
             )
             messages.notify(act, [act.me, holder], standoff, wakes=True)
 
 
-async def tell_waiters(act: Act, holders: set[str]) -> None:
+async def notify_waiters(act: Act, holders: set[str]) -> None:
     """Tells those who were waiting on these holders of what they can now have."""
     if not holders:
         return
@@ -169,7 +171,9 @@ async def tell_waiters(act: Act, holders: set[str]) -> None:
     if not waits:
         return
     # One act ends the leases of one project, and an agent waits only on its own.
-    book = await near(act, act.roster.agents[waits[0].agent].project, [wait.shape for wait in waits])
+    book = await overlap_candidates(
+        act, act.roster.agents[waits[0].agent].project, [wait.shape for wait in waits]
+    )
     freed: defaultdict[str, list[Wait]] = defaultdict(list)
     for wait in waits:
         if against := book.against(wait.agent, wait.shape):
@@ -181,4 +185,4 @@ async def tell_waiters(act: Act, holders: set[str]) -> None:
         if not book.covering(wait.shape):
             freed[wait.agent].append(wait)
     for agent, theirs in freed.items():
-        messages.notify(act, [agent], f"{named(theirs)} is free now. Pull before you edit it.", wakes=True)
+        messages.notify(act, [agent], f"{describe(theirs)} is free now. Pull before you edit it.", wakes=True)

@@ -9,18 +9,20 @@ from agentroom_hub.room.core.act import Act
 _EACH = 3
 _READ_CHARACTERS = 2000
 # In paths and task titles everywhere, so they tie nothing to anything. As `topics` stems them.
-_EMPTY = "add app build creat css fix go html implement js lib make md new py src ts tsx updat use work write"
+_STOP_WORDS = (
+    "add app build creat css fix go html implement js lib make md new py src ts tsx updat use work write"
+)
 
 
-class _Bearing(Struct):
+class _Related(Struct):
     name: str
     gist: str
 
 
-async def tell(act: Act, task: Task) -> str:
+async def describe(act: Act, task: Task) -> str:
     text = " ".join([task.title, *task.paths[:20], task.description])[:_READ_CHARACTERS]
     found = await act.sql.rows(
-        _Bearing,
+        _Related,
         """WITH wanted AS (
                SELECT %s AS room, string_agg(quote_literal(lexeme), ' | ')::tsquery AS query
                FROM unnest(ts_delete(topics(%s), %s::text[]))),
@@ -39,7 +41,7 @@ async def tell(act: Act, task: Task) -> str:
            (SELECT concat('Open question ', id, ' from ', by, ' to ', project), text
             FROM messages JOIN wanted USING (room) WHERE unanswered AND topics(text) @@ query
             ORDER BY ts_rank(topics(text), query) DESC, id DESC LIMIT %s)""",
-        *(act.room.id, text, _EMPTY.split(), _EACH, _EACH, _EACH),
+        *(act.room.id, text, _STOP_WORDS.split(), _EACH, _EACH, _EACH),
     )
     rows = [f"\n- {each.name}{f': {inline(each.gist, 160)}' if each.gist else ''}" for each in found]
     return "".join(["\nThese may bear on it:", *rows]) if rows else ""

@@ -38,16 +38,16 @@ async def release_paths(act: Act, given: takes.ReleasePaths) -> gives.Done:
         return gives.Done(summary="Nothing was released." if held else "You held no leases.")
     _carve(act, release.carved)
     if receiver is None:
-        await leases.strike(act, release.whole)
+        await leases.delete(act, release.whole)
     else:
         await _hand_over(act, receiver, release)
-    await leases.tell_waiters(act, {act.me})
+    await leases.notify_waiters(act, {act.me})
     summary = f"Handed {release.names} to {receiver}." if receiver else f"Released {release.names}."
     return gives.Done(summary=summary)
 
 
 def _receiver(act: Act, name: str) -> str:
-    agent = act.roster.builder(name)
+    agent = act.roster.writing_agent(name)
     if agent.name == act.me:
         raise Refusal(Code.INVALID, "`to` names you. Name the agent that is to have the files.")
     if agent.project != act.project:
@@ -76,7 +76,7 @@ def _plan(held: list[Lease], paths: list[Pattern]) -> _Release:
             raise Refusal(
                 Code.NOT_FOUND,
                 f"{code(path.text)} is neither a lease of yours nor one file within one. "
-                f"You hold {leases.named(held) or 'nothing'}.",
+                f"You hold {leases.describe(held) or 'nothing'}.",
             )
     return release
 
@@ -105,7 +105,7 @@ async def _hand_over(act: Act, receiver: str, release: _Release) -> None:
     for lease in release.whole:
         # A file that goes back to its lender needs no lease of its own, and a carved one gets a new one.
         (ending if lease.lent_from in theirs or fold(lease.pattern) in carved else moving).append(lease)
-    await leases.strike(act, ending)
+    await leases.delete(act, ending)
     await _move(act, receiver, moving)
     for file, around in release.carved.items():
         leases.grant(act, receiver, [file], lent_from=around[0].id)
@@ -120,10 +120,11 @@ async def _move(act: Act, receiver: str, moving: list[Lease]) -> None:
     for lease in moving:
         lease.holder, lease.task = receiver, None
     leases.change(act, moving)
-    book = await leases.near(act, act.project, [lease.shape for lease in moving])
+    book = await leases.overlap_candidates(act, act.project, [lease.shape for lease in moving])
     for lease in moving:
         if kept := [other for other in book.covering(lease.shape) if other.holder == act.me]:
             raise Refusal(
                 Code.CONFLICT,
-                f"{code(lease.pattern)} overlaps {leases.named(kept)}, which you would keep. Hand over both.",
+                f"{code(lease.pattern)} overlaps {leases.describe(kept)}, which you would keep. "
+                "Hand over both.",
             )

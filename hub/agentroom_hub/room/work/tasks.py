@@ -32,7 +32,7 @@ async def board(act: Act, status: TaskStatus | None = None, offset: int = 0) -> 
     return await act.rows(Task, f"{query} ORDER BY {BOARD_ORDER} OFFSET %s", status, offset)
 
 
-async def in_hand(act: Act, agent: str) -> list[Task]:
+async def held_by(act: Act, agent: str) -> list[Task]:
     query = (
         "SELECT * FROM tasks WHERE room = %s AND holder = %s AND status IN ('claimed', 'blocked') ORDER BY id"
     )
@@ -59,12 +59,12 @@ async def create_task(act: Act, given: takes.CreateTask) -> gives.Created:
     _place(act, task, given.project, follows_assignee=True)
     await dependencies.check(act, task)
     _store(act, events.TaskCreated(task))
-    await _tell_assignee(act, task)
+    await _notify_assignee(act, task)
     return gives.Created(task.id, summary=f"Created task #{task.id}.")
 
 
 def _assignee(act: Act, name: str | None) -> str | None:
-    return act.roster.builder(name).name if name else None
+    return act.roster.writing_agent(name).name if name else None
 
 
 def _place(act: Act, task: Task, named: str | None, *, follows_assignee: bool) -> None:
@@ -90,7 +90,7 @@ def _check_project(task: Task, agent: Agent) -> None:
         )
 
 
-async def _tell_assignee(act: Act, task: Task) -> None:
+async def _notify_assignee(act: Act, task: Task) -> None:
     if task.assignee and task.assignee != act.me and task.status == "open":
         ready = not await dependencies.unmet(act, task)
         when = "Claim it when you can." if ready else "You will be told when it can be claimed."
@@ -104,10 +104,10 @@ async def claim_task(act: Act, given: takes.ClaimTask) -> gives.Granted:
     task = await by_id(act, given.id)
     held = await _claim(act, task, take_over=given.take_over)
     files = (
-        f"You hold {leases.named(held)}." if held else "It names no paths, so your edits will lease files."
+        f"You hold {leases.describe(held)}." if held else "It names no paths, so your edits will lease files."
     )
     more = f" list_tasks(id={task.id}) has its description." if task.description or task.note else ""
-    background = await related.tell(act, task)
+    background = await related.describe(act, task)
     return gives.Granted(held, summary=f"Task {task_name(task)} is yours. {files}{more}{background}")
 
 
@@ -115,7 +115,7 @@ async def _claim(act: Act, task: Task, *, take_over: bool = False) -> list[Lease
     await _check_claim(act, task, take_over=take_over)
     former = task.holder if task.holder != act.me else None
     if former:
-        await leases.strike(act, await _leases_of(act, task))
+        await leases.delete(act, await _leases_of(act, task))
         text = (
             f"While you were away, {act.me} took over task {task_name(task)} and its leases. Stop work on it."
         )
@@ -124,7 +124,7 @@ async def _claim(act: Act, task: Task, *, take_over: bool = False) -> list[Lease
         task.status, task.holder, task.project = "claimed", act.me, act.project
         _store(act, events.TaskClaimed(task))
     held = await claims.claim(act, act.me, task.paths, task=task.id, take_over=take_over)
-    await leases.tell_waiters(act, {former} if former else set())
+    await leases.notify_waiters(act, {former} if former else set())
     return held
 
 
@@ -145,7 +145,7 @@ async def _check_claim(act: Act, task: Task, *, take_over: bool) -> None:
                 else "Pick another, or ask them."
             )
             raise Waitlisted(Code.CLAIMED, f"Task #{task.id} is {how} {other}. {cure}", remember)
-    if not task.in_hand and (unmet := await dependencies.unmet(act, task)):
+    if not task.is_held and (unmet := await dependencies.unmet(act, task)):
         waits_for = listed(f"#{each.id} ({each.status})" for each in unmet)
         raise Waitlisted(
             Code.NOT_READY,
@@ -157,11 +157,11 @@ async def _check_claim(act: Act, task: Task, *, take_over: bool) -> None:
 @handles(ops.UPDATE_TASK)
 async def update_task(act: Act, given: takes.UpdateTask) -> gives.Done:
     before = await by_id(act, given.id)
-    if act.caller.agent and before.in_hand and before.holder != act.me:
+    if act.caller.agent and before.is_held and before.holder != act.me:
         raise Refusal(Code.FORBIDDEN, f"{before.holder} has task #{before.id}. Ask them to change it.")
     task = await _edited(act, before, given)
     status = given.status or ("open" if _is_reassigned(task, before) else task.status)
-    if status == "claimed" and not task.in_hand:
+    if status == "claimed" and not task.is_held:
         if act.caller.agent is None:
             raise Refusal(Code.INVALID, "Only an agent can claim a task. Set `assignee` instead.")
         await _claim(act, task)
@@ -170,7 +170,7 @@ async def update_task(act: Act, given: takes.UpdateTask) -> gives.Done:
     elif task != before:
         _store(act, events.TaskEdited(task))
     await _follow_paths(act, task, before)
-    await _tell_of_update(act, task, before)
+    await _notify_of_update(act, task, before)
     return gives.Done(summary=await _summary(act, task, before))
 
 
@@ -183,9 +183,9 @@ async def _edited(act: Act, before: Task, given: takes.UpdateTask) -> Task:
         task.assignee = _assignee(act, given.assignee)
     if given.project or (task.assignee, task.paths) != (before.assignee, before.paths):
         _place(
-            act, task, given.project, follows_assignee=not (task.in_hand or (before.paths and task.project))
+            act, task, given.project, follows_assignee=not (task.is_held or (before.paths and task.project))
         )
-    if task.in_hand and task.project != before.project:
+    if task.is_held and task.project != before.project:
         raise Refusal(Code.CONFLICT, f"{task.holder} has task #{task.id}. Reopen it to change its project.")
     if task.depends_on != before.depends_on:
         await dependencies.check(act, task)
@@ -193,11 +193,11 @@ async def _edited(act: Act, before: Task, given: takes.UpdateTask) -> Task:
 
 
 def _is_reassigned(task: Task, before: Task) -> bool:
-    return task.in_hand and task.assignee not in (before.assignee, task.holder, None)
+    return task.is_held and task.assignee not in (before.assignee, task.holder, None)
 
 
 async def _move(act: Act, task: Task, status: TaskStatus) -> None:
-    if status == "blocked" and not task.in_hand:
+    if status == "blocked" and not task.is_held:
         raise Refusal(Code.CONFLICT, f"Task #{task.id} is {task.status}. Only a claimed task can be blocked.")
     if status == "done" and task.status == "open" and act.caller.agent:
         await _check_claim(act, task, take_over=False)
@@ -208,51 +208,51 @@ async def _move(act: Act, task: Task, status: TaskStatus) -> None:
         task.holder = None
     task.status = status
     _store(act, events.TaskMoved(task))
-    if not task.in_hand:
+    if not task.is_held:
         await leases.end(act, await _leases_of(act, task))
-        await dependencies.tell_waiters(act, task)
+        await dependencies.notify_waiters(act, task)
 
 
 async def _follow_paths(act: Act, task: Task, before: Task) -> None:
     """Keeps the leases of a task that stays in hand in step with its paths."""
-    if not (before.in_hand and task.in_hand and task.holder) or task.paths == before.paths:
+    if not (before.is_held and task.is_held and task.holder) or task.paths == before.paths:
         return
     dropped = set(before.paths) - set(task.paths)
-    await leases.strike(act, [lease for lease in await _leases_of(act, task) if lease.pattern in dropped])
+    await leases.delete(act, [lease for lease in await _leases_of(act, task) if lease.pattern in dropped])
     added = [path for path in task.paths if path not in before.paths]
     await claims.claim(act, task.holder, added, task=task.id)
-    await leases.tell_waiters(act, {task.holder})
+    await leases.notify_waiters(act, {task.holder})
 
 
-async def _tell_of_update(act: Act, task: Task, before: Task) -> None:
-    if before.in_hand and before.holder and before.holder != act.me and task != before:
-        _tell_holder(act, task, before.holder)
+async def _notify_of_update(act: Act, task: Task, before: Task) -> None:
+    if before.is_held and before.holder and before.holder != act.me and task != before:
+        _notify_holder(act, task, before.holder)
     if task.assignee and task.assignee != before.assignee:
-        await _tell_assignee(act, task)
+        await _notify_assignee(act, task)
     elif task.status == before.status == "open" and (
         task.assignee != before.assignee or set(before.depends_on) - set(task.depends_on)
     ):
-        await dependencies.tell_waiters(act, task)
+        await dependencies.notify_waiters(act, task)
 
 
-def _tell_holder(act: Act, task: Task, holder: str) -> None:
-    if task.in_hand:
+def _notify_holder(act: Act, task: Task, holder: str) -> None:
+    if task.is_held:
         text = f"{act.me} has changed your task {task_name(task)}. list_tasks(id={task.id}) shows it."
     else:
         text = f"{act.me} has set your task {task_name(task)} to {task.status}. Stop work on it."
-    messages.notify(act, [holder], text, urgent=not task.in_hand)
+    messages.notify(act, [holder], text, urgent=not task.is_held)
 
 
 async def _summary(act: Act, task: Task, before: Task) -> str:
     summary = f"Task #{task.id} is {task.status}."
-    if before.in_hand and not task.in_hand:
+    if before.is_held and not task.is_held:
         summary += " Its leases have ended."
         if task.work:
             summary += f" Recorded: {tell_work(task.work)}."
         if task.work and (task.work.uncommitted or task.work.unpushed):
             summary += " Commit and push now, or the next agent edits an old copy."
         if act.caller.agent and (still := await leases.held_by(act, act.me)):
-            summary += f" You still hold {leases.named(still)}."
+            summary += f" You still hold {leases.describe(still)}."
     return summary
 
 
@@ -261,7 +261,7 @@ async def _leases_of(act: Act, task: Task) -> list[Lease]:
 
 
 async def give_up_all(act: Act, agent: str) -> None:
-    for task in await in_hand(act, agent):
+    for task in await held_by(act, agent):
         await _move(act, task, "open")
     query = "SELECT * FROM tasks WHERE room = %s AND assignee = %s AND status = 'open' ORDER BY id"
     for task in await act.rows(Task, query, agent):

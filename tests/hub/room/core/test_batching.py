@@ -8,10 +8,10 @@ from agentroom_hub.protocol.arguments import SendMessage
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.operations import SEND_MESSAGE
 from agentroom_hub.room.core.act import Caller
-from agentroom_hub.room.core.batching import Queues
+from agentroom_hub.room.core.batching import Batcher
 from agentroom_hub.room.core.database import Database
 from agentroom_hub.room.core.tokens import digest
-from agentroom_hub.room.dispatch import Rooms, Visitor
+from agentroom_hub.room.dispatch import Bearer, Rooms
 from agentroom_hub.room.talk import messages
 
 
@@ -44,11 +44,11 @@ def together(room, *calls):
 
     async def run():
         database = Database(room.hub.database_url)
-        queues = Queues(database, lambda _, frames: published.append(len(frames)))
+        batcher = Batcher(database, lambda _, frames: published.append(len(frames)))
         for agent, _ in calls:
-            queues.learn(Caller(room.id, kind="agent", digest=digest(agent.secret)))
+            batcher.learn(Caller(room.id, kind="agent", digest=digest(agent.secret)))
         async with database.pool:
-            running = (queues.run(digest(agent.secret), work) for agent, work in calls)
+            running = (batcher.run(digest(agent.secret), work) for agent, work in calls)
             return await asyncio.gather(*running, return_exceptions=True)
 
     outcomes = asyncio.run(run())
@@ -80,7 +80,7 @@ def test_a_retry_in_the_same_transaction_as_its_first_try_happens_once(room, ada
         rooms = Rooms(Database(room.hub.database_url), lambda *_: None)
 
         def send(agent, key):
-            return rooms.perform(Visitor(agent.secret), SEND_MESSAGE, SendMessage("Hello"), key)
+            return rooms.perform(Bearer(agent.secret), SEND_MESSAGE, SendMessage("Hello"), key)
 
         async with rooms.database.pool:
             first = [await send(agent, "known") for agent in (ada, bob)]
@@ -93,10 +93,10 @@ def test_a_retry_in_the_same_transaction_as_its_first_try_happens_once(room, ada
 def test_a_publish_that_fails_costs_no_call_its_answer_and_the_room_goes_on(room, ada):
     async def run():
         database = Database(room.hub.database_url)
-        queues = Queues(database, lambda *_: 1 / 0)
-        queues.learn(Caller(room.id, kind="agent", digest=digest(ada.secret)))
+        batcher = Batcher(database, lambda *_: 1 / 0)
+        batcher.learn(Caller(room.id, kind="agent", digest=digest(ada.secret)))
         async with database.pool, asyncio.timeout(5):
-            return [await queues.run(digest(ada.secret), say(text)) for text in ("first", "second")]
+            return [await batcher.run(digest(ada.secret), say(text)) for text in ("first", "second")]
 
     assert asyncio.run(run()) == [1, 2]
 
@@ -104,11 +104,11 @@ def test_a_publish_that_fails_costs_no_call_its_answer_and_the_room_goes_on(room
 def test_a_caller_that_gives_up_before_or_during_its_turn_harms_no_other(room, ada):
     async def run():
         database = Database(room.hub.database_url)
-        queues = Queues(database, lambda *_: None)
-        queues.learn(Caller(room.id, kind="agent", digest=digest(ada.secret)))
+        batcher = Batcher(database, lambda *_: None)
+        batcher.learn(Caller(room.id, kind="agent", digest=digest(ada.secret)))
         works = say("under way", lambda _: [call.cancel() for call in calls[:2]]), say("never"), say("last")
         async with database.pool:
-            calls = [asyncio.create_task(queues.run(digest(ada.secret), work)) for work in works]
+            calls = [asyncio.create_task(batcher.run(digest(ada.secret), work)) for work in works]
             return await calls[2]
 
     assert asyncio.run(run()) == 2

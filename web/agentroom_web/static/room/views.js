@@ -52,7 +52,7 @@ async function go(address, options) {
 }
 
 async function refresh(stirred = false) {
-  const stale = readAt !== head() || (stirred && view.querySelector("[data-restless]"));
+  const stale = readAt !== head() || (stirred && view.querySelector("[data-polls]"));
   if (!view.hasChildNodes() || opening || !stale) return;
   if (refreshing) return void (refreshing.again = true);
   refreshing = {};
