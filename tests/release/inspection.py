@@ -131,6 +131,28 @@ def unreadable(sent_frames, results):
     return errors
 
 
+def unused_choices(sent_events):
+    """The values, such as statuses, that the records in these events could have and none of them has."""
+    possible, used = set(), set()
+
+    def choices(annotation):
+        if typing.get_origin(annotation) is typing.Literal:
+            return typing.get_args(annotation)
+        return [choice for part in typing.get_args(annotation) for choice in choices(part)]
+
+    def visit(value):
+        for each in value if isinstance(value, list) else ():
+            visit(each)
+        for field in msgspec.structs.fields(value) if isinstance(value, msgspec.Struct) else ():
+            visit(inner := getattr(value, field.name))
+            if not isinstance(value, events.Event):
+                possible.update(f"{type(value).__name__}.{field.name}={each}" for each in choices(field.type))
+                used.add(f"{type(value).__name__}.{field.name}={inner}")
+
+    visit([frames.read_frame(json.dumps(event)) for event in sent_events])
+    return sorted(possible - used)
+
+
 def _help(command):
     (script,) = metadata.entry_points(group="console_scripts", name="agentroom")
     os.environ["COLUMNS"] = "1000"

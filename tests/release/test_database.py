@@ -5,7 +5,7 @@ import uuid
 
 from tests.release.comparing import lost
 from tests.release.tour import Tour
-from tests.support.room import Member, http, post, refused
+from tests.support.room import Member, Room, http, post, refused
 
 
 def read_everything(tour):
@@ -100,3 +100,23 @@ def test_a_room_with_every_kind_of_record_reads_the_same_and_carries_on(release,
     ada.update_task(id=tour.cart_task, status="done")
     assert "Pay for pears" in bob.member.inbox()
     assert hub.failed_chores() == []
+
+
+def test_an_embedded_database_is_found_and_its_backup_restores(release, today, start_hub, machine):
+    hub = start_hub(program=release.agentroom, DATABASE_URL=None, HOME=machine.home)
+    sam = Room(hub).sam
+    sam.create_task(title="Sell pears")
+    before = sam.list_events()
+    machine.run(release.agentroom, "hub", "backup", "rooms.backup")
+    hub.stop()
+
+    hub.command[0] = today.agentroom
+    hub.start()
+    assert list(lost(before, sam.list_events())) == []
+    hub.stop()
+
+    elsewhere = ["--data-dir", machine.home / "restored"]
+    machine.run(today.agentroom, "hub", "restore", "rooms.backup", *elsewhere)
+    hub.command += elsewhere
+    hub.start()
+    assert list(lost(before, sam.list_events())) == []

@@ -18,6 +18,11 @@ def test_no_released_migration_is_edited(release):
     assert released == {name: (REPOSITORY / "migrations" / name).read_bytes() for name in released}
 
 
+def test_the_tour_stores_every_status_that_a_new_constraint_could_refuse(release, rollout):
+    # A receipt starts as sent, with no event of its own.
+    assert release.inspect("unused_choices", rollout.tours[0].events()) == ["Receipt.state=sent"]
+
+
 def test_the_released_hub_serves_every_operation_while_todays_migrates(rollout):
     before, *during = rollout.tours
     applied = {name for (name,) in before.room.sql("SELECT name FROM migrations")}

@@ -125,6 +125,10 @@ def test_todays_hooks_and_tools_work_through_a_released_link_that_has_not_ended_
     assert holder.name in hosts[0].start_mcp_server().tool("list_leases")
 
 
+def saved_by_links(machine):
+    return "".join(file.read_text() for file in machine.home.glob(".agentroom/links/*/link.json"))
+
+
 def test_the_home_folder_opens_whole(installation, today, room, holder, machine, clone, api):
     api.script["advisor"] = PLAN
     seat_panel(machine, "parallel_opinion", api.advisor("advisor"))
@@ -132,6 +136,8 @@ def test_the_home_folder_opens_whole(installation, today, room, holder, machine,
         claude, codex = join_both(machine, clone, room, "--about", "The shop", "--no-activity", url=relay.url)
         machine.run("agentroom", "share", "src", "web", cwd=clone)
         machine.run("agentroom", "unshare", "web/cart.js", cwd=clone)
+        machine.run("agentroom", "consult", "--task", TASK, "--name", claude.name, cwd=clone)
+        (brief,) = clone.glob(".agentroom/consults/*/main_agent_brief.md")
         released_server = claude.start_mcp_server()
         request = room.sam.request(text="Use cents")["id"]
         assert "Use cents" in claude.refusal_of("package.json")
@@ -140,8 +146,7 @@ def test_the_home_folder_opens_whole(installation, today, room, holder, machine,
         relay.cut()
         released_server.tool("ack", ids=[request], note="Said while offline")
         assert claude.edit("src/offline.py").refusal is None
-        saved = machine.home.glob(".agentroom/links/*/link.json")
-        until(lambda saved=[*saved]: any("src/offline.py" in file.read_text() for file in saved))
+        until(lambda: "src/offline.py" in saved_by_links(machine))
 
         installation.install(today)
         machine.end_links()
@@ -165,3 +170,4 @@ def test_the_home_folder_opens_whole(installation, today, room, holder, machine,
         assert "The shop" in [project["about"] for project in room.sam.list_projects()["projects"]]
         assert "Use cents" in codex.refusal_of("package.json")
         assert room.sql("SELECT detail FROM activity WHERE room = %s", room.id) == []
+        assert "Write to both tables first." in brief.read_text()
