@@ -48,8 +48,10 @@ def test_two_people_build_together_with_the_released_client(release, hub, new_ma
     assert codex.name in codex.start()
     assert "rival" in claudes_tools.tool("briefing")
     assert "rival" in claude.edit("web/cart.js").refusal
-    assert claude.edit("notes.md").refusal is None
-    until(lambda: sam.held().get("notes.md") == claude.name)
+    # A link also lets an edit through when its claim fails, but with a warning.
+    allowed = claude.edit("notes.md")
+    assert (allowed.refusal, allowed.warning) == (None, "")
+    assert sam.held()["notes.md"] == claude.name
     stopped = try_commit(sams, claude.clone, "web/cart.js")
     assert (stopped.returncode, "rival" in stopped.stderr) == (1, True)
 
