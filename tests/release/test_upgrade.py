@@ -51,11 +51,16 @@ def add_own_settings(machine, clone, hooks_folder):
     (hooks_folder / "pre-commit").chmod(0o755)
 
 
-def assert_guarded(hosts, holder):
+def assert_edits_are_refused(hosts, holder):
     for host in hosts:
-        before_call = host.edit("web/cart.js")
-        assert holder.name in (before_call.refusal or ""), before_call
+        answer = host.edit("web/cart.js")
+        assert holder.name in (answer.refusal or ""), answer
 
+
+def assert_guarded(hosts, holder):
+    """Before a call, after one, and at a commit."""
+    assert_edits_are_refused(hosts, holder)
+    for host in hosts:
         held, free = (f"{folder}/new-{next(_numbers)}.js" for folder in ("web", "src"))
         host.run_script(f"echo 1 > {held}; echo 1 > {free}")
         until(lambda: held in holder.inbox())  # noqa: B023
@@ -88,14 +93,21 @@ def test_a_joined_clone_stays_guarded_and_leave_restores_every_byte(
 
     installation.install(today)
 
-    # The released links end by themselves, within a second or so.
-    assert_guarded(hosts, holder)
+    # The released links end by themselves at any moment now, and a link that starts in the middle of a
+    # command does not see what it has written. The next test tries all three guards through released links.
+    assert_edits_are_refused(hosts, holder)
     machine.end_links()
+
+    # The released MCP servers start today's links.
     for server in servers:
         assert holder.name in server.tool("list_leases")
+    assert_guarded(hosts, holder)
+    for server in servers:
         server.stop()
     machine.end_links()
-    assert_guarded(hosts, holder)
+
+    # With nothing of the release running, the hooks start them.
+    assert_edits_are_refused(hosts, holder)
     for host in hosts:
         server = host.start_mcp_server()
         assert host.name in server.tool("briefing")
