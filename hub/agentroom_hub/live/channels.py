@@ -143,7 +143,8 @@ class Channels:
 async def _heads(sql: Transaction, rooms: list[str]) -> dict[str, int]:
     # As JSON both ways, which for hundreds of rooms each second is far cheaper than an array and rows.
     (found,) = await sql.column(
-        "SELECT json_object_agg(id, head) FROM rooms JOIN json_array_elements_text(%s) ids (id) USING (id)",
-        msgspec.json.encode(rooms).decode(),
+        """SELECT json_object_agg(id, head) FROM rooms
+           JOIN json_array_elements_text(%(rooms)s) ids (id) USING (id)""",
+        rooms=msgspec.json.encode(rooms).decode(),
     )
     return found or {}

@@ -18,26 +18,29 @@ from agentroom_hub.room.work import tasks
 
 
 async def by_id(act: Act, id: int) -> Consult:
-    consult = await act.row(Consult, "SELECT * FROM consults WHERE room = %s AND id = %s", id)
+    consult = await act.row(Consult, "SELECT * FROM consults WHERE room = %(room)s AND id = %(id)s", id=id)
     if consult is None:
         raise Refusal(Code.NOT_FOUND, f"There is no consult {id}.")
     return consult
 
 
 async def of_agent(act: Act, agent: str, most: int) -> list[Consult]:
-    query = "SELECT * FROM consults WHERE room = %s AND agent = %s ORDER BY id DESC LIMIT %s"
-    return await act.rows(Consult, query, agent, most)
+    query = (
+        "SELECT * FROM consults WHERE room = %(room)s AND agent = %(agent)s ORDER BY id DESC LIMIT %(limit)s"
+    )
+    return await act.rows(Consult, query, agent=agent, limit=most)
 
 
 async def undecided(act: Act, most: int) -> list[Consult]:
-    query = "SELECT * FROM consults WHERE room = %s AND status = 'finished' ORDER BY id DESC LIMIT %s"
-    return await act.rows(Consult, query, most)
+    query = """SELECT * FROM consults WHERE room = %(room)s AND status = 'finished'
+               ORDER BY id DESC LIMIT %(limit)s"""
+    return await act.rows(Consult, query, limit=most)
 
 
 @handles(ops.GET_CONSULT)
 async def get_consult(act: Act, given: takes.ById) -> gives.Sitting:
-    query = "SELECT * FROM panel_turns WHERE room = %s AND consult = %s ORDER BY number"
-    return gives.Sitting(await by_id(act, given.id), await act.rows(PanelTurn, query, given.id))
+    query = "SELECT * FROM panel_turns WHERE room = %(room)s AND consult = %(consult)s ORDER BY number"
+    return gives.Sitting(await by_id(act, given.id), await act.rows(PanelTurn, query, consult=given.id))
 
 
 @handles(ops.SHARE_CONSULT)

@@ -13,7 +13,7 @@ from agentroom_hub.room.talk import messages
 
 
 async def by_id(act: Act, id: int) -> Decision:
-    decision = await act.row(Decision, "SELECT * FROM decisions WHERE room = %s AND id = %s", id)
+    decision = await act.row(Decision, "SELECT * FROM decisions WHERE room = %(room)s AND id = %(id)s", id=id)
     if decision is None:
         raise Refusal(Code.NOT_FOUND, f"There is no decision {id}. list_decisions shows the log.")
     return decision
@@ -23,8 +23,14 @@ async def log(
     act: Act, status: DecisionStatus | None = None, most: int | None = None, offset: int = 0
 ) -> list[Decision]:
     """The newest first."""
-    query = "SELECT * FROM decisions WHERE room = %s AND status = coalesce(%s, status)"
-    return await act.rows(Decision, f"{query} ORDER BY id DESC LIMIT %s OFFSET %s", status, most, offset)
+    query = "SELECT * FROM decisions WHERE room = %(room)s AND status = coalesce(%(status)s, status)"
+    return await act.rows(
+        Decision,
+        f"{query} ORDER BY id DESC LIMIT %(limit)s OFFSET %(offset)s",
+        status=status,
+        limit=most,
+        offset=offset,
+    )
 
 
 @handles(ops.LIST_DECISIONS)

@@ -29,13 +29,13 @@ class Version(Document, kw_only=True):
 
 async def latest(act: Act) -> list[Document]:
     return await act.rows(
-        Document, "SELECT DISTINCT ON (doc) * FROM documents WHERE room = %s ORDER BY doc, version DESC"
+        Document, "SELECT DISTINCT ON (doc) * FROM documents WHERE room = %(room)s ORDER BY doc, version DESC"
     )
 
 
 async def open_proposals(act: Act) -> list[Proposal]:
     return await act.rows(
-        Proposal, f"SELECT {PROPOSAL} FROM proposals WHERE room = %s AND status = 'open' ORDER BY id"
+        Proposal, f"SELECT {PROPOSAL} FROM proposals WHERE room = %(room)s AND status = 'open' ORDER BY id"
     )
 
 
@@ -44,10 +44,10 @@ async def version_of(act: Act, doc: str, version: int | None = None) -> Version 
     return await act.row(
         Version,
         """SELECT d.*, p.content FROM documents d JOIN proposals p ON (p.room, p.id) = (d.room, d.proposal)
-           WHERE d.room = %s AND d.doc = %s AND d.version = coalesce(%s, d.version)
+           WHERE d.room = %(room)s AND d.doc = %(doc)s AND d.version = coalesce(%(version)s, d.version)
            ORDER BY d.version DESC LIMIT 1""",
-        doc,
-        version,
+        doc=doc,
+        version=version,
     )
 
 

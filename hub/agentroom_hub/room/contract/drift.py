@@ -21,18 +21,23 @@ class _Baseline(Struct):
 @handles(ops.SET_BASELINE)
 async def set_baseline(act: Act, _: takes.Nothing) -> gives.Done:
     versions = {document.doc: document.version for document in await documents.latest(act)}
-    approved = await act.column("SELECT id FROM decisions WHERE room = %s AND status = 'approved'")
+    approved = await act.column("SELECT id FROM decisions WHERE room = %(room)s AND status = 'approved'")
     act.write(
-        """INSERT INTO baselines VALUES (%s, %s, %s, %s) ON CONFLICT (room, agent)
+        """INSERT INTO baselines (room, agent, documents, decisions)
+           VALUES (%(room)s, %(me)s, %(versions)s, %(approved)s) ON CONFLICT (room, agent)
            DO UPDATE SET documents = excluded.documents, decisions = excluded.decisions""",
-        *(act.me, msgspec.json.encode(versions).decode(), approved),
+        me=act.me,
+        versions=msgspec.json.encode(versions).decode(),
+        approved=approved,
     )
     contract_at = quoting.listed((f"{doc} v{version}" for doc, version in versions.items()), 20) or "empty"
     return gives.Done(summary=f"Baseline set. Contract: {contract_at}. Approved decisions: {len(approved)}.")
 
 
 async def since_baseline(act: Act) -> gives.Drift:
-    baseline = await act.row(_Baseline, "SELECT * FROM baselines WHERE room = %s AND agent = %s", act.me)
+    baseline = await act.row(
+        _Baseline, "SELECT * FROM baselines WHERE room = %(room)s AND agent = %(me)s", me=act.me
+    )
     if baseline is None:
         return gives.Drift(has_baseline=False)
     moved = [
@@ -40,8 +45,9 @@ async def since_baseline(act: Act) -> gives.Drift:
         for each in await documents.latest(act)
         if (was := baseline.documents.get(each.doc, 0)) != each.version
     ]
-    query = "SELECT * FROM decisions WHERE room = %s AND (status = 'approved') <> (id = ANY(%s)) ORDER BY id"
-    return gives.Drift(True, moved, await act.rows(Decision, query, baseline.decisions))
+    query = """SELECT * FROM decisions
+               WHERE room = %(room)s AND (status = 'approved') <> (id = ANY(%(ids)s)) ORDER BY id"""
+    return gives.Drift(True, moved, await act.rows(Decision, query, ids=baseline.decisions))
 
 
 @handles(ops.GET_DRIFT)

@@ -16,7 +16,7 @@ from agentroom_hub.room.talk import messages, receipts
 
 async def by_id(act: Act, id: int) -> Proposal:
     proposal = await act.row(
-        Proposal, f"SELECT {documents.PROPOSAL} FROM proposals WHERE room = %s AND id = %s", id
+        Proposal, f"SELECT {documents.PROPOSAL} FROM proposals WHERE room = %(room)s AND id = %(id)s", id=id
     )
     if proposal is None:
         raise Refusal(Code.NOT_FOUND, f"There is no proposal {id}. get_contract lists the open ones.")
@@ -24,7 +24,9 @@ async def by_id(act: Act, id: int) -> Proposal:
 
 
 async def diff_of(act: Act, id: int) -> str:
-    return "".join(await act.column("SELECT diff FROM proposals WHERE room = %s AND id = %s", id))
+    return "".join(
+        await act.column("SELECT diff FROM proposals WHERE room = %(room)s AND id = %(id)s", id=id)
+    )
 
 
 @handles(ops.GET_PROPOSAL)
@@ -38,7 +40,7 @@ async def get_proposal(act: Act, given: takes.GetProposal) -> gives.ProposalDiff
 async def get_proposed_text(act: Act, given: takes.ById) -> gives.Text:
     await by_id(act, given.id)
     return gives.Text(
-        *await act.column("SELECT content FROM proposals WHERE room = %s AND id = %s", given.id)
+        *await act.column("SELECT content FROM proposals WHERE room = %(room)s AND id = %(id)s", id=given.id)
     )
 
 
@@ -180,7 +182,7 @@ async def _accept(act: Act, proposal: Proposal) -> None:
             messages.notify(act, [rival.author], text, wakes=True)
 
     building = await act.column(
-        "SELECT holder FROM tasks WHERE room = %s AND status IN ('claimed', 'blocked')"
+        "SELECT holder FROM tasks WHERE room = %(room)s AND status IN ('claimed', 'blocked')"
     )
     others = [name for name in act.roster.agents if name not in (proposal.author, proposal.reviewer)]
     news = (
@@ -193,10 +195,15 @@ async def _accept(act: Act, proposal: Proposal) -> None:
 
 async def _close(act: Act, proposal: Proposal, status: ProposalStatus) -> None:
     proposal.status = status
-    (interrupt,) = await act.sql.column(
-        "UPDATE proposals SET status = %s, reviewer = %s, note = %s, unreviewed = %s "
-        "WHERE room = %s AND id = %s RETURNING interrupt",
-        *(status, proposal.reviewer, proposal.note, proposal.unreviewed, act.room.id, proposal.id),
+    (interrupt,) = await act.column(
+        """UPDATE proposals
+           SET status = %(status)s, reviewer = %(reviewer)s, note = %(note)s, unreviewed = %(unreviewed)s
+           WHERE room = %(room)s AND id = %(id)s RETURNING interrupt""",
+        status=status,
+        reviewer=proposal.reviewer,
+        note=proposal.note,
+        unreviewed=proposal.unreviewed,
+        id=proposal.id,
     )
     act.emit(events.ProposalClosed(proposal))
     # There is nothing left to review, so nothing to hold the reviewer's edits for.

@@ -7,6 +7,7 @@ from typing import Any, Literal, LiteralString, TypeVar
 
 import msgspec
 from msgspec import Struct
+from psycopg.rows import DictRow
 
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.events import Event, Frame
@@ -112,8 +113,11 @@ class Act:
         event.by, event.by_kind = by or self.me, by_kind or self.caller.speaker
         frame = msgspec.json.encode(event)
         self.frames.append(frame)
-        self.sql.write(
-            "INSERT INTO events VALUES (%s, %s, %s, %s)", self.room.id, self.head, event.kind, frame.decode()
+        self.write(
+            "INSERT INTO events (room, seq, kind, frame) VALUES (%(room)s, %(seq)s, %(kind)s, %(frame)s)",
+            seq=self.head,
+            kind=event.kind,
+            frame=frame.decode(),
         )
 
     def announce(self, frame: Frame) -> None:
@@ -123,25 +127,35 @@ class Act:
     def put(self, table: LiteralString, record: Struct, **more: object) -> None:
         self.sql.put(table, record, room=self.room.id, **more)
 
-    async def rows(self, kind: type[T], query: LiteralString, *values: object) -> list[T]:
-        """The query's first placeholder is the room, here and below, so no id can reach into another."""
-        return await self.sql.rows(kind, query, self.room.id, *values)
+    async def rows(self, kind: type[T], query: LiteralString, /, **values: object) -> list[T]:
+        return await self.sql.rows(kind, _in_room(query), room=self.room.id, **values)
 
-    async def row(self, kind: type[T], query: LiteralString, *values: object) -> T | None:
-        return await self.sql.row(kind, query, self.room.id, *values)
+    async def row(self, kind: type[T], query: LiteralString, /, **values: object) -> T | None:
+        return await self.sql.row(kind, _in_room(query), room=self.room.id, **values)
 
-    async def column(self, query: LiteralString, *values: object) -> list[Any]:
-        return await self.sql.column(query, self.room.id, *values)
+    async def column(self, query: LiteralString, /, **values: object) -> list[Any]:
+        return await self.sql.column(_in_room(query), room=self.room.id, **values)
 
-    def write(self, query: LiteralString, *values: object) -> None:
-        self.sql.write(query, self.room.id, *values)
+    async def fetch(self, query: LiteralString, /, **values: object) -> list[DictRow]:
+        return await self.sql.fetch(_in_room(query), room=self.room.id, **values)
+
+    def write(self, query: LiteralString, /, **values: object) -> None:
+        self.sql.write(_in_room(query), room=self.room.id, **values)
 
     def close(self) -> None:
         if self._counted:
-            counters = msgspec.json.encode(self.counters).decode()
-            self.sql.write(
-                "UPDATE rooms SET head = %s, counters = %s WHERE id = %s", self.head, counters, self.room.id
+            self.write(
+                "UPDATE rooms SET head = %(head)s, counters = %(counters)s WHERE id = %(room)s",
+                head=self.head,
+                counters=msgspec.json.encode(self.counters).decode(),
             )
+
+
+def _in_room(query: LiteralString) -> LiteralString:
+    """Ids are unique only within a room, so a query that left its room out would reach into the others."""
+    if "%(room)s" not in query:
+        raise ValueError(f"This query must use %(room)s: {query}")
+    return query
 
 
 class _Found(Struct):
@@ -164,7 +178,13 @@ async def _enter(
     sql: Transaction, room: str | None, credentials: list[Credentials], *, lock: bool
 ) -> _Found | None:
     digests, keys = [digest for digest, _ in credentials], [key for _, key in credentials]
-    (found,) = await sql.column("SELECT enter(%s, %s, %s, %s)::text", room, digests, keys, lock)
+    (found,) = await sql.column(
+        "SELECT enter(%(room)s, %(digests)s, %(keys)s, %(lock)s)::text",
+        room=room,
+        digests=digests,
+        keys=keys,
+        lock=lock,
+    )
     return None if found is None else msgspec.json.decode(found, type=_Found)
 
 

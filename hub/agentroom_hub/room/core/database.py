@@ -61,7 +61,7 @@ class Transaction:
         self._seconds = seconds
         self._waiting.append(f"SET LOCAL statement_timeout = {seconds * 1000}")
 
-    def write(self, query: LiteralString, *values: object) -> None:
+    def write(self, query: LiteralString, /, **values: object) -> None:
         self._waiting.append(self._cursor.mogrify(query, values) if values else query)
 
     @contextmanager
@@ -77,20 +77,22 @@ class Transaction:
     def put(self, table: LiteralString, record: Struct, **more: object) -> None:
         """Inserts or replaces a record, in a table that has a column for each of its fields."""
         row = msgspec.structs.asdict(record) | more
-        values = [msgspec.json.encode(v).decode() if isinstance(v, Struct) else v for v in row.values()]
-        self._waiting.append(self._cursor.mogrify(_upsert(table, tuple(row)), values))
+        for column, value in row.items():
+            if isinstance(value, Struct):
+                row[column] = msgspec.json.encode(value).decode()
+        self._waiting.append(self._cursor.mogrify(_upsert(table, tuple(row)), row))
 
-    async def rows(self, kind: type[T], query: LiteralString, *values: object) -> list[T]:
-        return msgspec.convert(await self.fetch(query, *values), list[kind])  # type: ignore[valid-type]
+    async def rows(self, kind: type[T], query: LiteralString, /, **values: object) -> list[T]:
+        return msgspec.convert(await self.fetch(query, **values), list[kind])  # type: ignore[valid-type]
 
-    async def row(self, kind: type[T], query: LiteralString, *values: object) -> T | None:
-        return next(iter(await self.rows(kind, query, *values)), None)
+    async def row(self, kind: type[T], query: LiteralString, /, **values: object) -> T | None:
+        return next(iter(await self.rows(kind, query, **values)), None)
 
-    async def column(self, query: LiteralString, *values: object) -> list[Any]:
-        return [next(iter(row.values())) for row in await self.fetch(query, *values)]
+    async def column(self, query: LiteralString, /, **values: object) -> list[Any]:
+        return [next(iter(row.values())) for row in await self.fetch(query, **values)]
 
-    async def fetch(self, query: LiteralString, *values: object) -> list[DictRow]:
-        self.write(query, *values)
+    async def fetch(self, query: LiteralString, /, **values: object) -> list[DictRow]:
+        self.write(query, **values)
         await self.send()
         await self._cursor.set_result(-1)
         return await self._cursor.fetchall()
@@ -129,9 +131,10 @@ def _was_closed_by_server(connection: AsyncConnection[Any]) -> bool:
 @cache
 def _upsert(table: str, columns: tuple[str, ...]) -> str:
     names = ", ".join(f'"{column}"' for column in columns)
+    values = ", ".join(f"%({column})s" for column in columns)
     updates = ", ".join(f'"{column}" = excluded."{column}"' for column in columns)
     return (
-        f"INSERT INTO {table} ({names}) VALUES ({', '.join(['%s'] * len(columns))}) "
+        f"INSERT INTO {table} ({names}) VALUES ({values}) "
         f"ON CONFLICT ON CONSTRAINT {table}_pkey DO UPDATE SET {updates}"
     )
 

@@ -46,7 +46,11 @@ def keep(act: Act, key: str, operation: Operation[A, R], given: A, result: R) ->
     answer = StoredResult(act.me, key, _fingerprint(operation, given), msgspec.json.encode(result).decode())
     # Its retry may be further on in the same transaction.
     act.stored_results[act.me, key] = answer
-    act.write("INSERT INTO answers VALUES (%s, %s, %s, %s, %s)", *msgspec.structs.astuple(answer))
+    act.write(
+        """INSERT INTO answers (room, caller, key, request, result)
+           VALUES (%(room)s, %(caller)s, %(key)s, %(request)s, %(result)s)""",
+        **msgspec.structs.asdict(answer),
+    )
 
 
 class JoinAttempt:
@@ -70,11 +74,10 @@ class JoinAttempt:
         if self._name is None:
             return None
         # There may be no room to lock yet, and the first attempt may still be under way.
-        sql.write("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", self._name)
-        query = (
-            "SELECT result FROM answers WHERE at > now() - interval '10 minutes' AND caller = '' AND key = %s"
-        )
-        for digest in await sql.column(query, self._name):
+        sql.write("SELECT pg_advisory_xact_lock(hashtextextended(%(key)s, 0))", key=self._name)
+        query = """SELECT result FROM answers
+                   WHERE at > now() - interval '10 minutes' AND caller = '' AND key = %(key)s"""
+        for digest in await sql.column(query, key=self._name):
             if act := await enter_with_secret(sql, digest, ["seat", "agent"], lock=True):
                 self.is_retry = True
                 return act
@@ -83,9 +86,11 @@ class JoinAttempt:
     def keep(self, act: Act, secret: str) -> None:
         if self._name and not self.is_retry:
             act.write(
-                "INSERT INTO answers VALUES (%s, '', %s, '', %s) "
-                "ON CONFLICT (room, caller, key) DO UPDATE SET result = excluded.result, at = now()",
-                *(self._name, tokens.digest(secret)),
+                """INSERT INTO answers (room, caller, key, request, result)
+                   VALUES (%(room)s, '', %(key)s, '', %(digest)s)
+                   ON CONFLICT (room, caller, key) DO UPDATE SET result = excluded.result, at = now()""",
+                key=self._name,
+                digest=tokens.digest(secret),
             )
 
 

@@ -20,7 +20,7 @@ def migrate(url: str) -> None:
         with psycopg.connect(url, prepare_threshold=None, connect_timeout=10) as connection:
             # A hub that froze or vanished while migrating would keep every other from starting.
             connection.execute("SET LOCAL idle_in_transaction_session_timeout = '10s'")
-            connection.execute("SELECT pg_advisory_xact_lock(%s)", [LOCK])
+            connection.execute("SELECT pg_advisory_xact_lock(%(lock)s)", {"lock": LOCK})
             connection.execute(
                 "CREATE TABLE IF NOT EXISTS migrations (name text PRIMARY KEY, at timestamptz DEFAULT now())"
             )
@@ -28,7 +28,7 @@ def migrate(url: str) -> None:
             for name, script in scripts:
                 if name not in applied:
                     connection.execute(script)
-                    connection.execute("INSERT INTO migrations (name) VALUES (%s)", [name])
+                    connection.execute("INSERT INTO migrations (name) VALUES (%(name)s)", {"name": name})
     except psycopg.Error as error:
         cause = " ".join(str(error).split())
         raise CannotStart(f"The database could not be prepared: {cause} Check DATABASE_URL.") from None

@@ -28,12 +28,13 @@ def issue(act: Act, kind: Kind, agent: str | None = None) -> str:
     # The prefix lets a secret scanner, and our own masking, know one when it sees it.
     secret = codes.new_code() if kind == "pair" else f"ar_{kind}_{secrets.token_urlsafe(24)}"
     act.write(
-        "INSERT INTO secrets (room, hash, kind, person, agent, expires_at) VALUES (%s, %s, %s, %s, %s, %s)",
-        digest(secret),
-        kind,
-        act.caller.person,
-        agent,
-        act.now + _LIFETIMES[kind] if kind in _LIFETIMES else "infinity",
+        """INSERT INTO secrets (room, hash, kind, person, agent, expires_at)
+           VALUES (%(room)s, %(digest)s, %(kind)s, %(person)s, %(agent)s, %(expires_at)s)""",
+        digest=digest(secret),
+        kind=kind,
+        person=act.caller.person,
+        agent=agent,
+        expires_at=act.now + _LIFETIMES[kind] if kind in _LIFETIMES else "infinity",
     )
     return secret
 
@@ -50,7 +51,11 @@ async def pair(act: Act, _: takes.Nothing) -> gives.NewCode:
 @handles(ops.NEW_LINK)
 async def new_link(act: Act, given: takes.NewLink) -> gives.Link:
     kinds = ["link", "browser"] if given.replace == "browsers" else ["link"]
-    act.write("DELETE FROM secrets WHERE room = %s AND person = %s AND kind = ANY(%s)", act.me, kinds)
+    act.write(
+        "DELETE FROM secrets WHERE room = %(room)s AND person = %(me)s AND kind = ANY(%(kinds)s)",
+        me=act.me,
+        kinds=kinds,
+    )
     if given.replace == "browsers":
         act.emit(SignedOut())
     return gives.Link(issue_sign_in_url(act))

@@ -17,7 +17,9 @@ from agentroom_hub.room.members import seats, waiting_room
 async def enter(sql: Transaction, given: takes.Join) -> Act:
     """The room. Its caller is the person who is joining if they have a seat, and otherwise the hub."""
     if given.ticket:
-        rooms = await sql.column("SELECT room FROM knocks WHERE hash = %s", tokens.digest(given.ticket))
+        rooms = await sql.column(
+            "SELECT room FROM knocks WHERE hash = %(hash)s", hash=tokens.digest(given.ticket)
+        )
         if not rooms or (act := await enter_as_hub(sql, rooms[0], lock=True)) is None:
             raise waiting_room.not_let_in()
         return act
@@ -33,7 +35,7 @@ async def enter(sql: Transaction, given: takes.Join) -> Act:
             return act
         if code != act.code:
             raise Refusal(Code.UNAUTHORIZED, f"That seat is {act.me}'s. A newcomer needs the current code.")
-    rooms = await sql.column("SELECT id FROM rooms WHERE code = %s FOR NO KEY UPDATE", code)
+    rooms = await sql.column("SELECT id FROM rooms WHERE code = %(code)s FOR NO KEY UPDATE", code=code)
     if not rooms or (act := await enter_as_hub(sql, rooms[0], lock=False)) is None:
         raise Refusal(Code.UNAUTHORIZED, "No room has that join code. Check it, or ask for the current one.")
     return act
@@ -79,9 +81,11 @@ async def _redeem_pairing_code(sql: Transaction, typed: str) -> Act:
         raise Refusal(
             Code.UNAUTHORIZED, "That pairing code is wrong, used, or over 10 minutes old. Make a new one."
         )
-    act.write("DELETE FROM secrets WHERE room = %s AND hash = %s", digest)
+    act.write("DELETE FROM secrets WHERE room = %(room)s AND hash = %(digest)s", digest=digest)
     return act
 
 
 async def _was_code(act: Act, code: str) -> bool:
-    return code == act.code or code in (await act.column("SELECT old_codes FROM rooms WHERE id = %s"))[0]
+    return (
+        code == act.code or code in (await act.column("SELECT old_codes FROM rooms WHERE id = %(room)s"))[0]
+    )

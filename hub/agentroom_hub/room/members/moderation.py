@@ -121,8 +121,8 @@ async def remove(act: Act, given: takes.ByName) -> gives.Done:
         )
     for agent in act.roster.agents_of(member.name):
         await _remove_agent(act, agent)
-    act.write("DELETE FROM people WHERE room = %s AND name = %s", member.name)
-    act.write("DELETE FROM signs_of_life WHERE room = %s AND name = %s", member.name)
+    act.write("DELETE FROM people WHERE room = %(room)s AND name = %(name)s", name=member.name)
+    act.write("DELETE FROM signs_of_life WHERE room = %(room)s AND name = %(name)s", name=member.name)
     waiting_room.withdraw(act, member.name)
     await questions.close_all(act, member.name)
     act.emit(events.PersonRemoved(member))
@@ -142,8 +142,8 @@ async def _remove_agent(act: Act, agent: Agent) -> None:
     await _release_work(act, agent)
     await file_access.end_all(act, agent.name)
     await questions.notify_if_deserted(act, agent.project)
-    act.write("DELETE FROM agents WHERE room = %s AND name = %s", agent.name)
-    act.write("DELETE FROM signs_of_life WHERE room = %s AND name = %s", agent.name)
+    act.write("DELETE FROM agents WHERE room = %(room)s AND name = %(name)s", name=agent.name)
+    act.write("DELETE FROM signs_of_life WHERE room = %(room)s AND name = %(name)s", name=agent.name)
     act.emit(events.AgentRemoved(agent))
 
 
@@ -163,8 +163,8 @@ async def rotate_code(act: Act, _: takes.Nothing) -> gives.NewCode:
 
 def _rotate(act: Act) -> None:
     act.code = codes.new_code()
-    act.sql.write(
-        "UPDATE rooms SET old_codes = old_codes || code, code = %s WHERE id = %s", act.code, act.room.id
+    act.write(
+        "UPDATE rooms SET old_codes = old_codes || code, code = %(code)s WHERE id = %(room)s", code=act.code
     )
     act.emit(events.CodeRotated())
 
@@ -184,6 +184,6 @@ async def delete_room(act: Act, given: takes.ByName) -> gives.Done:
         raise Refusal(Code.INVALID, f"To delete this room, give its name: {act.room.name!r}.")
     # A long history takes a while to delete.
     act.sql.set_timeout(25)
-    act.write("DELETE FROM rooms WHERE id = %s")
+    act.write("DELETE FROM rooms WHERE id = %(room)s")
     act.announce(RoomDeleted())
     return gives.Done(summary="The room is deleted.")

@@ -69,7 +69,7 @@ async def add_agent(act: Act, agent: Agent) -> str:
             await _leave_project(act, known)
         if (agent.project, agent.tree) != (known.project, known.tree):
             await file_access.end_all(act, agent.name)
-        act.write("DELETE FROM secrets WHERE room = %s AND agent = %s", agent.name)
+        act.write("DELETE FROM secrets WHERE room = %(room)s AND agent = %(agent)s", agent=agent.name)
     else:
         check_agent(act, agent.name)
     act.roster.agents[agent.name] = agent
@@ -91,8 +91,8 @@ async def _leave_project(act: Act, agent: Agent) -> None:
             f"{agent.name} holds leases or a task in project {agent.project}. "
             "To change its project, have it release them, or run `agentroom leave` first.",
         )
-    act.write("DELETE FROM waits WHERE room = %s AND agent = %s", agent.name)
-    act.write("DELETE FROM clones WHERE room = %s AND agent = %s", agent.name)
+    act.write("DELETE FROM waits WHERE room = %(room)s AND agent = %(agent)s", agent=agent.name)
+    act.write("DELETE FROM clones WHERE room = %(room)s AND agent = %(agent)s", agent=agent.name)
 
 
 def check_person(act: Act, name: str) -> None:

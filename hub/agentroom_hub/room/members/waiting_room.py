@@ -36,7 +36,7 @@ class Applicant(Struct, kw_only=True):
 
 
 async def waiting(act: Act) -> list[Applicant]:
-    query = "SELECT * FROM knocks WHERE room = %s AND NOT admitted AND expires_at > now() ORDER BY at"
+    query = "SELECT * FROM knocks WHERE room = %(room)s AND NOT admitted AND expires_at > now() ORDER BY at"
     return await act.rows(Applicant, query)
 
 
@@ -68,8 +68,8 @@ async def apply(act: Act, name: str, given: takes.Join) -> gives.Waiting:
 
 async def check_ticket(act: Act, ticket: str) -> Applicant:
     """The ticket's knock, which is admitted if the waiting room has been turned off meanwhile."""
-    query = "SELECT * FROM knocks WHERE room = %s AND hash = %s AND expires_at > now()"
-    if (found := await act.row(Applicant, query, tokens.digest(ticket))) is None:
+    query = "SELECT * FROM knocks WHERE room = %(room)s AND hash = %(hash)s AND expires_at > now()"
+    if (found := await act.row(Applicant, query, hash=tokens.digest(ticket))) is None:
         raise not_let_in()
     if not (found.admitted or act.room.waiting_room):
         _let_in(act, found)
@@ -99,7 +99,7 @@ async def turn_away(act: Act, name: str) -> bool:
 
 
 def withdraw(act: Act, name: str) -> None:
-    act.write("DELETE FROM knocks WHERE room = %s AND name = %s", name)
+    act.write("DELETE FROM knocks WHERE room = %(room)s AND name = %(name)s", name=name)
     _notify_owner(act)
 
 

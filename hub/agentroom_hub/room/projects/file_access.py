@@ -15,16 +15,16 @@ from agentroom_hub.room.talk import messages
 async def sharers(act: Act, project: str) -> list[tuple[Agent, bool]]:
     """The project's other agents, each with whether its link is connected. The best to turn to come first."""
     agents = {agent.name: agent for agent in act.roster.sharers(project, act.me)}
-    rows = await act.sql.fetch(
+    rows = await act.fetch(
         """SELECT name, connected_until > now() AS connected FROM signs_of_life
-           WHERE room = %s AND name = ANY(%s) ORDER BY connected DESC, active_at DESC""",
-        *(act.room.id, list(agents)),
+           WHERE room = %(room)s AND name = ANY(%(names)s) ORDER BY connected DESC, active_at DESC""",
+        names=list(agents),
     )
     return [(agents[row["name"]], row["connected"]) for row in rows]
 
 
 async def asked_or_granted(act: Act) -> list[Access]:
-    query = "SELECT * FROM access WHERE room = %s AND status IN ('asked', 'granted') ORDER BY id"
+    query = "SELECT * FROM access WHERE room = %(room)s AND status IN ('asked', 'granted') ORDER BY id"
     return await act.rows(Access, query)
 
 
@@ -54,7 +54,7 @@ async def end_all(act: Act, sharer: str) -> None:
             f"{sharer} has left its clone of {own[0].project}, which ends what you asked for or had: {paths}."
         )
         messages.notify(act, [asker], news, wakes=any(each.status == "asked" for each in own))
-    act.write("DELETE FROM access WHERE room = %s AND keeper = %s", sharer)
+    act.write("DELETE FROM access WHERE room = %(room)s AND keeper = %(sharer)s", sharer=sharer)
 
 
 def _refuse_hidden(path: str) -> None:
@@ -94,7 +94,7 @@ async def request_access(act: Act, given: takes.RequestAccess) -> gives.Created:
 
 @handles(ops.ANSWER_ACCESS)
 async def answer_access(act: Act, given: takes.AnswerAccess) -> gives.Done:
-    request = await act.row(Access, "SELECT * FROM access WHERE room = %s AND id = %s", given.id)
+    request = await act.row(Access, "SELECT * FROM access WHERE room = %(room)s AND id = %(id)s", id=given.id)
     if request is None:
         raise Refusal(Code.NOT_FOUND, f"There is no request for access {given.id}.")
     if (person := act.roster.agents[request.keeper].person) != act.me:

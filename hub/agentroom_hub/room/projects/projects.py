@@ -23,7 +23,7 @@ class _Clone(Struct):
 
 
 async def _clones(act: Act) -> list[_Clone]:
-    return await act.rows(_Clone, "SELECT * FROM clones WHERE room = %s ORDER BY at")
+    return await act.rows(_Clone, "SELECT * FROM clones WHERE room = %(room)s ORDER BY at")
 
 
 async def summaries(act: Act) -> list[Project]:
@@ -34,7 +34,7 @@ async def summaries(act: Act) -> list[Project]:
         project = found[act.roster.agents[clone.agent].project]
         project.about = clone.about or project.about
         project.stack, project.branch, project.commit = clone.stack, clone.branch, clone.commit
-    for run in await act.rows(TestRun, "SELECT * FROM test_runs WHERE room = %s"):
+    for run in await act.rows(TestRun, "SELECT * FROM test_runs WHERE room = %(room)s"):
         if run.project in found:
             found[run.project].tests = run
     return list(found.values())

@@ -30,22 +30,28 @@ class Approval(Struct):
 async def waiting(act: Act, person: str) -> list[Approval]:
     return await act.rows(
         Approval,
-        """SELECT * FROM approvals WHERE room = %s AND person = %s AND state = 'waiting'
-           AND least(expires_at, lapses_at) > now() ORDER BY expires_at LIMIT %s""",
-        *(person, _AT_ONCE),
+        """SELECT * FROM approvals WHERE room = %(room)s AND person = %(person)s AND state = 'waiting'
+           AND least(expires_at, lapses_at) > now() ORDER BY expires_at LIMIT %(limit)s""",
+        person=person,
+        limit=_AT_ONCE,
     )
 
 
 @handles(ops.ASK_APPROVAL)
 async def ask_approval(act: Act, given: takes.AskApproval) -> gives.Verdict:
     # Asking again never changes the command, so what was allowed is what was shown.
-    (row,) = await act.sql.fetch(
+    (row,) = await act.fetch(
         """INSERT INTO approvals (room, agent, key, person, tool, detail, expires_at, lapses_at)
-           VALUES (%s, %s, %s, %s, %s, %s, %s, %s)
+           VALUES (%(room)s, %(me)s, %(key)s, %(person)s, %(tool)s, %(detail)s, %(expires_at)s, %(lapses_at)s)
            ON CONFLICT (room, agent, key) DO UPDATE SET lapses_at = excluded.lapses_at
            RETURNING state, note, xmax = 0 AS is_new""",
-        *(act.room.id, act.me, given.key, act.caller.person, given.tool, given.detail),
-        *(act.now + timedelta(seconds=given.seconds), act.now + _LAPSE),
+        me=act.me,
+        key=given.key,
+        person=act.caller.person,
+        tool=given.tool,
+        detail=given.detail,
+        expires_at=act.now + timedelta(seconds=given.seconds),
+        lapses_at=act.now + _LAPSE,
     )
     if row["is_new"]:
         act.announce(NeedsChanged(act.caller.person))
@@ -54,7 +60,11 @@ async def ask_approval(act: Act, given: takes.AskApproval) -> gives.Verdict:
 
 @handles(ops.WITHDRAW_APPROVAL)
 async def withdraw_approval(act: Act, given: takes.ByKey) -> gives.Done:
-    act.write("DELETE FROM approvals WHERE room = %s AND agent = %s AND key = %s", act.me, given.key)
+    act.write(
+        "DELETE FROM approvals WHERE room = %(room)s AND agent = %(me)s AND key = %(key)s",
+        me=act.me,
+        key=given.key,
+    )
     act.announce(NeedsChanged(act.caller.person))
     return gives.Done()
 
@@ -64,11 +74,14 @@ async def answer_approval(act: Act, given: takes.AnswerApproval) -> gives.Done:
     # A seat lies in a file that the agent itself can read.
     if act.caller.kind != "browser":
         raise Refusal(Code.FORBIDDEN, "A permission prompt is answered only on the room's page.")
-    agents = await act.sql.column(
-        """UPDATE approvals SET state = %s, note = %s, detail = ''
-           WHERE room = %s AND person = %s AND key = %s AND state = 'waiting'
+    agents = await act.column(
+        """UPDATE approvals SET state = %(state)s, note = %(note)s, detail = ''
+           WHERE room = %(room)s AND person = %(me)s AND key = %(key)s AND state = 'waiting'
              AND least(expires_at, lapses_at) > now() RETURNING agent""",
-        *("allowed" if given.allow else "denied", given.note, act.room.id, act.me, given.key),
+        state="allowed" if given.allow else "denied",
+        note=given.note,
+        me=act.me,
+        key=given.key,
     )
     if not agents:
         raise Refusal(Code.NOT_FOUND, "No such prompt is waiting for you. It may have been answered already.")

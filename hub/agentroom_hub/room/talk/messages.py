@@ -14,7 +14,7 @@ from agentroom_hub.room.talk import receipts
 
 
 async def by_id(act: Act, id: int) -> Message:
-    message = await act.row(Message, "SELECT * FROM messages WHERE room = %s AND id = %s", id)
+    message = await act.row(Message, "SELECT * FROM messages WHERE room = %(room)s AND id = %(id)s", id=id)
     if message is None:
         raise Refusal(Code.NOT_FOUND, f"There is no message {id}.")
     return message

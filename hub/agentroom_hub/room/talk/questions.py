@@ -11,8 +11,9 @@ from agentroom_hub.room.talk import messages
 
 
 async def open_ones(act: Act, project: str | None = None) -> list[Message]:
-    query = "SELECT * FROM messages WHERE room = %s AND unanswered AND project = coalesce(%s, project)"
-    return await act.rows(Message, f"{query} ORDER BY id", project)
+    query = """SELECT * FROM messages
+               WHERE room = %(room)s AND unanswered AND project = coalesce(%(project)s, project)"""
+    return await act.rows(Message, f"{query} ORDER BY id", project=project)
 
 
 async def waiting_for_caller(act: Act) -> list[Message]:
@@ -26,7 +27,7 @@ async def ask_project(act: Act, given: takes.AskProject) -> gives.Evidence:
     """Only puts the question. The search of the other clone holds no transaction, and is not done here."""
     sharers = act.roster.sharers(given.project, act.me)
     (waiting,) = await act.column(
-        "SELECT count(*) FROM messages WHERE room = %s AND unanswered AND by = %s", act.me
+        "SELECT count(*) FROM messages WHERE room = %(room)s AND unanswered AND by = %(me)s", me=act.me
     )
     if waiting >= limits.OPEN_WISHES:
         raise Refusal(

@@ -11,16 +11,17 @@ from agentroom_hub.room.core.act import Act
 def address(act: Act, message: Message, agents: list[str]) -> None:
     if agents:
         act.write(
-            "INSERT INTO receipts SELECT %s, %s, unnest(%s::text[]), 'sent', '', %s, true",
-            message.id,
-            agents,
-            act.now,
+            """INSERT INTO receipts (room, message, agent, state, note, at, waiting)
+               SELECT %(room)s, %(message)s, unnest(%(agents)s::text[]), 'sent', '', %(now)s, true""",
+            message=message.id,
+            agents=agents,
+            now=act.now,
         )
 
 
 async def of(act: Act, messages: Iterable[int]) -> list[Receipt]:
-    query = "SELECT * FROM receipts WHERE room = %s AND message = ANY(%s) ORDER BY message, agent"
-    return await act.rows(Receipt, query, ids) if (ids := list(messages)) else []
+    query = "SELECT * FROM receipts WHERE room = %(room)s AND message = ANY(%(ids)s) ORDER BY message, agent"
+    return await act.rows(Receipt, query, ids=ids) if (ids := list(messages)) else []
 
 
 async def waiting_for(
@@ -31,24 +32,26 @@ async def waiting_for(
         Delivery,
         f"""SELECT to_json(m) AS message, r.state <> 'sent' AS seen
            FROM receipts r JOIN messages m ON (m.room, m.id) = (r.room, r.message)
-           WHERE r.room = %s AND r.agent = %s AND r.waiting AND ({only})
+           WHERE r.room = %(room)s AND r.agent = %(agent)s AND r.waiting AND ({only})
            ORDER BY seen, array_position(ARRAY['request', 'urgent', 'question', 'normal'], m.kind), m.id
-           LIMIT %s""",
-        agent,
-        most,
+           LIMIT %(limit)s""",
+        agent=agent,
+        limit=most,
     )
 
 
 async def see(act: Act, messages: Iterable[int]) -> None:
     if not (ids := list(messages)):
         return
-    seen = await act.sql.rows(
+    seen = await act.rows(
         Receipt,
-        """UPDATE receipts r SET state = 'seen', at = %s, waiting = m.kind IN ('urgent', 'request')
+        """UPDATE receipts r SET state = 'seen', at = %(now)s, waiting = m.kind IN ('urgent', 'request')
            FROM messages m WHERE (m.room, m.id) = (r.room, r.message)
-             AND r.room = %s AND r.agent = %s AND r.message = ANY(%s) AND r.state = 'sent'
+             AND r.room = %(room)s AND r.agent = %(me)s AND r.message = ANY(%(ids)s) AND r.state = 'sent'
            RETURNING r.*""",
-        *(act.now, act.room.id, act.me, ids),
+        now=act.now,
+        me=act.me,
+        ids=ids,
     )
     if seen:
         act.emit(events.MessagesSeen(seen))
@@ -57,11 +60,16 @@ async def see(act: Act, messages: Iterable[int]) -> None:
 async def close(
     act: Act, message: int, state: Literal["acknowledged", "waived"], agents: Iterable[str], note: str = ""
 ) -> None:
-    closed = await act.sql.rows(
+    closed = await act.rows(
         Receipt,
-        """UPDATE receipts SET state = %s, note = %s, at = %s, waiting = false
-           WHERE room = %s AND message = %s AND agent = ANY(%s) AND state IN ('sent', 'seen') RETURNING *""",
-        *(state, note, act.now, act.room.id, message, list(agents)),
+        """UPDATE receipts SET state = %(state)s, note = %(note)s, at = %(now)s, waiting = false
+           WHERE room = %(room)s AND message = %(message)s AND agent = ANY(%(agents)s)
+             AND state IN ('sent', 'seen') RETURNING *""",
+        state=state,
+        note=note,
+        now=act.now,
+        message=message,
+        agents=list(agents),
     )
     if closed:
         act.emit(

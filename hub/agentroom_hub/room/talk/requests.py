@@ -20,12 +20,14 @@ SILENCE = timedelta(minutes=2)
 # Open Requests whose lead has done nothing for that long, and has had that long to do it in.
 _SILENT_LEADS = """
     FROM messages m LEFT JOIN signs_of_life s ON (s.room, s.name) = (m.room, m.lead)
-    WHERE m.status = 'open' AND greatest(m.led_at, s.active_at) < now() - %s
+    WHERE m.status = 'open' AND greatest(m.led_at, s.active_at) < now() - %(silence)s
 """
 
 
 async def open_ones(act: Act) -> list[Message]:
-    return await act.rows(Message, "SELECT * FROM messages WHERE room = %s AND status = 'open' ORDER BY id")
+    return await act.rows(
+        Message, "SELECT * FROM messages WHERE room = %(room)s AND status = 'open' ORDER BY id"
+    )
 
 
 @handles(ops.REQUEST)
@@ -139,14 +141,14 @@ async def rooms_with_silent_leads(sql: Transaction) -> list[str]:
         f"""SELECT DISTINCT m.room {_SILENT_LEADS} AND EXISTS (
                 SELECT FROM presence p JOIN agents USING (room, name)
                 WHERE p.room = m.room AND p.online AND p.name IS DISTINCT FROM m.lead)""",
-        SILENCE,
+        silence=SILENCE,
     )
 
 
 async def replace_silent_leads(act: Act) -> None:
     here = await presence.everyone(act)
-    for row in await act.sql.fetch(
-        f"SELECT m.id, m.led_by {_SILENT_LEADS} AND m.room = %s", SILENCE, act.room.id
+    for row in await act.fetch(
+        f"SELECT m.id, m.led_by {_SILENT_LEADS} AND m.room = %(room)s", silence=SILENCE
     ):
         request = await messages.by_id(act, row["id"])
         # One that has let it lie gets it again only while at work, so it never circles among idle agents.
@@ -178,9 +180,10 @@ async def _hand_lead(act: Act, request: Message, lead: str | None) -> None:
 
 def _pass_lead(act: Act, request: Message, lead: str | None) -> None:
     request.lead = lead
-    act.sql.write(
-        "UPDATE messages SET led_by = array_remove(led_by || lead, NULL), lead = %s, led_at = now() "
-        "WHERE room = %s AND id = %s",
-        *(lead, act.room.id, request.id),
+    act.write(
+        "UPDATE messages SET led_by = array_remove(led_by || lead, NULL), lead = %(lead)s, led_at = now() "
+        "WHERE room = %(room)s AND id = %(id)s",
+        lead=lead,
+        id=request.id,
     )
     act.emit(events.LeadPassed(request))

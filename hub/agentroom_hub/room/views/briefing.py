@@ -69,7 +69,9 @@ async def _introduction(act: Act) -> str:
     if not at_least(act.tier, "member"):
         facts.append(f"{act.caller.person} is a {act.tier} here, so you can only read.")
     (unread,) = await act.column(
-        "SELECT count(*) FROM receipts WHERE room = %s AND agent = %s AND waiting AND state = 'sent'", act.me
+        """SELECT count(*) FROM receipts
+           WHERE room = %(room)s AND agent = %(me)s AND waiting AND state = 'sent'""",
+        me=act.me,
     )
     if unread:
         facts.append(f"Unread messages: {unread} (read_inbox).")
@@ -77,8 +79,8 @@ async def _introduction(act: Act) -> str:
 
 
 async def _own_work(act: Act) -> list[Section]:
-    query = "SELECT * FROM leases WHERE room = %s AND holder = %s ORDER BY id LIMIT %s"
-    held = await act.rows(Lease, query, act.me, _MOST)
+    query = "SELECT * FROM leases WHERE room = %(room)s AND holder = %(me)s ORDER BY id LIMIT %(limit)s"
+    held = await act.rows(Lease, query, me=act.me, limit=_MOST)
     return [
         Section("Your tasks", list(map(_own_task, (await tasks.held_by(act, act.me))[:_MOST])), "list_tasks"),
         Section(
@@ -97,10 +99,11 @@ async def _requests(act: Act) -> list[str]:
     """The open ones, and the last few outcomes for an agent that was not there."""
     found = await act.rows(
         Message,
-        """(SELECT * FROM messages WHERE room = %s AND status = 'open' ORDER BY id LIMIT %s) UNION ALL
-           (SELECT * FROM messages WHERE room = %s AND kind = 'request' AND status <> 'open'
+        """(SELECT * FROM messages WHERE room = %(room)s AND status = 'open' ORDER BY id LIMIT %(limit)s)
+           UNION ALL
+           (SELECT * FROM messages WHERE room = %(room)s AND kind = 'request' AND status <> 'open'
             ORDER BY id DESC LIMIT 5)""",
-        *(_MOST, act.room.id),
+        limit=_MOST,
     )
 
     def standing(request: Message) -> str:
@@ -158,20 +161,24 @@ async def _contract(act: Act) -> list[str]:
 async def _shared_work(act: Act) -> list[Section]:
     (finished,) = await act.column(
         """SELECT count(*) FILTER (WHERE status = 'done') || ' of ' || count(*) FROM tasks
-           WHERE room = %s AND status <> 'cancelled'"""
+           WHERE room = %(room)s AND status <> 'cancelled'"""
     )
     board = await act.rows(
         Task,
-        f"""SELECT * FROM tasks WHERE room = %s AND status IN ('open', 'claimed', 'blocked')
-            AND holder IS DISTINCT FROM %s
-            ORDER BY assignee = %s IS TRUE DESC, {tasks.BOARD_ORDER} LIMIT %s""",
-        *(act.me, act.me, _MOST),
+        f"""SELECT * FROM tasks WHERE room = %(room)s AND status IN ('open', 'claimed', 'blocked')
+            AND holder IS DISTINCT FROM %(me)s
+            ORDER BY assignee = %(me)s IS TRUE DESC, {tasks.BOARD_ORDER} LIMIT %(limit)s""",
+        me=act.me,
+        limit=_MOST,
     )
     leases = await act.rows(
         Lease,
-        """SELECT * FROM leases WHERE room = %s AND holder <> %s AND project = coalesce(%s, project)
-           ORDER BY id LIMIT %s""",
-        *(act.me, act.default_project, _MOST),
+        """SELECT * FROM leases
+           WHERE room = %(room)s AND holder <> %(me)s AND project = coalesce(%(project)s, project)
+           ORDER BY id LIMIT %(limit)s""",
+        me=act.me,
+        project=act.default_project,
+        limit=_MOST,
     )
     return [
         Section(

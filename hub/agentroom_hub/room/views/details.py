@@ -64,16 +64,22 @@ async def of_task(act: Act, id: int) -> TaskDetail:
     return TaskDetail(
         task,
         await act.rows(
-            Task, "SELECT * FROM tasks WHERE room = %s AND id = ANY(%s) ORDER BY id", task.depends_on
+            Task,
+            "SELECT * FROM tasks WHERE room = %(room)s AND id = ANY(%(ids)s) ORDER BY id",
+            ids=task.depends_on,
         ),
         await act.rows(
             Task,
-            "SELECT * FROM tasks WHERE room = %s AND %s = ANY(depends_on) ORDER BY id LIMIT %s",
-            id,
-            ROWS,
+            """SELECT * FROM tasks WHERE room = %(room)s AND %(id)s = ANY(depends_on)
+               ORDER BY id LIMIT %(limit)s""",
+            id=id,
+            limit=ROWS,
         ),
         await act.rows(
-            Lease, "SELECT * FROM leases WHERE room = %s AND task = %s ORDER BY id LIMIT %s", id, ROWS
+            Lease,
+            "SELECT * FROM leases WHERE room = %(room)s AND task = %(id)s ORDER BY id LIMIT %(limit)s",
+            id=id,
+            limit=ROWS,
         ),
     )
 
@@ -84,9 +90,11 @@ async def of_document(act: Act, doc: str, number: int | None) -> DocumentDetail:
     # Centred on the one shown, so that any version can be walked to.
     history = await act.rows(
         Document,
-        "SELECT * FROM documents WHERE room = %s AND doc = %s AND version <= %s "
-        "ORDER BY version DESC LIMIT %s",
-        *(doc, version.version + ROWS // 2, ROWS),
+        "SELECT * FROM documents WHERE room = %(room)s AND doc = %(doc)s AND version <= %(newest)s "
+        "ORDER BY version DESC LIMIT %(limit)s",
+        doc=doc,
+        newest=version.version + ROWS // 2,
+        limit=ROWS,
     )
     return DocumentDetail(
         version, history, [each for each in await documents.open_proposals(act) if each.doc == doc]
@@ -95,20 +103,22 @@ async def of_document(act: Act, doc: str, number: int | None) -> DocumentDetail:
 
 async def of_decision(act: Act, id: int) -> DecisionDetail:
     decision = await decisions.by_id(act, id)
-    query = "SELECT * FROM decisions WHERE room = %s AND replaces = %s AND status IN ('approved', 'replaced')"
+    query = """SELECT * FROM decisions
+               WHERE room = %(room)s AND replaces = %(id)s AND status IN ('approved', 'replaced')"""
     former = await decisions.by_id(act, decision.replaces) if decision.replaces else None
-    return DecisionDetail(decision, former, await act.row(Decision, query, id))
+    return DecisionDetail(decision, former, await act.row(Decision, query, id=id))
 
 
 async def thread(act: Act, id: int) -> list[feed.FeedMessage]:
     """A message, with the one that it answers and those that answer it."""
     ids = await act.column(
-        "SELECT id FROM messages WHERE room = %s AND reply_to = %s AND NOT notice ORDER BY id LIMIT %s",
-        id,
-        ROWS,
+        """SELECT id FROM messages WHERE room = %(room)s AND reply_to = %(id)s AND NOT notice
+           ORDER BY id LIMIT %(limit)s""",
+        id=id,
+        limit=ROWS,
     )
     original = await act.column(
-        "SELECT reply_to FROM messages WHERE room = %s AND id = %s AND NOT notice", id
+        "SELECT reply_to FROM messages WHERE room = %(room)s AND id = %(id)s AND NOT notice", id=id
     )
     if not original:
         raise Refusal(Code.NOT_FOUND, f"There is no message {id}.")

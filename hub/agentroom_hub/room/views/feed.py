@@ -48,7 +48,8 @@ _ABOUT: dict[Topic | None, str] = {
     "decisions": f"kind IN {_DECISION_KINDS} "
     "OR kind = 'message.sent' AND frame::json #>> '{message,kind}' = 'request'",
 }
-_SHOWN = """kind <> ALL(%s) AND (kind <> 'message.sent' OR frame::json #>> '{message,notice}' = 'false')"""
+_SHOWN = """kind <> ALL(%(hidden)s)
+    AND (kind <> 'message.sent' OR frame::json #>> '{message,notice}' = 'false')"""
 
 
 class Quote(Struct):
@@ -109,9 +110,12 @@ async def latest(act: Act, before: int | None = None, topic: Topic | None = None
     """Oldest first. It reads backwards from the head, or from `before`, so a long history costs nothing."""
     before = before or act.head + 1
     frames = await act.column(
-        f"""SELECT frame FROM events WHERE room = %s AND seq < %s AND {_SHOWN} AND ({_ABOUT[topic]})
-            ORDER BY seq DESC LIMIT %s""",
-        *(before, HIDDEN_KINDS, ENTRIES),
+        f"""SELECT frame FROM events
+            WHERE room = %(room)s AND seq < %(before)s AND {_SHOWN} AND ({_ABOUT[topic]})
+            ORDER BY seq DESC LIMIT %(limit)s""",
+        before=before,
+        limit=ENTRIES,
+        hidden=HIDDEN_KINDS,
     )
     shown = await _events(act, frames)
     calls = await _tool_calls(act, [each.event.seq for each in shown], before) if shown and not topic else []
@@ -121,9 +125,11 @@ async def latest(act: Act, before: int | None = None, topic: Topic | None = None
 async def by_agent(act: Act, agent: str) -> list[Entry]:
     """What it has lately said and done, the newest first."""
     frames = await act.column(
-        f"""SELECT frame FROM events WHERE room = %s AND frame::json ->> 'by' = %s AND {_SHOWN}
-            ORDER BY seq DESC LIMIT %s""",
-        *(agent, HIDDEN_KINDS, ENTRIES_OF_AN_AGENT),
+        f"""SELECT frame FROM events WHERE room = %(room)s AND frame::json ->> 'by' = %(agent)s AND {_SHOWN}
+            ORDER BY seq DESC LIMIT %(limit)s""",
+        agent=agent,
+        limit=ENTRIES_OF_AN_AGENT,
+        hidden=HIDDEN_KINDS,
     )
     shown = await _events(act, frames)
     start = [0] if len(shown) < ENTRIES_OF_AN_AGENT else []
@@ -151,8 +157,8 @@ async def messages_by_id(act: Act, ids: Collection[int]) -> list[FeedMessage]:
         return []
     messages = await act.rows(
         Message,
-        "SELECT * FROM messages WHERE room = %s AND id = ANY(%s) AND NOT notice ORDER BY id",
-        list(ids),
+        "SELECT * FROM messages WHERE room = %(room)s AND id = ANY(%(ids)s) AND NOT notice ORDER BY id",
+        ids=list(ids),
     )
     answers = defaultdict(list)
     for receipt in await receipts.of(act, [each.id for each in messages if each.is_prompt]):
@@ -160,8 +166,8 @@ async def messages_by_id(act: Act, ids: Collection[int]) -> list[FeedMessage]:
     quotes = await act.rows(
         Quote,
         "SELECT id, by, left(text, 160) AS text FROM messages "
-        "WHERE room = %s AND id = ANY(%s) AND NOT notice",
-        [each.reply_to for each in messages if each.reply_to],
+        "WHERE room = %(room)s AND id = ANY(%(ids)s) AND NOT notice",
+        ids=[each.reply_to for each in messages if each.reply_to],
     )
     quoted: dict[int | None, Quote] = {each.id: each for each in quotes}
     return [FeedMessage(message, answers[message.id], quoted.get(message.reply_to)) for message in messages]
@@ -170,27 +176,33 @@ async def messages_by_id(act: Act, ids: Collection[int]) -> list[FeedMessage]:
 async def proposals_by_id(act: Act, ids: Collection[int]) -> list[FeedProposal]:
     if not ids:
         return []
-    return await act.sql.rows(
+    return await act.rows(
         FeedProposal,
         f"""SELECT (SELECT to_json(p) FROM (SELECT {documents.PROPOSAL}) p) AS proposal,
-                   left(diff, %s) AS diff, substr(diff, %s + 1, 1) <> '' AS cut
-            FROM proposals WHERE room = %s AND id = ANY(%s)""",
-        *(DIFF_CHARACTERS, DIFF_CHARACTERS, act.room.id, list(ids)),
+                   left(diff, %(length)s) AS diff, substr(diff, %(length)s + 1, 1) <> '' AS cut
+            FROM proposals WHERE room = %(room)s AND id = ANY(%(ids)s)""",
+        length=DIFF_CHARACTERS,
+        ids=list(ids),
     )
 
 
 async def _tool_calls(
     act: Act, seqs: list[int], before: int, agent: str | None = None
 ) -> list[FeedToolCalls]:
-    return await act.sql.rows(
+    return await act.rows(
         FeedToolCalls,
         """SELECT follows, agent, first, count,
                   (SELECT json_agg(a ORDER BY id) FROM activity a WHERE room = r.room AND id = ANY(ids)
                   ) AS latest
-           FROM (SELECT room, (%s::bigint[])[width_bucket(after, %s::bigint[])] AS follows, agent,
-                        min(id) AS first, count(*), (array_agg(id ORDER BY id DESC))[:%s] AS ids
+           FROM (SELECT room, (%(seqs)s::bigint[])[width_bucket(after, %(seqs)s::bigint[])] AS follows, agent,
+                        min(id) AS first, count(*), (array_agg(id ORDER BY id DESC))[:%(limit)s] AS ids
                  FROM activity
-                 WHERE room = %s AND after >= %s AND after < %s AND agent = coalesce(%s, agent)
+                 WHERE room = %(room)s AND after >= %(first)s AND after < %(before)s
+                   AND agent = coalesce(%(agent)s, agent)
                  GROUP BY 1, 2, 3) r""",
-        *(seqs, seqs, CALLS_SHOWN, act.room.id, seqs[0], before, agent),
+        seqs=seqs,
+        limit=CALLS_SHOWN,
+        first=seqs[0],
+        before=before,
+        agent=agent,
     )

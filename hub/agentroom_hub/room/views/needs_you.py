@@ -43,23 +43,23 @@ async def queues(act: Act, people: Collection[str]) -> dict[str, list[Need]]:
     """For many people at once, since every change in a room asks this for all who have it open."""
     found: dict[str, list[Need]] = {name: [] for name in people if name in act.roster.people}
     prompting = set()
-    for person in found.keys() & await act.column("SELECT person FROM approvals WHERE room = %s"):
+    for person in found.keys() & await act.column("SELECT person FROM approvals WHERE room = %(room)s"):
         for approval in await approvals.waiting(act, person):
             found[person].append(approval)
             prompting.add(approval.agent)
     for stuck in await act.rows(
         Stuck,
         """SELECT name AS agent, doing FROM presence JOIN agents USING (room, name)
-           WHERE room = %s AND online AND turn = 'needs_you' AND NOT paused ORDER BY name""",
+           WHERE room = %(room)s AND online AND turn = 'needs_you' AND NOT paused ORDER BY name""",
     ):
         person = act.roster.agents[stuck.agent].person
         if person in found and stuck.agent not in prompting:
             found[person].append(stuck)
     proposals = await act.rows(
         Proposal,
-        f"SELECT {documents.PROPOSAL} FROM proposals WHERE room = %s AND status = 'open' "
-        "ORDER BY id LIMIT %s",
-        EACH_KIND,
+        f"SELECT {documents.PROPOSAL} FROM proposals WHERE room = %(room)s AND status = 'open' "
+        "ORDER BY id LIMIT %(limit)s",
+        limit=EACH_KIND,
     )
     undecided = await decisions.log(act, "proposed", EACH_KIND)
     plans = await consults.undecided(act, EACH_KIND) if "consult" in act.counters else []
@@ -83,11 +83,13 @@ async def _unread(act: Act, people: list[str]) -> list[_Unread]:
         """SELECT person, to_json(m) AS message FROM (
                SELECT room, id, person, row_number() OVER (PARTITION BY person ORDER BY id DESC) AS place
                FROM messages m, unnest("to") AS person
-               WHERE room = %s AND "to" && %s::text[] AND NOT notice AND NOT "to" <@ dismissed_by
-                 AND person = ANY(%s) AND person <> ALL(dismissed_by)
+               WHERE room = %(room)s AND "to" && %(people)s::text[] AND NOT notice
+                 AND NOT "to" <@ dismissed_by
+                 AND person = ANY(%(people)s) AND person <> ALL(dismissed_by)
                  AND NOT EXISTS (SELECT FROM messages WHERE room = m.room AND reply_to = m.id AND by = person)
-           ) unread JOIN messages m USING (room, id) WHERE place <= %s ORDER BY place""",
-        *(people, people, EACH_KIND),
+           ) unread JOIN messages m USING (room, id) WHERE place <= %(limit)s ORDER BY place""",
+        people=people,
+        limit=EACH_KIND,
     )
 
 
@@ -95,10 +97,11 @@ async def _unread(act: Act, people: list[str]) -> list[_Unread]:
 async def dismiss(act: Act, given: takes.ById) -> gives.Done:
     if act.me not in (await messages.by_id(act, given.id)).to:
         raise Refusal(Code.FORBIDDEN, f"Message {given.id} is not addressed to you.")
-    act.sql.write(
-        "UPDATE messages SET dismissed_by = array_append(array_remove(dismissed_by, %s), %s) "
-        "WHERE room = %s AND id = %s",
-        *(act.me, act.me, act.room.id, given.id),
+    act.write(
+        "UPDATE messages SET dismissed_by = array_append(array_remove(dismissed_by, %(me)s), %(me)s) "
+        "WHERE room = %(room)s AND id = %(id)s",
+        me=act.me,
+        id=given.id,
     )
     act.announce(NeedsChanged(act.me))
     return gives.Done(summary="Dismissed.")

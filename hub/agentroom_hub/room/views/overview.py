@@ -85,7 +85,7 @@ async def people(act: Act) -> list[PersonStatus]:
                 WHERE room = a.room AND agent = a.name AND status = 'sitting' AND due > now()
                 ORDER BY id DESC LIMIT 1
                ) AS consult
-           FROM agents a WHERE room = %s ORDER BY name""",
+           FROM agents a WHERE room = %(room)s ORDER BY name""",
     ):
         agent, signs = act.roster.agents[workload.name], here[workload.name]
         state = _state(agent, signs, workload.interrupts)
@@ -114,18 +114,19 @@ async def board(act: Act, most: int = ROWS, offset: int = 0, *, cancelled: bool 
         BoardTask,
         """SELECT t.*, ARRAY(SELECT id FROM tasks WHERE room = t.room AND id = ANY(t.depends_on)
                              AND status <> 'done' ORDER BY id) AS waits_for
-           FROM tasks t WHERE room = %s AND (%s OR status <> 'cancelled')
+           FROM tasks t WHERE room = %(room)s AND (%(cancelled)s OR status <> 'cancelled')
            ORDER BY status = 'cancelled', status = 'done', status = 'open',
                     CASE status WHEN 'done' THEN -id ELSE id END
-           LIMIT %s OFFSET %s""",
-        *(cancelled, most, offset),
+           LIMIT %(limit)s OFFSET %(offset)s""",
+        cancelled=cancelled,
+        limit=most,
+        offset=offset,
     )
-    (counts,) = await act.sql.fetch(
+    (counts,) = await act.fetch(
         """SELECT count(*) FILTER (WHERE status = 'done') AS done,
                   count(*) FILTER (WHERE status <> 'cancelled') AS total,
                   count(*) FILTER (WHERE status = 'cancelled') AS cancelled
-           FROM tasks WHERE room = %s""",
-        act.room.id,
+           FROM tasks WHERE room = %(room)s"""
     )
     return Board(tasks, **counts)
 
@@ -134,18 +135,25 @@ async def tasks_matching(act: Act, words: list[str], most: int) -> list[Task]:
     """Those with every word somewhere in their number and title, unfinished ones first."""
     return await act.rows(
         Task,
-        """SELECT * FROM tasks WHERE room = %s AND NOT EXISTS (
-               SELECT FROM unnest(%s::text[]) word
+        """SELECT * FROM tasks WHERE room = %(room)s AND NOT EXISTS (
+               SELECT FROM unnest(%(words)s::text[]) word
                WHERE strpos(lower(concat('#', id, ' ', title)), lower(word)) = 0)
-           ORDER BY status IN ('done', 'cancelled'), id LIMIT %s""",
-        *(words, most),
+           ORDER BY status IN ('done', 'cancelled'), id LIMIT %(limit)s""",
+        words=words,
+        limit=most,
     )
 
 
 async def lease_page(act: Act, most: int = ROWS, offset: int = 0, holder: str | None = None) -> LeasePage:
-    held = "FROM leases WHERE room = %s AND holder = coalesce(%s, holder)"
-    leases = await act.rows(Lease, f"SELECT * {held} ORDER BY id LIMIT %s OFFSET %s", holder, most, offset)
-    (total,) = await act.column(f"SELECT count(*) {held}", holder)
+    held = "FROM leases WHERE room = %(room)s AND holder = coalesce(%(holder)s, holder)"
+    leases = await act.rows(
+        Lease,
+        f"SELECT * {held} ORDER BY id LIMIT %(limit)s OFFSET %(offset)s",
+        holder=holder,
+        limit=most,
+        offset=offset,
+    )
+    (total,) = await act.column(f"SELECT count(*) {held}", holder=holder)
     return LeasePage(leases, total)
 
 
@@ -156,5 +164,6 @@ async def documents(act: Act) -> list[DocumentStatus]:
                   coalesce((array_agg(deprecates ORDER BY base_version DESC)
                             FILTER (WHERE status = 'accepted'))[1], false) AS deprecated,
                   coalesce(array_agg(id ORDER BY id) FILTER (WHERE status = 'open'), '{}') AS proposals
-           FROM proposals WHERE room = %s AND status IN ('open', 'accepted') GROUP BY doc ORDER BY doc""",
+           FROM proposals WHERE room = %(room)s AND status IN ('open', 'accepted') GROUP BY doc
+           ORDER BY doc""",
     )

@@ -24,31 +24,37 @@ async def find(act: Act, words: str, most: int) -> list[Hit]:
     """Up to `most` of each kind, the newest first. A Request is also found by what was agreed."""
     words = fields.line(words, "the search", QUERY_CHARACTERS)
     (query,) = await act.sql.column(
-        "SELECT string_agg(quote_literal(lexeme) || ':*', ' & ') FROM unnest(words(%s))", words
+        "SELECT string_agg(quote_literal(lexeme) || ':*', ' & ') FROM unnest(words(%(words)s))", words=words
     )
     if query is None:
         return []
     # Each `words(...)` must be written as it is in its index. Ordering messages by id alone would tempt
     # the planner to walk them all instead.
-    hits = await act.sql.rows(
+    hits = await act.rows(
         Hit,
         """(SELECT 'decision' AS kind, id, by,
                    concat_ws(' · ', status, what, why, nullif(note, '')) AS excerpt
-            FROM decisions WHERE room = %s AND words(what || ' ' || why || ' ' || note) @@ %s::tsquery
-            ORDER BY id DESC LIMIT %s)
+            FROM decisions
+            WHERE room = %(room)s AND words(what || ' ' || why || ' ' || note) @@ %(query)s::tsquery
+            ORDER BY id DESC LIMIT %(limit)s)
            UNION ALL
            (SELECT 'task', id, created_by, concat_ws(' · ', title, nullif(description, ''), nullif(note, ''))
-            FROM tasks WHERE room = %s AND words(title || ' ' || description || ' ' || note) @@ %s::tsquery
-            ORDER BY id DESC LIMIT %s)
+            FROM tasks
+            WHERE room = %(room)s
+              AND words(title || ' ' || description || ' ' || note) @@ %(query)s::tsquery
+            ORDER BY id DESC LIMIT %(limit)s)
            UNION ALL
            (SELECT 'proposal', id, author, concat_ws(' · ', doc, reason, nullif(note, ''))
-            FROM proposals WHERE room = %s AND words(doc || ' ' || reason || ' ' || note) @@ %s::tsquery
-            ORDER BY id DESC LIMIT %s)
+            FROM proposals
+            WHERE room = %(room)s AND words(doc || ' ' || reason || ' ' || note) @@ %(query)s::tsquery
+            ORDER BY id DESC LIMIT %(limit)s)
            UNION ALL
            (SELECT 'message', id, by, concat_ws(' · ', text, nullif(outcome, ''))
-            FROM messages WHERE room = %s AND NOT notice AND words(text || ' ' || outcome) @@ %s::tsquery
-            ORDER BY at DESC, id DESC LIMIT %s)""",
-        *(act.room.id, query, most) * 4,
+            FROM messages
+            WHERE room = %(room)s AND NOT notice AND words(text || ' ' || outcome) @@ %(query)s::tsquery
+            ORDER BY at DESC, id DESC LIMIT %(limit)s)""",
+        query=query,
+        limit=most,
     )
     for hit in hits:
         hit.excerpt = _excerpt(" ".join(hit.excerpt.split()), words)

@@ -28,8 +28,10 @@ async def epoch(sql: Transaction) -> str:
 
 async def frames(sql: Transaction, room: str, after: int, until: int) -> list[str]:
     """The next of these events, a few at a time so that a long catch-up holds little in memory."""
-    query = "SELECT frame FROM events WHERE room = %s AND seq > %s AND seq <= %s ORDER BY seq"
-    return await sql.column(query, room, after, min(until, after + 200))
+    query = (
+        "SELECT frame FROM events WHERE room = %(room)s AND seq > %(after)s AND seq <= %(until)s ORDER BY seq"
+    )
+    return await sql.column(query, room=room, after=after, until=min(until, after + 200))
 
 
 @handles(ops.LIST_EVENTS)

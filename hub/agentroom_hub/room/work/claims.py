@@ -78,7 +78,7 @@ async def _refusal(
     act: Act, clashes: list[tuple[Pattern, Lease]], away: list[str], *, take_over: bool
 ) -> Refusal:
     path, lease = min(clashes, key=lambda clash: clash[1].holder in away)
-    task = await act.row(Task, "SELECT * FROM tasks WHERE room = %s AND id = %s", lease.task)
+    task = await act.row(Task, "SELECT * FROM tasks WHERE room = %(room)s AND id = %(id)s", id=lease.task)
     reason = telling.tell_leased(path.text, lease, task, away=lease.holder in away)
     if take_over:
         reason += f" take_over needs {act.room.away_minutes} minutes with no sign of life from the holder."
@@ -101,16 +101,21 @@ async def _leasable(act: Act, edited: list[Pattern]) -> list[Pattern]:
     unleased = {patterns.fold(file.text): file for file in edited if act.room.never_leases(file)}
     if not unleased:
         return edited
-    earlier = await act.sql.fetch(
-        """SELECT path, agent FROM unnest(%s::text[]) AS path
-           JOIN last_editors ON file = md5(%s || '/' || path)
-           WHERE room = %s AND agent <> %s""",
-        *(list(unleased), act.project, act.room.id, act.me),
+    earlier = await act.fetch(
+        """SELECT path, agent FROM unnest(%(paths)s::text[]) AS path
+           JOIN last_editors ON file = md5(%(project)s || '/' || path)
+           WHERE room = %(room)s AND agent <> %(me)s""",
+        paths=list(unleased),
+        project=act.project,
+        me=act.me,
     )
     act.write(
-        """INSERT INTO last_editors SELECT %s, md5(%s || '/' || unnest(%s::text[])), %s
+        """INSERT INTO last_editors (room, file, agent)
+           SELECT %(room)s, md5(%(project)s || '/' || unnest(%(paths)s::text[])), %(me)s
            ON CONFLICT (room, file) DO UPDATE SET agent = excluded.agent""",
-        *(act.project, list(unleased), act.me),
+        project=act.project,
+        paths=list(unleased),
+        me=act.me,
     )
     if earlier:
         shared = listed(f"{code(unleased[row['path']].text)} ({row['agent']})" for row in earlier)
@@ -177,6 +182,7 @@ async def _lease_free_files(act: Act, files: list[Pattern], book: LeaseBook) -> 
         return []
     # They end with the task in hand, for which they were presumably edited.
     latest = await act.column(
-        "SELECT max(id) FROM tasks WHERE room = %s AND holder = %s AND status = 'claimed'", act.me
+        "SELECT max(id) FROM tasks WHERE room = %(room)s AND holder = %(me)s AND status = 'claimed'",
+        me=act.me,
     )
     return leases.grant(act, act.me, free.values(), task=latest[0])

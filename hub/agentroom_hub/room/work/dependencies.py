@@ -18,7 +18,7 @@ async def check(act: Act, task: Task) -> None:
     task.depends_on = list(dict.fromkeys(task.depends_on))
     if not task.depends_on:
         return
-    rows = await act.sql.fetch("SELECT id, depends_on FROM tasks WHERE room = %s", act.room.id)
+    rows = await act.fetch("SELECT id, depends_on FROM tasks WHERE room = %(room)s")
     graph = {row["id"]: row["depends_on"] for row in rows}
     if unknown := [f"#{id}" for id in task.depends_on if id not in graph]:
         raise Refusal(Code.NOT_FOUND, f"`depends_on` names {listed(unknown)}, which is not on the board.")
@@ -34,23 +34,24 @@ async def check(act: Act, task: Task) -> None:
 async def unmet(act: Act, task: Task) -> list[Task]:
     if not task.depends_on:
         return []
-    query = "SELECT * FROM tasks WHERE room = %s AND id = ANY(%s) AND status <> 'done' ORDER BY id"
-    return await act.rows(Task, query, task.depends_on)
+    query = "SELECT * FROM tasks WHERE room = %(room)s AND id = ANY(%(ids)s) AND status <> 'done' ORDER BY id"
+    return await act.rows(Task, query, ids=task.depends_on)
 
 
 async def want(act: Act, task: int) -> None:
-    act.sql.write(
-        "UPDATE tasks SET wanted_by = array_remove(wanted_by, %s) || %s::text WHERE room = %s AND id = %s",
-        *(act.me, act.me, act.room.id, task),
+    act.write(
+        """UPDATE tasks SET wanted_by = array_remove(wanted_by, %(me)s) || %(me)s::text
+           WHERE room = %(room)s AND id = %(task)s""",
+        me=act.me,
+        task=task,
     )
 
 
 async def notify_waiters(act: Act, moved: Task) -> None:
     """After a task was given up, finished or cancelled, or lost its assignee or a dependency."""
-    query = (
-        "SELECT * FROM tasks WHERE room = %s AND status = 'open' AND %s = ANY(depends_on || id) ORDER BY id"
-    )
-    for task in await act.rows(_Wanted, query, moved.id):
+    query = """SELECT * FROM tasks
+               WHERE room = %(room)s AND status = 'open' AND %(moved)s = ANY(depends_on || id) ORDER BY id"""
+    for task in await act.rows(_Wanted, query, moved=moved.id):
         waiters = {task.assignee} if task.assignee else set(task.wanted_by)
         if not (waiters := waiters - {act.me}):
             continue
@@ -62,5 +63,7 @@ async def notify_waiters(act: Act, moved: Task) -> None:
             continue
         else:
             text = f"Task {task_name(task)} can be claimed now."
-            act.write("UPDATE tasks SET wanted_by = DEFAULT WHERE room = %s AND id = %s", task.id)
+            act.write(
+                "UPDATE tasks SET wanted_by = DEFAULT WHERE room = %(room)s AND id = %(id)s", id=task.id
+            )
         messages.notify(act, sorted(waiters), text, wakes=True)

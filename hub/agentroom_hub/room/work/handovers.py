@@ -19,7 +19,9 @@ _KEPT = 5000
 
 async def all_of(act: Act) -> list[Handover]:
     return await act.rows(
-        Handover, "SELECT * FROM handovers WHERE room = %s ORDER BY id DESC LIMIT %s", _KEPT
+        Handover,
+        "SELECT * FROM handovers WHERE room = %(room)s ORDER BY id DESC LIMIT %(limit)s",
+        limit=_KEPT,
     )
 
 

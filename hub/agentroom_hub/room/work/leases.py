@@ -35,19 +35,23 @@ def describe(leases: Iterable[Lease | Wait]) -> str:
 
 
 async def by_id(act: Act, id: int) -> Lease:
-    lease = await act.row(Lease, "SELECT * FROM leases WHERE room = %s AND id = %s", id)
+    lease = await act.row(Lease, "SELECT * FROM leases WHERE room = %(room)s AND id = %(id)s", id=id)
     if lease is None:
         raise Refusal(Code.NOT_FOUND, f"There is no lease {id}. It may have ended already.")
     return lease
 
 
 async def all_of(act: Act, project: str | None = None) -> list[Lease]:
-    query = "SELECT * FROM leases WHERE room = %s AND project = coalesce(%s, project) ORDER BY id"
-    return await act.rows(Lease, query, project)
+    query = (
+        "SELECT * FROM leases WHERE room = %(room)s AND project = coalesce(%(project)s, project) ORDER BY id"
+    )
+    return await act.rows(Lease, query, project=project)
 
 
 async def held_by(act: Act, agent: str) -> list[Lease]:
-    return await act.rows(Lease, "SELECT * FROM leases WHERE room = %s AND holder = %s ORDER BY id", agent)
+    return await act.rows(
+        Lease, "SELECT * FROM leases WHERE room = %(room)s AND holder = %(agent)s ORDER BY id", agent=agent
+    )
 
 
 async def overlap_candidates(act: Act, project: str | None, wanted: list[Pattern]) -> LeaseBook:
@@ -58,10 +62,12 @@ async def overlap_candidates(act: Act, project: str | None, wanted: list[Pattern
     ends = [stem[:-1] + "0" if stem else chr(0x10FFFF) for stem in inner]
     found = await act.rows(
         Lease,
-        """SELECT * FROM leases WHERE room = %s AND stem = ANY(%s::text[]) UNION ALL
-           SELECT l.* FROM unnest(%s::text[], %s::text[]) AS span (low, high),
-           LATERAL (SELECT * FROM leases WHERE room = %s AND stem >= low AND stem < high OFFSET 0) l""",
-        *(outer, inner, ends, act.room.id),
+        """SELECT * FROM leases WHERE room = %(room)s AND stem = ANY(%(outer)s::text[]) UNION ALL
+           SELECT l.* FROM unnest(%(inner)s::text[], %(ends)s::text[]) AS span (low, high),
+           LATERAL (SELECT * FROM leases WHERE room = %(room)s AND stem >= low AND stem < high OFFSET 0) l""",
+        outer=outer,
+        inner=inner,
+        ends=ends,
     )
     return LeaseBook(lease for lease in found if project in (None, lease.project))
 
@@ -115,15 +121,17 @@ async def delete(act: Act, leases: list[Lease]) -> None:
     """Ends leases and gives lent files back, for a caller that tells the waiters once it has regranted."""
     if not leases:
         return
-    act.write("DELETE FROM leases WHERE room = %s AND id = ANY(%s)", [lease.id for lease in leases])
+    act.write(
+        "DELETE FROM leases WHERE room = %(room)s AND id = ANY(%(ids)s)", ids=[lease.id for lease in leases]
+    )
     act.emit(events.LeasesEnded(leases))
     if lent := [lease for lease in leases if lease.lent_from]:
         await _give_back(act, lent)
 
 
 async def _give_back(act: Act, lent: list[Lease]) -> None:
-    query = "SELECT * FROM leases WHERE room = %s AND id = ANY(%s) ORDER BY id"
-    lenders = await act.rows(Lease, query, [lease.lent_from for lease in lent])
+    query = "SELECT * FROM leases WHERE room = %(room)s AND id = ANY(%(ids)s) ORDER BY id"
+    lenders = await act.rows(Lease, query, ids=[lease.lent_from for lease in lent])
     book = await overlap_candidates(act, lent[0].project, [lease.shape for lease in lent])
     for lender in lenders:
         # A file that another agent has come to hold stays out, or the older lease would shut that agent out.
@@ -142,7 +150,9 @@ async def _give_back(act: Act, lent: list[Lease]) -> None:
 async def wait_for(act: Act, wanted: list[Pattern], *, by_edit: bool) -> None:
     """Remembers that the caller was refused these, and tells two agents that are waiting on each other."""
     book = await overlap_candidates(act, act.project, wanted)
-    waits = await act.rows(Wait, "SELECT * FROM waits WHERE room = %s AND %s IN (agent, holder)", act.me)
+    waits = await act.rows(
+        Wait, "SELECT * FROM waits WHERE room = %(room)s AND %(me)s IN (agent, holder)", me=act.me
+    )
     known = {(wait.pattern, wait.holder) for wait in waits if wait.agent == act.me}
     refused = [(each, against[0].holder) for each in wanted if (against := book.against(act.me, each))]
     if not refused:
@@ -167,7 +177,9 @@ async def notify_waiters(act: Act, holders: set[str]) -> None:
     """Tells those who were waiting on these holders of what they can now have."""
     if not holders:
         return
-    waits = await act.rows(Wait, "SELECT * FROM waits WHERE room = %s AND holder = ANY(%s)", list(holders))
+    waits = await act.rows(
+        Wait, "SELECT * FROM waits WHERE room = %(room)s AND holder = ANY(%(holders)s)", holders=list(holders)
+    )
     if not waits:
         return
     # One act ends the leases of one project, and an agent waits only on its own.
@@ -180,7 +192,7 @@ async def notify_waiters(act: Act, holders: set[str]) -> None:
             wait.holder = against[0].holder
             act.put("waits", wait)
             continue
-        act.write("DELETE FROM waits WHERE room = %s AND id = %s", wait.id)
+        act.write("DELETE FROM waits WHERE room = %(room)s AND id = %(id)s", id=wait.id)
         # One that now holds it was handed it or took it, and knows.
         if not book.covering(wait.shape):
             freed[wait.agent].append(wait)

@@ -21,27 +21,29 @@ class _Related(Struct):
 
 async def describe(act: Act, task: Task) -> str:
     text = " ".join([task.title, *task.paths[:20], task.description])[:_READ_CHARACTERS]
-    found = await act.sql.rows(
+    found = await act.rows(
         _Related,
         """WITH wanted AS (
-               SELECT %s AS room, string_agg(quote_literal(lexeme), ' | ')::tsquery AS query
-               FROM unnest(ts_delete(topics(%s), %s::text[]))),
+               SELECT %(room)s AS room, string_agg(quote_literal(lexeme), ' | ')::tsquery AS query
+               FROM unnest(ts_delete(topics(%(text)s), %(stop_words)s::text[]))),
            latest AS (
                SELECT DISTINCT ON (doc) room, doc, version, proposal, deprecated
                FROM documents JOIN wanted USING (room) ORDER BY doc, version DESC)
            (SELECT 'Decision ' || id AS name, what AS gist FROM decisions JOIN wanted USING (room)
             WHERE status = 'approved' AND topics(what || ' ' || why) @@ query
-            ORDER BY ts_rank(topics(what || ' ' || why), query) DESC, id DESC LIMIT %s)
+            ORDER BY ts_rank(topics(what || ' ' || why), query) DESC, id DESC LIMIT %(limit)s)
            UNION ALL
            (SELECT concat('Contract document ', l.doc, ' v', version,
                           CASE WHEN deprecated THEN ', deprecated' END), ''
             FROM latest l JOIN wanted USING (room) JOIN proposals p ON (p.room, p.id) = (l.room, l.proposal)
-            WHERE topics @@ query ORDER BY ts_rank(topics, query) DESC, l.doc LIMIT %s)
+            WHERE topics @@ query ORDER BY ts_rank(topics, query) DESC, l.doc LIMIT %(limit)s)
            UNION ALL
            (SELECT concat('Open question ', id, ' from ', by, ' to ', project), text
             FROM messages JOIN wanted USING (room) WHERE unanswered AND topics(text) @@ query
-            ORDER BY ts_rank(topics(text), query) DESC, id DESC LIMIT %s)""",
-        *(act.room.id, text, _STOP_WORDS.split(), _EACH, _EACH, _EACH),
+            ORDER BY ts_rank(topics(text), query) DESC, id DESC LIMIT %(limit)s)""",
+        text=text,
+        stop_words=_STOP_WORDS.split(),
+        limit=_EACH,
     )
     rows = [f"\n- {each.name}{f': {inline(each.gist, 160)}' if each.gist else ''}" for each in found]
     return "".join(["\nThese may bear on it:", *rows]) if rows else ""

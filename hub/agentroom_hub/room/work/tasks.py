@@ -21,22 +21,23 @@ BOARD_ORDER = "array_position('{claimed,blocked,open,done,cancelled}', status), 
 
 
 async def by_id(act: Act, id: int) -> Task:
-    task = await act.row(Task, "SELECT * FROM tasks WHERE room = %s AND id = %s", id)
+    task = await act.row(Task, "SELECT * FROM tasks WHERE room = %(room)s AND id = %(id)s", id=id)
     if task is None:
         raise Refusal(Code.NOT_FOUND, f"There is no task #{id}. list_tasks shows the board.")
     return task
 
 
 async def board(act: Act, status: TaskStatus | None = None, offset: int = 0) -> list[Task]:
-    query = "SELECT * FROM tasks WHERE room = %s AND status = coalesce(%s, status)"
-    return await act.rows(Task, f"{query} ORDER BY {BOARD_ORDER} OFFSET %s", status, offset)
+    query = "SELECT * FROM tasks WHERE room = %(room)s AND status = coalesce(%(status)s, status)"
+    return await act.rows(
+        Task, f"{query} ORDER BY {BOARD_ORDER} OFFSET %(offset)s", status=status, offset=offset
+    )
 
 
 async def held_by(act: Act, agent: str) -> list[Task]:
-    query = (
-        "SELECT * FROM tasks WHERE room = %s AND holder = %s AND status IN ('claimed', 'blocked') ORDER BY id"
-    )
-    return await act.rows(Task, query, agent)
+    query = """SELECT * FROM tasks WHERE room = %(room)s AND holder = %(agent)s
+                 AND status IN ('claimed', 'blocked') ORDER BY id"""
+    return await act.rows(Task, query, agent=agent)
 
 
 def _store(act: Act, event: events.TaskEvent) -> None:
@@ -257,13 +258,17 @@ async def _summary(act: Act, task: Task, before: Task) -> str:
 
 
 async def _leases_of(act: Act, task: Task) -> list[Lease]:
-    return await act.rows(Lease, "SELECT * FROM leases WHERE room = %s AND task = %s ORDER BY id", task.id)
+    return await act.rows(
+        Lease, "SELECT * FROM leases WHERE room = %(room)s AND task = %(task)s ORDER BY id", task=task.id
+    )
 
 
 async def give_up_all(act: Act, agent: str) -> None:
     for task in await held_by(act, agent):
         await _move(act, task, "open")
-    query = "SELECT * FROM tasks WHERE room = %s AND assignee = %s AND status = 'open' ORDER BY id"
-    for task in await act.rows(Task, query, agent):
+    query = (
+        "SELECT * FROM tasks WHERE room = %(room)s AND assignee = %(agent)s AND status = 'open' ORDER BY id"
+    )
+    for task in await act.rows(Task, query, agent=agent):
         task.assignee = None
         _store(act, events.TaskEdited(task))

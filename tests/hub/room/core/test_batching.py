@@ -19,7 +19,7 @@ def say(text, then=lambda act: None):
     async def work(act):
         message = messages.draft(act, "normal", text)
         messages.post(act, message)
-        await act.column("SELECT %s")
+        await act.column("SELECT %(room)s")
         then(act)
         return message.id
 
@@ -31,7 +31,7 @@ def refuse(_):
 
 
 def break_the_commit(act):
-    act.write("INSERT INTO events VALUES (%s, 1, '', '')")
+    act.write("INSERT INTO events VALUES (%(room)s, 1, '', '')")
 
 
 def exceed_a_limit(act):
