@@ -18,6 +18,7 @@ from uvicorn.supervisors import Multiprocess
 from agentroom_hub import logs
 from agentroom_hub.embedded import embedded_postgres
 from agentroom_hub.protocol import limits
+from agentroom_hub.room.core.handlers import load_handlers
 from agentroom_hub.room.core.migrations import migrate
 from agentroom_hub.settings import CannotStart, Settings
 
@@ -28,6 +29,8 @@ MOST_WORKERS = 2
 
 
 def serve(settings: Settings, host: str, port: int, data_dir: Path) -> None:
+    # A worker that failed this check would only be started again.
+    load_handlers()
     _check_disk(settings, data_dir)
     config = _configure(max(min(settings.workers, MOST_WORKERS), 1) if settings.redis_url else 1)
     with ExitStack() as stack:

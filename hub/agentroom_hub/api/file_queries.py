@@ -20,7 +20,6 @@ from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.frames import Finding, Inquiry
 from agentroom_hub.protocol.quoting import code
 from agentroom_hub.protocol.records import Excerpt
-from agentroom_hub.room.core.act import Act, handles
 from agentroom_hub.room.dispatch import Bearer, Rooms
 from agentroom_hub.room.projects import file_access
 
@@ -28,12 +27,6 @@ _REPLY_SECONDS = 3
 # Once one clone has answered, a slow one holds the asker up for no longer than this.
 _STRAGGLER_SECONDS = 0.5
 _CLONES_ASKED = 8
-
-
-@handles(ops.ANSWER_INQUIRY)
-async def answer_inquiry(act: Act, given: takes.AnswerInquiry) -> gives.Done:
-    act.announce(Finding(act.me, given))
-    return gives.Done()
 
 
 class _Replies(NamedTuple):

@@ -37,6 +37,10 @@ class Operation(Generic[A, R]):
     secret: bool = False
     # Holds its answer until there is something to say, so its caller may well be gone by then.
     waits: bool = False
+    # Changes the room's settings, its members or their tokens.
+    changes_roster: bool = False
+    # Keeps the calling agent from counting as away, although a link calls it. Tools do so anyway.
+    shows_work: bool = False
 
     def __post_init__(self) -> None:
         OPERATIONS[self.name] = self
@@ -44,6 +48,16 @@ class Operation(Generic[A, R]):
     @property
     def is_tool(self) -> bool:
         return self.tool and self.agents is not None
+
+    @property
+    def can_batch(self) -> bool:
+        """Whether it may share a transaction with other agents' calls, which read the roster only once."""
+        return self.locks and not (self.waits or self.changes_roster)
+
+    @property
+    def is_sign_of_life(self) -> bool:
+        """A link goes on calling after its agent has stopped, and a wait is not work, so neither counts."""
+        return self.shows_work or (self.is_tool and not self.waits)
 
 
 def operation_named(name: str) -> Operation[Any, Any]:
@@ -289,12 +303,12 @@ ANSWER_ACCESS = Operation(
 PAUSE = Operation(
     "pause", takes.WhichAgent, gives.Done,
     "Refuse an agent's edits and commands until it is resumed. Without agent, all that you may pause.",
-    people="member",
+    people="member", changes_roster=True,
 )
 RESUME = Operation(
     "resume", takes.WhichAgent, gives.Done,
     "Let a paused agent go on. Without agent, all that you may resume.",
-    people="member",
+    people="member", changes_roster=True,
 )
 RELEASE_LEASE = Operation(
     "release_lease", takes.ById, gives.Done,
@@ -304,17 +318,17 @@ RELEASE_LEASE = Operation(
 SET_TIER = Operation(
     "set_tier", takes.SetTier, gives.Done,
     "Set a person's tier. Making someone owner hands the room over, and makes you a member.",
-    people="owner",
+    people="owner", changes_roster=True,
 )
 REMOVE = Operation(
     "remove", takes.ByName, gives.Done,
     "Remove yourself or one of your agents. The owner can remove anyone; removing a person rotates the code.",
-    people="viewer",
+    people="viewer", changes_roster=True,
 )
 ADMIT = Operation(
     "admit", takes.ByName, gives.Done,
     "Let in someone who is in the waiting room. remove turns them away.",
-    people="owner",
+    people="owner", changes_roster=True,
 )
 ANSWER_APPROVAL = Operation(
     "answer_approval", takes.AnswerApproval, gives.Done,
@@ -334,22 +348,22 @@ PAIR = Operation(
 NEW_LINK = Operation(
     "new_link", takes.NewLink, gives.Link,
     "A private link that signs a browser in as you. It lasts a day, and replaces your earlier ones.",
-    people="viewer", secret=True,
+    people="viewer", secret=True, changes_roster=True,
 )
 UPDATE_ROOM = Operation(
     "update_room", takes.UpdateRoom, gives.Done,
     "Change the room's name or settings.",
-    people="owner",
+    people="owner", changes_roster=True,
 )
 DELETE_ROOM = Operation(
     "delete_room", takes.ByName, gives.Done,
     "Delete the room and all that is in it, for good. Give its name to confirm.",
-    people="owner", secret=True,
+    people="owner", secret=True, changes_roster=True,
 )
 ROTATE_CODE = Operation(
     "rotate_code", takes.Nothing, gives.NewCode,
     "Replace the join code. Those already seated stay.",
-    people="owner",
+    people="owner", changes_roster=True,
 )
 
 # For replicas and links
@@ -407,7 +421,7 @@ MARK_SEEN = Operation(
 CLAIM_EDIT = Operation(
     "claim_edit", takes.Files, gives.Granted,
     "Lease the files of one edit, all or none. A refusal shows in the feed.",
-    agents="member", tool=False,
+    agents="member", tool=False, shows_work=True,
 )
 REPORT_REFUSAL = Operation(
     "report_refusal", takes.Files, gives.Done,
@@ -447,5 +461,5 @@ REPORT_ACTIVITY = Operation(
 LEAVE = Operation(
     "leave", takes.Nothing, gives.Done,
     "Take this agent out of the room, releasing its leases and tasks.",
-    agents="viewer", tool=False,
+    agents="viewer", tool=False, changes_roster=True,
 )

@@ -7,29 +7,18 @@ from functools import partial
 from typing import Any, TypeVar
 
 from agentroom_hub.protocol import arguments as takes
-from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.fields import A
 from agentroom_hub.protocol.operations import Operation, R
 from agentroom_hub.protocol.records import at_least
 from agentroom_hub.room.core import idempotency, presence, tokens
-from agentroom_hub.room.core.act import (
-    HANDLERS,
-    Act,
-    Waitlisted,
-    enter_as_hub,
-    enter_with_secret,
-    unauthorized,
-)
+from agentroom_hub.room.core.act import Act, Waitlisted
 from agentroom_hub.room.core.batching import Batcher
 from agentroom_hub.room.core.database import Database, Transaction
-
-# Importing a noun's module registers its operations.
-from agentroom_hub.room.members import joining, moderation, seats  # noqa: F401
-from agentroom_hub.room.talk import approvals  # noqa: F401
-from agentroom_hub.room.views import briefing, needs_you, search, snapshot  # noqa: F401
-from agentroom_hub.room.work import releases  # noqa: F401
+from agentroom_hub.room.core.entering import enter_as_hub, enter_with_secret, unauthorized
+from agentroom_hub.room.core.handlers import HANDLERS, load_handlers
+from agentroom_hub.room.members import joining, seats
 
 T = TypeVar("T")
 
@@ -52,6 +41,7 @@ class Rooms:
     client_source: str | None = None
 
     def __post_init__(self) -> None:
+        load_handlers()
         self._batcher = Batcher(self.database, self.publish)
 
     async def create(self, given: takes.CreateRoom, address: str, key: str | None = None) -> gives.Founded:
@@ -109,7 +99,7 @@ class Rooms:
         work: Callable[[Act], Awaitable[T]],
         key: str | None = None,
     ) -> T:
-        if _can_batch(operation) and self._batcher.knows(digest := tokens.digest(bearer.secret)):
+        if operation.can_batch and self._batcher.knows(digest := tokens.digest(bearer.secret)):
             return await self._batcher.run(digest, work, key)
         repeatable_read = operation.reads and not operation.locks
         async with self.as_bearer(
@@ -167,11 +157,13 @@ async def _perform(act: Act, operation: Operation[A, R], given: A, key: str | No
         return earlier
     _check_caller(act, operation)
     result: R = await HANDLERS[operation](act, given)
+    if act.changed_roster and not operation.changes_roster:
+        raise AssertionError(f"{operation.name} must be declared with changes_roster=True.")
     if isinstance(result, gives.Result):
         result.seq = act.head
     if key:
         idempotency.keep(act, key, operation, given, result)
-    if act.caller.agent and _is_sign_of_life(operation):
+    if act.caller.agent and operation.is_sign_of_life:
         if not operation.locks:
             # A frozen transaction cannot update a row that has changed under it.
             act.sql.write("COMMIT")
@@ -183,16 +175,6 @@ async def _perform(act: Act, operation: Operation[A, R], given: A, key: str | No
 async def _remember(refusal: Waitlisted, act: Act) -> None:
     await refusal.remember(act)
     presence.touch(act)
-
-
-def _can_batch(operation: Operation[Any, Any]) -> bool:
-    """Of what agents may call, only leaving changes the roster."""
-    return operation.locks and not operation.waits and operation is not ops.LEAVE
-
-
-def _is_sign_of_life(operation: Operation[Any, Any]) -> bool:
-    """A link keeps calling for an agent that has stopped, and an agent can wait for ever."""
-    return operation is ops.CLAIM_EDIT or (operation.is_tool and not operation.waits)
 
 
 def _check_caller(act: Act, operation: Operation[Any, Any]) -> None:

@@ -8,7 +8,8 @@ from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.quoting import inline
 from agentroom_hub.protocol.records import Decision, DecisionStatus
 from agentroom_hub.protocol.telling import tell_note
-from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.talk import messages
 
 

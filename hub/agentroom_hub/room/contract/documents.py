@@ -11,7 +11,8 @@ from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.patterns import fold
 from agentroom_hub.protocol.records import Document, Proposal
-from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.core.handlers import handles
 
 # Leaves a tool's result room for its heading.
 PAGE_BYTES = limits.PAGE_BYTES - 1000

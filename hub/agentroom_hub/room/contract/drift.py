@@ -10,7 +10,8 @@ from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.records import Decision
 from agentroom_hub.room.contract import documents
-from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.core.handlers import handles
 
 
 class _Baseline(Struct):

@@ -10,7 +10,8 @@ from agentroom_hub.protocol.records import Document, Proposal, ProposalStatus
 from agentroom_hub.protocol.telling import tell_note
 from agentroom_hub.room.contract import documents
 from agentroom_hub.room.core import presence
-from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.talk import messages, receipts
 
 

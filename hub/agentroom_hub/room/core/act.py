@@ -10,14 +10,23 @@ from msgspec import Struct
 from psycopg.rows import DictRow
 
 from agentroom_hub.protocol.errors import Code, Refusal
-from agentroom_hub.protocol.events import Event, Frame
-from agentroom_hub.protocol.fields import A
-from agentroom_hub.protocol.operations import Operation, R
-from agentroom_hub.protocol.records import HUB, Agent, Person, Room, Speaker, Tier
+from agentroom_hub.protocol.events import (
+    AgentEvent,
+    CodeRotated,
+    Event,
+    Frame,
+    PersonEvent,
+    RoomEvent,
+    SignedOut,
+)
+from agentroom_hub.protocol.records import HUB, Agent, Room, Speaker, Tier
 from agentroom_hub.room.core.database import Transaction
 from agentroom_hub.room.core.roster import Roster
 
 T = TypeVar("T")
+
+# Changes to what a transaction reads once, at its start: the room, its members and their tokens.
+_ROSTER_EVENTS = (RoomEvent, CodeRotated, PersonEvent, SignedOut, AgentEvent)
 
 
 class Caller(Struct, frozen=True):
@@ -76,6 +85,7 @@ class Act:
     client_source: str | None = None
     # To publish once committed. They are encoded at once, since their records may change again.
     frames: list[bytes] = field(default_factory=list)
+    changed_roster: bool = False
     _counted: bool = False
 
     @property
@@ -109,6 +119,7 @@ class Act:
     def emit(self, event: Event, *, by: str | None = None, by_kind: Speaker | None = None) -> None:
         self.head += 1
         self._counted = True
+        self.changed_roster |= isinstance(event, _ROSTER_EVENTS)
         event.seq, event.at = self.head, self.now
         event.by, event.by_kind = by or self.me, by_kind or self.caller.speaker
         frame = msgspec.json.encode(event)
@@ -156,78 +167,3 @@ def _in_room(query: LiteralString) -> LiteralString:
     if "%(room)s" not in query:
         raise ValueError(f"This query must use %(room)s: {query}")
     return query
-
-
-class _Found(Struct):
-    room: Room
-    people: list[Person]
-    agents: list[Agent]
-    code: str
-    head: int
-    counters: dict[str, int]
-    now: datetime
-    callers: list[Caller]
-    answers: list[StoredResult]
-
-
-# The digest of a caller's secret, and its idempotency key.
-Credentials = tuple[str, str | None]
-
-
-async def _enter(
-    sql: Transaction, room: str | None, credentials: list[Credentials], *, lock: bool
-) -> _Found | None:
-    digests, keys = [digest for digest, _ in credentials], [key for _, key in credentials]
-    (found,) = await sql.column(
-        "SELECT enter(%(room)s, %(digests)s, %(keys)s, %(lock)s)::text",
-        room=room,
-        digests=digests,
-        keys=keys,
-        lock=lock,
-    )
-    return None if found is None else msgspec.json.decode(found, type=_Found)
-
-
-async def enter_with_secret(
-    sql: Transaction, digest: str, kinds: list[str], *, lock: bool, key: str | None = None
-) -> Act | None:
-    match await _enter(sql, None, [(digest, key)], lock=lock):
-        case _Found(callers=[caller]) as found if caller.kind in kinds:
-            return _act(sql, found, caller)
-    return None
-
-
-async def enter_as_hub(sql: Transaction, room: str, *, lock: bool) -> Act | None:
-    found = await _enter(sql, room, [], lock=lock)
-    return None if found is None else _act(sql, found, Caller(room))
-
-
-async def enter_for_agents(
-    sql: Transaction, room: str, credentials: list[Credentials]
-) -> tuple[Act, dict[str, Caller]] | None:
-    """Locks the room, and finds those of the tokens that are good in it."""
-    if (found := await _enter(sql, room, credentials, lock=True)) is None:
-        return None
-    return _act(sql, found, Caller(room)), {each.digest: each for each in found.callers}
-
-
-def unauthorized() -> Refusal:
-    return Refusal(Code.UNAUTHORIZED, "This token is missing, wrong or no longer valid. Join the room again.")
-
-
-def _act(sql: Transaction, found: _Found, caller: Caller) -> Act:
-    roster = Roster(found.people, found.agents)
-    answers = {(each.caller, each.key): each for each in found.answers}
-    return Act(sql, found.room, caller, roster, found.code, found.head, found.counters, found.now, answers)
-
-
-Handler = Callable[[Act, A], Awaitable[R]]
-HANDLERS: dict[Operation[Any, Any], Handler[Any, Any]] = {}
-
-
-def handles(operation: Operation[A, R]) -> Callable[[Handler[A, R]], Handler[A, R]]:
-    def register(handler: Handler[A, R]) -> Handler[A, R]:
-        HANDLERS[operation] = handler
-        return handler
-
-    return register

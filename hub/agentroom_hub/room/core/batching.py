@@ -12,8 +12,9 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from agentroom_hub.protocol.errors import Refusal
-from agentroom_hub.room.core.act import Act, Caller, enter_for_agents, unauthorized
+from agentroom_hub.room.core.act import Act, Caller
 from agentroom_hub.room.core.database import Database
+from agentroom_hub.room.core.entering import enter_for_agents, unauthorized
 
 T = TypeVar("T")
 

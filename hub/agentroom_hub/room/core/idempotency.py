@@ -10,8 +10,9 @@ from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.fields import A
 from agentroom_hub.protocol.operations import Operation, R
 from agentroom_hub.room.core import tokens
-from agentroom_hub.room.core.act import Act, StoredResult, enter_with_secret
+from agentroom_hub.room.core.act import Act, StoredResult
 from agentroom_hub.room.core.database import Transaction
+from agentroom_hub.room.core.entering import enter_with_secret
 
 _KEY_CHARACTERS = 200
 # On the way in there is no token, so the key itself is what proves a retry, and must not be guessable.

@@ -7,8 +7,9 @@ from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.frames import ActivitySeen, PresenceChanged
 from agentroom_hub.protocol.records import Activity, Presence
-from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.database import Transaction
+from agentroom_hub.room.core.handlers import handles
 
 # How often a hub process vouches for its sockets. Their word lapses after three times as long.
 HEARTBEAT_SECONDS = 15

@@ -10,7 +10,8 @@ from agentroom_hub.protocol import codes
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.events import SignedOut
-from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.core.handlers import handles
 
 Kind = Literal["seat", "agent", "browser", "link", "pair"]
 

@@ -9,8 +9,9 @@ from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.patterns import fold
 from agentroom_hub.protocol.records import Agent
 from agentroom_hub.room.core import tokens
-from agentroom_hub.room.core.act import Act, Caller, enter_as_hub, enter_with_secret
+from agentroom_hub.room.core.act import Act, Caller
 from agentroom_hub.room.core.database import Transaction
+from agentroom_hub.room.core.entering import enter_as_hub, enter_with_secret
 from agentroom_hub.room.members import seats, waiting_room
 
 

@@ -12,7 +12,8 @@ from agentroom_hub.protocol.patterns import fold
 from agentroom_hub.protocol.quoting import listed
 from agentroom_hub.protocol.records import Agent, Person, Tier, at_least
 from agentroom_hub.room.contract import proposals
-from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.members import seats, waiting_room
 from agentroom_hub.room.projects import file_access
 from agentroom_hub.room.talk import messages, questions, requests

@@ -10,8 +10,9 @@ from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.patterns import fold
 from agentroom_hub.protocol.records import HUB, Agent, Person, Room, Tier, at_least
 from agentroom_hub.room.core import presence, tokens
-from agentroom_hub.room.core.act import Act, Caller, enter_as_hub
+from agentroom_hub.room.core.act import Act, Caller
 from agentroom_hub.room.core.database import Transaction
+from agentroom_hub.room.core.entering import enter_as_hub
 from agentroom_hub.room.projects import file_access
 from agentroom_hub.room.talk import questions, requests
 from agentroom_hub.room.work import leases, tasks

@@ -15,7 +15,8 @@ from agentroom_hub.protocol.patterns import fold
 from agentroom_hub.protocol.quoting import inline, listed
 from agentroom_hub.protocol.records import Host
 from agentroom_hub.room.core import tokens
-from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.members import seats
 
 # A knock lapses this long after its ticket was last shown. A background tab may ask only once a minute.

@@ -5,10 +5,12 @@ from agentroom_hub.protocol import events, hidden, limits
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
+from agentroom_hub.protocol.frames import Finding
 from agentroom_hub.protocol.quoting import code, listed
 from agentroom_hub.protocol.records import Access, Agent
 from agentroom_hub.protocol.telling import tell_note
-from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.talk import messages
 
 
@@ -122,3 +124,9 @@ async def list_access(act: Act, _: takes.Nothing) -> gives.Accesses:
 def _store(act: Act, request: Access) -> None:
     act.put("access", request)
     act.emit(events.AccessChanged(request))
+
+
+@handles(ops.ANSWER_INQUIRY)
+async def answer_inquiry(act: Act, given: takes.AnswerInquiry) -> gives.Done:
+    act.announce(Finding(act.me, given))
+    return gives.Done()

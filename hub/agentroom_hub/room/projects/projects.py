@@ -9,7 +9,8 @@ from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.frames import ProjectChanged
 from agentroom_hub.protocol.records import Project, TestRun
-from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.work import tasks
 
 

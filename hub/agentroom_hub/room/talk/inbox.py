@@ -8,7 +8,8 @@ from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.records import Delivery, Message
-from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.talk import messages, questions, receipts, requests
 
 # More than can fit one reply, however short they are.

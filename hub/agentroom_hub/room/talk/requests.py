@@ -11,8 +11,9 @@ from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.quoting import inline, listed
 from agentroom_hub.protocol.records import Agent, Message
 from agentroom_hub.room.core import presence
-from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.database import Transaction
+from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.talk import messages, receipts
 
 SILENCE = timedelta(minutes=2)

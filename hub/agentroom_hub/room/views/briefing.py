@@ -11,7 +11,8 @@ from agentroom_hub.protocol.quoting import inline
 from agentroom_hub.protocol.records import Agent, Lease, Message, Presence, Task, at_least
 from agentroom_hub.room.contract import decisions, documents, drift
 from agentroom_hub.room.core import presence
-from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.projects import projects
 from agentroom_hub.room.talk import inbox, questions
 from agentroom_hub.room.work import tasks

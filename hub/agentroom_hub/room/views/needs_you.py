@@ -13,7 +13,8 @@ from agentroom_hub.protocol.frames import NeedsChanged
 from agentroom_hub.protocol.records import Access, Decision, Message, Proposal, at_least
 from agentroom_hub.room import consults
 from agentroom_hub.room.contract import decisions, documents
-from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.members import waiting_room
 from agentroom_hub.room.members.waiting_room import Applicant
 from agentroom_hub.room.projects import file_access

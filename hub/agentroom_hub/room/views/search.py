@@ -7,7 +7,8 @@ from agentroom_hub.protocol import fields
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.records import Hit
-from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.core.handlers import handles
 
 QUERY_CHARACTERS = 200
 _EXCERPT_CHARACTERS = 160

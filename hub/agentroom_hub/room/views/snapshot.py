@@ -8,8 +8,9 @@ from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.records import Snapshot
 from agentroom_hub.room.contract import decisions, documents
 from agentroom_hub.room.core import presence
-from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.database import Transaction
+from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.talk import questions, receipts, requests
 from agentroom_hub.room.work import handovers, leases, tasks
 

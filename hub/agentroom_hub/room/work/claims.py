@@ -14,7 +14,8 @@ from agentroom_hub.protocol.patterns import Pattern
 from agentroom_hub.protocol.quoting import code, listed
 from agentroom_hub.protocol.records import Lease, Task
 from agentroom_hub.room.core import presence
-from agentroom_hub.room.core.act import Act, Waitlisted, handles
+from agentroom_hub.room.core.act import Act, Waitlisted
+from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.talk import messages
 from agentroom_hub.room.work import leases
 

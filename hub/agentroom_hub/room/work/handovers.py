@@ -10,7 +10,8 @@ from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.patterns import fold
 from agentroom_hub.protocol.records import Handover, Reach, Task, Work
-from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.work import leases, tasks
 
 # Every link holds them all, and one this far back has long since been pulled.

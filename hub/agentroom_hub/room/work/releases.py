@@ -11,7 +11,8 @@ from agentroom_hub.protocol.leasebook import LeaseBook
 from agentroom_hub.protocol.patterns import Pattern, fold
 from agentroom_hub.protocol.quoting import code, listed
 from agentroom_hub.protocol.records import Lease
-from agentroom_hub.room.core.act import Act, handles
+from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.talk import messages
 from agentroom_hub.room.work import leases
 

@@ -13,7 +13,8 @@ from agentroom_hub.protocol.quoting import listed
 from agentroom_hub.protocol.records import Agent, Lease, Task, TaskStatus
 from agentroom_hub.protocol.telling import task_name, tell_work
 from agentroom_hub.room.core import presence
-from agentroom_hub.room.core.act import Act, Waitlisted, handles
+from agentroom_hub.room.core.act import Act, Waitlisted
+from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.talk import messages
 from agentroom_hub.room.work import claims, dependencies, leases, related
 

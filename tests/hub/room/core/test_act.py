@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from agentroom_hub.room.core.act import enter_as_hub
 from agentroom_hub.room.core.database import Database
+from agentroom_hub.room.core.entering import enter_as_hub
 
 
 def in_room(room, work):
