@@ -75,7 +75,7 @@ async def choices(request: AnyRequest, room: FromPath[str]) -> Response[str]:
 def _actions(act: Act) -> list[Choice]:
     toggles = [
         Choice(f"{verb.title()} {agent.name}", operation=verb, agent=agent.name)
-        for agent in filter(act.may_control, act.roster.agents.values())
+        for agent in act.roster.controlled_by(act.me)
         for verb in ["resume" if agent.paused else "pause"]
     ]
     return [

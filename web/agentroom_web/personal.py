@@ -28,6 +28,6 @@ async def read(act: Act, people: Collection[str]) -> dict[str, PersonalPanels]:
     found = {}
     for name, queue in (await needs_you.queues(act, people)).items():
         tier = act.roster.people[name].tier
-        agents = act.roster.agents.values() if tier == "owner" else act.roster.agents_of(name)
+        agents = act.roster.controlled_by(name)
         found[name] = PersonalPanels(tier, queue, [agent.paused for agent in agents])
     return found

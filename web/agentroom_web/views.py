@@ -121,11 +121,8 @@ async def consult(act: Act, at: ViewParams) -> object:
 
 @view("projects")
 async def project_list(act: Act, _: ViewParams) -> object:
-    return (
-        await projects.summaries(act),
-        await questions.open_ones(act),
-        await file_access.asked_or_granted(act),
-    )
+    asked = [(each, questions.may_close(act, each)) for each in await questions.open_ones(act)]
+    return await projects.summaries(act), asked, await file_access.asked_or_granted(act)
 
 
 @view("messages/{id:str}")

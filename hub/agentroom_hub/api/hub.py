@@ -4,23 +4,19 @@ import asyncio
 import hmac
 import secrets
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from functools import partial
-from typing import cast
 
-from agentroom_hub.api.file_queries import FileQueries
 from agentroom_hub.api.metrics import Metrics
 from agentroom_hub.api.throttle import Guesses, Throttle
 from agentroom_hub.live import periodic
 from agentroom_hub.live.bus import Bus
-from agentroom_hub.live.channels import Channels, EncodedFrame
+from agentroom_hub.live.channels import Channels
 from agentroom_hub.live.connections import Connections
 from agentroom_hub.live.send_queue import Senders
 from agentroom_hub.protocol import arguments as takes
-from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
-from agentroom_hub.protocol.events import MessageSent
 from agentroom_hub.protocol.fields import A
 from agentroom_hub.protocol.operations import Operation, R
 from agentroom_hub.room.core import presence
@@ -41,14 +37,11 @@ class Hub:
             self.bus = Bus(settings.redis_url, process, self_signed=settings.redis_self_signed)
         self.channels = Channels(self.database, self.bus)
         self.senders = Senders()
-        self.rooms = Rooms(self.database, self.channels.publish, settings.client_source)
+        self.rooms = Rooms(self.database, self.channels, settings.client_source)
         self.connections = Connections(self.rooms, process)
-        self._file_queries = FileQueries(self.rooms, self.channels)
         self._writes = Throttle(settings.rate_limit, "writes")
         self._codes = Guesses("wrong codes")
         self._keys = Guesses("wrong admin keys")
-        self._waits: set[asyncio.Timeout] = set()
-        self._winding_down = False
         self.metrics = Metrics()
         self.metrics.watch("sockets", "Open websockets.", self.connections.sockets.total)
         self.metrics.watch(
@@ -82,10 +75,7 @@ class Hub:
 
     def wind_down(self) -> None:
         """Ends each wait for messages as if its time were up, or the server would cut it off unanswered."""
-        self._winding_down = True
-        while self._waits:
-            if not (wait := self._waits.pop()).expired():
-                wait.reschedule(0)
+        self.rooms.waits.end_all()
 
     async def check_admin_key(self, key: str, peer: str) -> None:
         if self.settings.admin_key is None:
@@ -119,40 +109,8 @@ class Hub:
         with self.metrics.call(operation.name, timed=not operation.waits):
             if not operation.reads:
                 self._count_write(digest(bearer.secret))
-            if isinstance(given, takes.WaitForMessages):
-                return cast(R, await self._wait_for_messages(bearer, given))
-            if isinstance(given, takes.AskProject):
-                return cast(R, await self._file_queries.ask(bearer, given, key))
-            if isinstance(given, takes.ReadProjectFile):
-                return cast(R, await self._file_queries.read(bearer, given))
             return await self.rooms.perform(bearer, operation, given, key)
 
     def _count_write(self, writer: str) -> None:
         self._writes.check(writer)
         self._writes.spend(writer)
-
-    async def _wait_for_messages(self, bearer: Bearer, given: takes.WaitForMessages) -> gives.Inbox:
-        async with self.rooms.as_bearer(bearer) as act:
-            arrived = asyncio.Event()
-
-        def on_frame(encoded: EncodedFrame) -> None:
-            if isinstance(encoded.frame, MessageSent) and act.me in encoded.frame.recipients:
-                arrived.set()
-
-        deadline = asyncio.get_running_loop().time() + given.seconds
-        with self.channels.listen(act.room.id, act.head, on_frame):
-            while True:
-                arrived.clear()
-                inbox = await self.rooms.perform(bearer, ops.WAIT_FOR_MESSAGES, given)
-                if inbox.messages or not await self._comes(arrived, deadline):
-                    return inbox
-
-    async def _comes(self, event: asyncio.Event, deadline: float) -> bool:
-        with suppress(TimeoutError):
-            async with asyncio.timeout_at(0 if self._winding_down else deadline) as wait:
-                self._waits.add(wait)
-                try:
-                    await event.wait()
-                finally:
-                    self._waits.discard(wait)
-        return event.is_set()

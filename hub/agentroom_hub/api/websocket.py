@@ -15,11 +15,11 @@ from agentroom_hub.protocol import PROTOCOL, VERSION
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.events import Event, Frame
 from agentroom_hub.protocol.fields import read_arguments
-from agentroom_hub.protocol.frames import Answered, Call, Finding, Hello, Inquiry, Refused, Reset
+from agentroom_hub.protocol.frames import Answered, Call, Hello, MachineQuery, MachineReply, Refused, Reset
 from agentroom_hub.protocol.operations import operation_named
+from agentroom_hub.room.core import event_log
 from agentroom_hub.room.core.act import Caller
 from agentroom_hub.room.dispatch import Bearer
-from agentroom_hub.room.views import snapshot
 
 _CALLS_AT_ONCE = 32
 
@@ -31,7 +31,7 @@ async def follow(socket: Socket) -> None:
         try:
             after = _position(socket)
             async with hub.rooms.as_bearer(bearer) as act:
-                hello = Hello(PROTOCOL, VERSION, await snapshot.epoch(act.sql), act.head)
+                hello = Hello(PROTOCOL, VERSION, await event_log.epoch(act.sql), act.head)
             client = _Client(socket, hub, bearer, act.caller, hello, hello.head if after is None else after)
             channel = stack.enter_context(hub.channels.listen(act.room.id, act.head, client.on_frame))
             until = channel.head
@@ -75,10 +75,10 @@ class _Client:
             self.queue.push(encoded.text)
 
     def _may_receive(self, frame: Frame) -> bool:
-        if isinstance(frame, Inquiry):
-            return frame.keeper == self._caller.agent
+        if isinstance(frame, MachineQuery):
+            return frame.machine == self._caller.machine
         # A kind that a newer hub has published may be private too.
-        return type(frame) not in (Finding, Frame)
+        return type(frame) is not Frame and not isinstance(frame, MachineReply)
 
     async def serve(self, channel: Channel, until: int) -> None:
         await self._send(self._hello)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import NamedTuple
 
 import msgspec
@@ -11,8 +11,8 @@ from agentroom_hub.live.bus import Bus
 from agentroom_hub.protocol.errors import Refusal
 from agentroom_hub.protocol.events import Event, Frame
 from agentroom_hub.protocol.frames import Reset, RoomDeleted, read_frame
-from agentroom_hub.room.core.database import Database, Transaction
-from agentroom_hub.room.views import snapshot
+from agentroom_hub.room.core import event_log
+from agentroom_hub.room.core.database import Database
 
 # Two processes' publishes often cross. The earlier one gets this long to arrive before Postgres is asked.
 _OUT_OF_ORDER_SECONDS = 0.01
@@ -63,7 +63,7 @@ class Channel:
     async def replay(self, after: int, until: int) -> AsyncIterator[str]:
         while after < until:
             async with self._database.transaction() as sql:
-                frames = await snapshot.frames(sql, self.room, after, until)
+                frames = await event_log.frames(sql, self.room, after, until)
             if not frames:
                 return
             after += len(frames)
@@ -107,6 +107,11 @@ class Channels:
             if not channel.listeners and self._open.get(room) is channel:
                 del self._open[room]
 
+    def subscribe(
+        self, room: str, head: int, on_frame: Callable[[Frame], None]
+    ) -> AbstractContextManager[Channel]:
+        return self.listen(room, head, lambda encoded: on_frame(encoded.frame))
+
     def publish(self, room: str, frames: list[bytes]) -> None:
         if self._bus:
             self._bus.publish(room, frames)
@@ -123,7 +128,7 @@ class Channels:
             self._epoch = None
             return
         async with self._database.transaction() as sql:
-            heads, epoch = await _heads(sql, list(self._open)), await snapshot.epoch(sql)
+            heads, epoch = await event_log.heads(sql, list(self._open)), await event_log.epoch(sql)
         restored, self._epoch = self._epoch not in (None, epoch), epoch
         for channel, head in reached.items():
             if self._open.get(channel.room) is not channel:
@@ -138,13 +143,3 @@ class Channels:
     def _close(self, channel: Channel, why: Frame) -> None:
         del self._open[channel.room]
         channel.receive(EncodedFrame.of(why))
-
-
-async def _heads(sql: Transaction, rooms: list[str]) -> dict[str, int]:
-    # As JSON both ways, which for hundreds of rooms each second is far cheaper than an array and rows.
-    (found,) = await sql.column(
-        """SELECT json_object_agg(id, head) FROM rooms
-           JOIN json_array_elements_text(%(rooms)s) ids (id) USING (id)""",
-        rooms=msgspec.json.encode(rooms).decode(),
-    )
-    return found or {}

@@ -1,26 +1,27 @@
-"""What every hub process does by the clock. Each job is safe to run on all of them at once."""
+"""What every hub process does by the clock. Each chore is safe to run on all of them at once."""
 
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 
 from agentroom_hub.protocol.errors import Refusal
-from agentroom_hub.room.core import presence
+from agentroom_hub.room.core import idempotency, presence, tokens
 from agentroom_hub.room.dispatch import Rooms
-from agentroom_hub.room.talk import requests
+from agentroom_hub.room.members import waiting_room
+from agentroom_hub.room.talk import approvals, requests
 
 log = logging.getLogger(__name__)
 
 
-async def every(seconds: float, job: Callable[[], Awaitable[None]]) -> None:
+async def every(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
     while True:
         try:
-            await job()
+            await chore()
         except Refusal:
             # Postgres is away, which has been logged, or the room has just been deleted.
             pass
         except Exception:
-            log.exception("A job failed, and will run again.")
+            log.exception("A chore failed, and will run again.")
         await asyncio.sleep(seconds)
 
 
@@ -42,7 +43,7 @@ async def sweep(rooms: Rooms, activity_days: int) -> None:
         sql.set_timeout(60)
         if activity_days:
             presence.forget_activity(sql, activity_days)
-        sql.write("DELETE FROM secrets WHERE expires_at < now()")
-        sql.write("DELETE FROM knocks WHERE expires_at < now()")
-        sql.write("DELETE FROM approvals WHERE lapses_at < now()")
-        sql.write("DELETE FROM answers WHERE at < now() - interval '1 day'")
+        tokens.delete_expired(sql)
+        waiting_room.delete_expired(sql)
+        approvals.delete_expired(sql)
+        idempotency.delete_expired(sql)

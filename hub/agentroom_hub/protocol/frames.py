@@ -64,7 +64,27 @@ class ProjectChanged(Frame, tag="project"):
     project: str
 
 
-class Inquiry(Frame, tag="inquiry"):
+class MachineQuery(Frame):
+    """Asks one machine for something that the hub does not store. No other socket is sent it."""
+
+    @property
+    def machine(self) -> str:
+        raise NotImplementedError
+
+
+class MachineReply(Frame):
+    """A machine's reply, on its way to the hub process that asked. No socket is sent it."""
+
+    @property
+    def machine(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def query_key(self) -> str:
+        raise NotImplementedError
+
+
+class Inquiry(MachineQuery, tag="inquiry"):
     """For the keeper's link alone: search the shared files for `question`, or read `path`."""
 
     keeper: str
@@ -75,12 +95,24 @@ class Inquiry(Frame, tag="inquiry"):
     # The keeper's person has let the asker read that path.
     granted: bool
 
+    @property
+    def machine(self) -> str:
+        return self.keeper
 
-class Finding(Frame, tag="finding"):
-    """A link's answer on its way between hub processes. No socket is sent it."""
+
+class Finding(MachineReply, tag="finding"):
+    """A link's reply to an `Inquiry`."""
 
     keeper: str
     found: AnswerInquiry
+
+    @property
+    def machine(self) -> str:
+        return self.keeper
+
+    @property
+    def query_key(self) -> str:
+        return self.found.key
 
 
 class RoomDeleted(Frame, tag="room.deleted"): ...

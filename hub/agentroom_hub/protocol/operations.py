@@ -37,6 +37,8 @@ class Operation(Generic[A, R]):
     secret: bool = False
     # Holds its answer until there is something to say, so its caller may well be gone by then.
     waits: bool = False
+    # Passes a query to members' machines, and waits a few seconds for their replies.
+    asks_machines: bool = False
     # Changes the room's settings, its members or their tokens.
     changes_roster: bool = False
     # Keeps the calling agent from counting as away, although a link calls it. Tools do so anyway.
@@ -217,7 +219,7 @@ ASK_PROJECT = Operation(
     "ask_project", takes.AskProject, gives.Evidence,
     "Ask about another repository in the room. Gives excerpts of its shared files at once, as evidence. "
     "Its agent's answer comes later, as a message. Name the identifiers that you mean.",
-    people="member", agents="member",
+    people="member", agents="member", asks_machines=True,
 )
 CLOSE_QUESTION = Operation(
     "close_question", takes.ById, gives.Done,
@@ -227,7 +229,7 @@ CLOSE_QUESTION = Operation(
 READ_PROJECT_FILE = Operation(
     "read_project_file", takes.ReadProjectFile, gives.FileContent,
     "Read a file that another project shares, or has granted you.",
-    people="member", agents="member", locks=False,
+    people="member", agents="member", locks=False, asks_machines=True,
 )
 REQUEST_ACCESS = Operation(
     "request_access", takes.RequestAccess, gives.Created,

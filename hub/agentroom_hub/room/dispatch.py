@@ -17,12 +17,11 @@ from agentroom_hub.room.core.act import Act, Waitlisted
 from agentroom_hub.room.core.batching import Batcher
 from agentroom_hub.room.core.database import Database, Transaction
 from agentroom_hub.room.core.entering import enter_as_hub, enter_with_secret, unauthorized
-from agentroom_hub.room.core.handlers import HANDLERS, load_handlers
+from agentroom_hub.room.core.handlers import COORDINATORS, HANDLERS, load_handlers
+from agentroom_hub.room.core.long_calls import Broker, LongCall, Waits
 from agentroom_hub.room.members import joining, seats
 
 T = TypeVar("T")
-
-Publish = Callable[[str, list[bytes]], None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,12 +36,13 @@ class Bearer:
 @dataclass
 class Rooms:
     database: Database
-    publish: Publish
+    broker: Broker
     client_source: str | None = None
 
     def __post_init__(self) -> None:
         load_handlers()
-        self._batcher = Batcher(self.database, self.publish)
+        self.waits = Waits()
+        self._batcher = Batcher(self.database, self.broker.publish)
 
     async def create(self, given: takes.CreateRoom, address: str, key: str | None = None) -> gives.Founded:
         attempt = idempotency.JoinAttempt(key, given)
@@ -85,6 +85,14 @@ class Rooms:
     async def perform(
         self, bearer: Bearer, operation: Operation[A, R], given: A, key: str | None = None
     ) -> R:
+        if (coordinator := COORDINATORS.get(operation)) is None:
+            return await self._handle(bearer, operation, given, key)
+        run_handler = partial(self._handle, bearer, operation, given, key)
+        call = LongCall(run_handler, partial(self.as_bearer, bearer), self.broker, self.waits)
+        result: R = await coordinator(call, given)
+        return result
+
+    async def _handle(self, bearer: Bearer, operation: Operation[A, R], given: A, key: str | None) -> R:
         key = idempotency.key_for(operation, key)
         try:
             return await self._run(bearer, operation, lambda act: _perform(act, operation, given, key), key)
@@ -148,7 +156,7 @@ class Rooms:
             yield act
             act.close()
         if act.frames:
-            self.publish(act.room.id, act.frames)
+            self.broker.publish(act.room.id, act.frames)
 
 
 async def _perform(act: Act, operation: Operation[A, R], given: A, key: str | None) -> R:

@@ -8,7 +8,7 @@ from agentroom_hub.protocol.patterns import fold
 from agentroom_hub.room.core import tokens
 from agentroom_hub.room.core.act import Caller
 from agentroom_hub.room.core.database import Database
-from agentroom_hub.room.dispatch import Rooms
+from agentroom_hub.room.core.entering import enter_as_hub
 
 _LISTED = 20
 
@@ -56,7 +56,9 @@ async def _issue(database: Database, room: str, address: str) -> Owned:
             Code.NOT_FOUND, f"{problem} called {room!r}.{listed and ' Give an id, such as:'}{listed}"
         )
     (found,) = named
-    async with Rooms(database, lambda *_: None).as_hub(found.id, lock=True) as act:
+    async with database.transaction() as sql:
+        if (act := await enter_as_hub(sql, found.id, lock=True)) is None:
+            raise Refusal(Code.NOT_FOUND, "The room has been deleted.")
         act.caller, act.address = Caller(found.id, found.owner), address
         found.link = tokens.issue_sign_in_url(act)
     return found

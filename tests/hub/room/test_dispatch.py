@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from agentroom_hub.live.channels import Channels
 from agentroom_hub.protocol import events, operations
 from agentroom_hub.protocol.arguments import Nothing
 from agentroom_hub.protocol.operations import Operation
@@ -22,7 +23,8 @@ def declare():
 
 
 def rooms_at(url):
-    return Rooms(Database(url), lambda *_: None)
+    database = Database(url)
+    return Rooms(database, Channels(database, None))
 
 
 async def pause_myself(act, _):
@@ -48,6 +50,13 @@ def call_together(room, agent, *wanted):
 def test_a_hub_does_not_start_with_an_operation_that_nothing_handles(declare):
     declare()
     with pytest.raises(CannotStart, match=r"hop needs a function in room/ with @handles"):
+        rooms_at("")
+
+
+@pytest.mark.parametrize("trait", ["waits", "asks_machines"])
+def test_a_hub_does_not_start_with_a_waiting_operation_that_nothing_coordinates(declare, trait):
+    handlers.handles(declare(**{trait: True}))(pause_myself)
+    with pytest.raises(CannotStart, match="hop needs a function with @coordinates"):
         rooms_at("")
 
 

@@ -43,6 +43,11 @@ class Caller(Struct, frozen=True):
         return self.agent or self.person
 
     @property
+    def machine(self) -> str | None:
+        """The name under which a `MachineQuery` reaches this caller's socket."""
+        return self.agent
+
+    @property
     def speaker(self) -> Speaker:
         return "hub" if self.kind == "hub" else "agent" if self.agent else "person"
 
@@ -109,7 +114,7 @@ class Act:
         return None if self.roster.spans_projects else next(iter(self.roster.projects), None)
 
     def may_control(self, agent: Agent) -> bool:
-        return self.tier == "owner" or agent.person == self.caller.person
+        return self.roster.may_control(self.caller.person, agent)
 
     def next_id(self, noun: str) -> int:
         self.counters[noun] = self.counters.get(noun, 0) + 1

@@ -100,3 +100,7 @@ def seated_again(act: Act) -> gives.Seated:
     seat, link, agent = tokens.issue(act, "seat"), tokens.issue_sign_in_url(act), act.caller.agent
     token = tokens.issue(act, "agent", agent) if agent else None
     return gives.Seated(act.room, act.caller.person, act.tier, seat, link, agent, token, seq=act.head)
+
+
+def delete_expired(sql: Transaction) -> None:
+    sql.write("DELETE FROM answers WHERE at < now() - interval '1 day'")

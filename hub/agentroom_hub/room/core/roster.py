@@ -45,6 +45,13 @@ class Roster:
     def agents_of(self, person: str) -> list[Agent]:
         return [agent for agent in self.agents.values() if agent.person == person]
 
+    def may_control(self, person: str, agent: Agent) -> bool:
+        """Whether the person may pause or remove the agent, or end its leases."""
+        return agent.person == person or self.people[person].tier == "owner"
+
+    def controlled_by(self, person: str) -> list[Agent]:
+        return [agent for agent in self.agents.values() if self.may_control(person, agent)]
+
     @property
     def projects(self) -> list[str]:
         return sorted({agent.project for agent in self.agents.values()})

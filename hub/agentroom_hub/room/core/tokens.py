@@ -11,6 +11,7 @@ from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.events import SignedOut
 from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.core.database import Transaction
 from agentroom_hub.room.core.handlers import handles
 
 Kind = Literal["seat", "agent", "browser", "link", "pair"]
@@ -60,3 +61,7 @@ async def new_link(act: Act, given: takes.NewLink) -> gives.Link:
     if given.replace == "browsers":
         act.emit(SignedOut())
     return gives.Link(issue_sign_in_url(act))
+
+
+def delete_expired(sql: Transaction) -> None:
+    sql.write("DELETE FROM secrets WHERE expires_at < now()")

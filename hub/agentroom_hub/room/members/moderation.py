@@ -40,11 +40,7 @@ async def resume(act: Act, given: takes.WhichAgent) -> gives.Done:
 
 
 def _set_paused(act: Act, name: str | None, *, paused: bool) -> list[str]:
-    agents = (
-        [_check_control(act, act.roster.agent(name))]
-        if name
-        else filter(act.may_control, act.roster.agents.values())
-    )
+    agents = [_check_control(act, act.roster.agent(name))] if name else act.roster.controlled_by(act.me)
     changed = [agent for agent in agents if agent.paused != paused]
     for agent in changed:
         agent.paused = paused

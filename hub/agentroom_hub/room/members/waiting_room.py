@@ -16,6 +16,7 @@ from agentroom_hub.protocol.quoting import inline, listed
 from agentroom_hub.protocol.records import Host
 from agentroom_hub.room.core import tokens
 from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.core.database import Transaction
 from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.members import seats
 
@@ -117,3 +118,7 @@ def _named(name: str, among: list[Applicant]) -> Applicant | None:
 
 def _notify_owner(act: Act) -> None:
     act.announce(NeedsChanged(next(each.name for each in act.roster.people.values() if each.tier == "owner")))
+
+
+def delete_expired(sql: Transaction) -> None:
+    sql.write("DELETE FROM knocks WHERE expires_at < now()")

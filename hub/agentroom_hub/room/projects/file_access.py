@@ -5,7 +5,6 @@ from agentroom_hub.protocol import events, hidden, limits
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
-from agentroom_hub.protocol.frames import Finding
 from agentroom_hub.protocol.quoting import code, listed
 from agentroom_hub.protocol.records import Access, Agent
 from agentroom_hub.protocol.telling import tell_note
@@ -59,25 +58,17 @@ async def end_all(act: Act, sharer: str) -> None:
     act.write("DELETE FROM access WHERE room = %(room)s AND keeper = %(sharer)s", sharer=sharer)
 
 
-def _refuse_hidden(path: str) -> None:
+def refuse_hidden(path: str) -> None:
     if hidden.is_hidden(path):
         raise Refusal(
             Code.FORBIDDEN, f"{code(path)} can never be shared or granted. Hidden are {hidden.KINDS}."
         )
 
 
-@handles(ops.READ_PROJECT_FILE)
-async def check_reading(act: Act, given: takes.ReadProjectFile) -> gives.FileContent:
-    """Refuses what can be refused here. The content is fetched outside any transaction."""
-    project = act.roster.sharers(given.project, act.me)[0].project
-    _refuse_hidden(given.path)
-    return gives.FileContent(project, given.path)
-
-
 @handles(ops.REQUEST_ACCESS)
 async def request_access(act: Act, given: takes.RequestAccess) -> gives.Created:
     (sharer, _), *_ = await sharers(act, given.project)
-    _refuse_hidden(given.path)
+    refuse_hidden(given.path)
     own = [each for each in await asked_or_granted(act) if each.asker == act.me]
     for same in (each for each in own if (each.project, each.path) == (sharer.project, given.path)):
         state = "is granted" if same.status == "granted" else "still waits for its person"
@@ -124,9 +115,3 @@ async def list_access(act: Act, _: takes.Nothing) -> gives.Accesses:
 def _store(act: Act, request: Access) -> None:
     act.put("access", request)
     act.emit(events.AccessChanged(request))
-
-
-@handles(ops.ANSWER_INQUIRY)
-async def answer_inquiry(act: Act, given: takes.AnswerInquiry) -> gives.Done:
-    act.announce(Finding(act.me, given))
-    return gives.Done()

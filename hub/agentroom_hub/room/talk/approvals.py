@@ -14,6 +14,7 @@ from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.frames import NeedsChanged
 from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.core.database import Transaction
 from agentroom_hub.room.core.handlers import handles
 
 _LAPSE = timedelta(seconds=15)
@@ -88,3 +89,7 @@ async def answer_approval(act: Act, given: takes.AnswerApproval) -> gives.Done:
         raise Refusal(Code.NOT_FOUND, "No such prompt is waiting for you. It may have been answered already.")
     act.announce(NeedsChanged(act.me))
     return gives.Done(summary=f"{'Allowed' if given.allow else 'Denied'}. {agents[0]} has been told.")
+
+
+def delete_expired(sql: Transaction) -> None:
+    sql.write("DELETE FROM approvals WHERE lapses_at < now()")

@@ -1,5 +1,6 @@
 """Reading and acknowledging."""
 
+import asyncio
 from typing import LiteralString
 
 from agentroom_hub.protocol import arguments as takes
@@ -7,9 +8,11 @@ from agentroom_hub.protocol import limits, telling
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
+from agentroom_hub.protocol.events import Frame, MessageSent
 from agentroom_hub.protocol.records import Delivery, Message
 from agentroom_hub.room.core.act import Act
-from agentroom_hub.room.core.handlers import handles
+from agentroom_hub.room.core.handlers import coordinates, handles
+from agentroom_hub.room.core.long_calls import LongCall
 from agentroom_hub.room.talk import messages, questions, receipts, requests
 
 # More than can fit one reply, however short they are.
@@ -45,8 +48,25 @@ async def _show(act: Act, open_questions: list[Message]) -> gives.Inbox:
 
 @handles(ops.WAIT_FOR_MESSAGES)
 async def look_for_messages(act: Act, _: takes.WaitForMessages) -> gives.Inbox:
-    """One look. The waiting between looks holds no transaction, and so is not done here."""
     return await _show(act, [])
+
+
+@coordinates(ops.WAIT_FOR_MESSAGES)
+async def wait_for_messages(call: LongCall[gives.Inbox], given: takes.WaitForMessages) -> gives.Inbox:
+    async with call.begin() as act:
+        arrived = asyncio.Event()
+
+    def on_frame(frame: Frame) -> None:
+        if isinstance(frame, MessageSent) and act.me in frame.recipients:
+            arrived.set()
+
+    deadline = asyncio.get_running_loop().time() + given.seconds
+    with call.broker.subscribe(act.room.id, act.head, on_frame):
+        while True:
+            arrived.clear()
+            inbox = await call.run_handler()
+            if inbox.messages or not await call.waits.wait(arrived, deadline):
+                return inbox
 
 
 async def remind(act: Act, only: LiteralString) -> str:

@@ -25,7 +25,7 @@ async def waiting_for_caller(act: Act) -> list[Message]:
 
 @handles(ops.ASK_PROJECT)
 async def ask_project(act: Act, given: takes.AskProject) -> gives.Evidence:
-    """Only puts the question. The search of the other clone holds no transaction, and is not done here."""
+    """Posts the question. `projects/file_queries.py` then adds what a search of the project's files finds."""
     sharers = act.roster.sharers(given.project, act.me)
     (waiting,) = await act.column(
         "SELECT count(*) FROM messages WHERE room = %(room)s AND unanswered AND by = %(me)s", me=act.me
@@ -40,13 +40,18 @@ async def ask_project(act: Act, given: takes.AskProject) -> gives.Evidence:
     return gives.Evidence(question.id, sharers[0].project)
 
 
+def may_close(act: Act, question: Message) -> bool:
+    """The asker may, and so may a person who controls the agent that asked."""
+    asker = act.roster.agents.get(question.by)
+    return question.by == act.me or bool(asker and not act.caller.agent and act.may_control(asker))
+
+
 @handles(ops.CLOSE_QUESTION)
 async def close_question(act: Act, given: takes.ById) -> gives.Done:
     question = await messages.by_id(act, given.id)
     if question.project is None:
         raise Refusal(Code.NOT_FOUND, f"Message {given.id} is not a question to a project.")
-    asker = act.roster.agents.get(question.by)
-    if question.by != act.me and not (asker and not act.caller.agent and act.may_control(asker)):
+    if not may_close(act, question):
         raise Refusal(Code.FORBIDDEN, f"Only {question.by} can close it. Answer it with send_message.")
     if not question.unanswered:
         raise Refusal(Code.CONFLICT, f"Question {given.id} is already closed.")

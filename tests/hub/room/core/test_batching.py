@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from agentroom_hub.live.channels import Channels
 from agentroom_hub.protocol.arguments import SendMessage
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.operations import SEND_MESSAGE
@@ -77,7 +78,8 @@ def test_a_token_is_checked_however_well_it_was_known(room, ada, bob, hub):
 
 def test_a_retry_in_the_same_transaction_as_its_first_try_happens_once(room, ada, bob):
     async def run():
-        rooms = Rooms(Database(room.hub.database_url), lambda *_: None)
+        database = Database(room.hub.database_url)
+        rooms = Rooms(database, Channels(database, None))
 
         def send(agent, key):
             return rooms.perform(Bearer(agent.secret), SEND_MESSAGE, SendMessage("Hello"), key)
