@@ -9,6 +9,8 @@ from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.fields import Arguments, Count, Id, Ids
 from agentroom_hub.protocol.records import Host, Reach, TaskStatus, Tier, Turn
 
+Obstacle = Literal["unshared", "absent", "unreadable", "folder"]
+
 
 def _patterns(values: list[str], what: str = "paths") -> list[str]:
     return list(dict.fromkeys(patterns.parse(value).text for value in fields.paths(values, what)))
@@ -46,12 +48,16 @@ class Join(Arguments):
     agent: Host | None = None
     tree: Annotated[str, Meta(max_length=64)] = ""
     project: str | None = None
+    # With `agent` set to "other": the name of a host that `Host` does not list.
+    other_host: Annotated[str, Meta(pattern=r"^([a-z0-9][a-z0-9-]{0,31})?\Z")] = ""
 
     def __post_init__(self) -> None:
         if not (self.pair or self.seat or self.ticket or (self.code and self.you)):
             raise Refusal(Code.INVALID, "To join, give `code` with `you` or `seat`, or give `pair`.")
         if self.agent is not None and self.name is None:
             raise Refusal(Code.INVALID, "An agent needs a `name`.")
+        if self.other_host and self.agent != "other":
+            raise Refusal(Code.INVALID, '`other_host` needs `agent` to be "other".')
         if self.you is not None:
             self.you = fields.name(self.you, "you")
         if self.name is not None:
@@ -420,4 +426,4 @@ class AnswerInquiry(ByKey):
     partial: bool = False
     content: Annotated[str, Meta(max_length=limits.PAGE_BYTES)] | None = None
     next: Count | None = None
-    obstacle: Literal["unshared", "absent", "unreadable", "folder"] | None = None
+    obstacle: Obstacle | None = None

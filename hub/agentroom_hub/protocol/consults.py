@@ -11,6 +11,7 @@ from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.fields import Arguments
 
 Outcome = Literal["finished", "failed", "cancelled"]
+ConsultStatus = Literal["sitting", Outcome, "accepted", "rejected"]
 FOLDER_NAME = r"\d{8}-\d{6}-[0-9a-f]{4}"
 # Where a clone keeps each panel's folder, and two of the files in it.
 RESULTS = ".agentroom/consults"
@@ -39,7 +40,7 @@ class Consult(Struct, kw_only=True):
     at: datetime
     # When its last timeout runs out. A panel that has not ended by then has lost its machine.
     due: datetime
-    status: Literal["sitting", Outcome, "accepted", "rejected"] = "sitting"
+    status: ConsultStatus = "sitting"
     turns: int = 0
     # Why it failed, or else its advice, in Markdown.
     conclusion: str = ""

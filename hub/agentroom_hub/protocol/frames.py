@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from agentroom_hub.protocol.arguments import AnswerInquiry
+from agentroom_hub.protocol.decoding import decode
 from agentroom_hub.protocol.errors import Error
 from agentroom_hub.protocol.events import Event, Frame
 from agentroom_hub.protocol.records import Activity, Presence
@@ -129,12 +130,12 @@ def _kinds(parent: type[Frame]) -> Iterator[type[Frame]]:
 
 
 _read_envelope = msgspec.json.Decoder(_Envelope).decode
-_DECODERS = {kind.__struct_config__.tag: msgspec.json.Decoder(kind) for kind in _kinds(Frame)}
+FRAME_TYPES = {kind.__struct_config__.tag: kind for kind in _kinds(Frame)}
 
 
 def read_frame(data: bytes | str) -> Frame:
     """A kind from a newer hub reads as a bare `Event` or `Frame`, so that counting carries on past it."""
     envelope = _read_envelope(data)
-    if decoder := _DECODERS.get(envelope.kind):
-        return decoder.decode(data)
+    if kind := FRAME_TYPES.get(envelope.kind):
+        return decode(data, kind)
     return Frame() if envelope.seq is None else Event(seq=envelope.seq)

@@ -8,6 +8,8 @@ from msgspec import Struct, field
 from agentroom_hub.protocol import patterns
 from agentroom_hub.protocol.patterns import Pattern
 
+# A released client fails on a value that it does not know, so none of these ever gains one. A new state
+# travels in a new field, as `Agent.other_host` does.
 Tier = Literal["viewer", "guest", "member", "owner"]
 Host = Literal["claude-code", "codex", "other"]
 Speaker = Literal["person", "agent", "hub"]
@@ -19,6 +21,10 @@ DecisionStatus = Literal["proposed", "approved", "rejected", "replaced"]
 Turn = Literal["working", "needs_you", "idle", "gone"]
 
 Reach = Literal["uncommitted", "unpushed", "pushed"]
+RequestStatus = Literal["open", "settled", "withdrawn"]
+ReceiptState = Literal["sent", "seen", "acknowledged", "waived"]
+AccessStatus = Literal["asked", "granted", "denied", "revoked"]
+HitKind = Literal["decision", "task", "proposal", "message"]
 
 TIERS: tuple[Tier, ...] = get_args(Tier)
 URGENCIES: tuple[Urgency, ...] = get_args(Urgency)
@@ -37,6 +43,14 @@ MANIFESTS = (
 
 def at_least(tier: Tier, needed: Tier) -> bool:
     return TIERS.index(tier) >= TIERS.index(needed)
+
+
+def split_host(name: str) -> tuple[Host, str]:
+    """Any host's name as it travels: the values of `host` and of `other_host`."""
+    for host in get_args(Host):
+        if name == host:
+            return host, ""
+    return "other", name
 
 
 class Room(Struct, kw_only=True):
@@ -60,11 +74,19 @@ class Person(Struct, kw_only=True):
 class Agent(Struct, kw_only=True):
     name: str
     person: str
+    # Always one of `Host`.
     host: str
     paused: bool = False
     # Equal for agents that share a working tree, and so see each other's edits without git.
     tree: str = ""
     project: str = DEFAULT_PROJECT
+    # The name of a host that `Host` does not list.
+    other_host: str = ""
+
+    @property
+    def host_name(self) -> str:
+        # An older hub that changes `host` leaves `other_host` as it was.
+        return self.other_host if self.host == "other" and self.other_host else self.host
 
     def shares_tree(self, tree: str) -> bool:
         return bool(tree) and tree == self.tree
@@ -199,7 +221,7 @@ class Message(Struct, kw_only=True):
     project: str | None = None
     unanswered: bool = False
     # The rest concerns Requests only.
-    status: Literal["open", "settled", "withdrawn"] | None = None
+    status: RequestStatus | None = None
     lead: str | None = None
     outcome: str = ""
 
@@ -223,7 +245,7 @@ class Receipt(Struct, kw_only=True):
 
     message: int
     agent: str
-    state: Literal["sent", "seen", "acknowledged", "waived"] = "sent"
+    state: ReceiptState = "sent"
     note: str = ""
     at: datetime
 
@@ -283,7 +305,7 @@ class Access(Struct):
     project: str
     path: str
     reason: str
-    status: Literal["asked", "granted", "denied", "revoked"] = "asked"
+    status: AccessStatus = "asked"
 
 
 class Excerpt(Struct):
@@ -294,7 +316,7 @@ class Excerpt(Struct):
 
 
 class Hit(Struct):
-    kind: Literal["decision", "task", "proposal", "message"]
+    kind: HitKind
     id: int
     by: str
     excerpt: str

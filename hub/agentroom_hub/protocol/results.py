@@ -20,6 +20,8 @@ from agentroom_hub.protocol.records import (
     Tier,
 )
 
+ApprovalState = Literal["waiting", "allowed", "denied"]
+
 
 class Result(Struct, kw_only=True):
     # The room's head once the operation was done. A replica that has reached it shows the change.
@@ -54,7 +56,7 @@ class Waiting(Result):
 
 
 class Verdict(Result):
-    state: Literal["waiting", "allowed", "denied"]
+    state: ApprovalState
     note: str
 
 

@@ -51,7 +51,12 @@ async def join(act: Act, given: takes.Join) -> gives.Seated | gives.Waiting:
             return gives.Waiting(given.ticket, act.room.name)
         act.caller = Caller(act.room.id, applicant.name, kind="seat")
         given = structs.replace(
-            given, name=applicant.agent, agent=applicant.host, tree=applicant.tree, project=applicant.project
+            given,
+            name=applicant.agent,
+            agent=applicant.host,
+            other_host=applicant.other_host,
+            tree=applicant.tree,
+            project=applicant.project,
         )
     elif act.caller.kind == "hub":
         assert given.you is not None
@@ -67,7 +72,13 @@ async def _seated(act: Act, given: takes.Join) -> gives.Seated:
     seat = given.seat if given.seat and keeps_seat else tokens.issue(act, "seat")
     result = gives.Seated(act.room, act.me, act.tier, seat, tokens.issue_sign_in_url(act))
     if given.name is not None:
-        agent = Agent(name=given.name, person=act.me, host=given.agent or "other", tree=given.tree)
+        agent = Agent(
+            name=given.name,
+            person=act.me,
+            host=given.agent or "other",
+            other_host=given.other_host,
+            tree=given.tree,
+        )
         agent.project = given.project or getattr(act.roster.find(given.name), "project", agent.project)
         result.name = await seats.add_agent(act, agent)
         result.token = tokens.issue(act, "agent", result.name)

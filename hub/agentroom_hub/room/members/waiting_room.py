@@ -32,6 +32,7 @@ class Applicant(Struct, kw_only=True):
     # The agent that they would bring.
     agent: str | None
     host: Host | None
+    other_host: str
     tree: str
     project: str | None
     admitted: bool = False
@@ -60,6 +61,7 @@ async def apply(act: Act, name: str, given: takes.Join) -> gives.Waiting:
         name=name,
         agent=given.name,
         host=given.agent,
+        other_host=given.other_host,
         tree=given.tree,
         project=given.project,
     )

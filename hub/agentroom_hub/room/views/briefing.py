@@ -150,7 +150,7 @@ async def _members(act: Act) -> list[str]:
 
 def _state(agent: Agent, here: Presence) -> str:
     state = "away (its work can be taken over)" if here.away else "online" if here.online else "offline"
-    return f"{agent.host}, {state}{', paused' * agent.paused}"
+    return f"{agent.host_name}, {state}{', paused' * agent.paused}"
 
 
 async def _contract(act: Act) -> list[str]:
