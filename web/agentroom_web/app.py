@@ -19,7 +19,8 @@ from uvicorn.server import HANDLED_SIGNALS
 
 from agentroom_hub.api import http, mcp, websocket
 from agentroom_hub.api.hub import Hub
-from agentroom_hub.api.request_context import AnyRequest, as_refusal, check_protocol, refuse
+from agentroom_hub.api.refusals import as_refusal, refuse
+from agentroom_hub.api.request_context import AnyRequest, check_protocol
 from agentroom_hub.protocol import limits
 from agentroom_hub.protocol.errors import Refusal
 from agentroom_hub.settings import Settings

@@ -7,7 +7,8 @@ from contextlib import contextmanager, suppress
 
 from agentroom_hub.api.hub import Hub
 from agentroom_hub.live.channels import EncodedFrame
-from agentroom_hub.live.send_queue import CloseReason, SendQueue
+from agentroom_hub.live.closing import CloseReason
+from agentroom_hub.live.send_queue import SendQueue
 from agentroom_hub.protocol import events
 from agentroom_hub.protocol.errors import Refusal
 from agentroom_hub.protocol.frames import ProjectChanged

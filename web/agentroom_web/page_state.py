@@ -15,7 +15,8 @@ from agentroom_hub.room.contract import decisions
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.projects import projects
 from agentroom_hub.room.views import feed, overview
-from agentroom_web.rendering import kind_of, render
+from agentroom_web.filters import kind_of
+from agentroom_web.rendering import render
 
 _DECISIONS = 3
 

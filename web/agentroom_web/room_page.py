@@ -9,7 +9,8 @@ from markupsafe import Markup
 from agentroom_hub.api.request_context import AnyRequest, Connection, address_of, check_origin, hub_of
 from agentroom_hub.api.socket_lifecycle import Socket, accept, refuse_handshake, run_until_closed
 from agentroom_hub.live.channels import EncodedFrame
-from agentroom_hub.live.send_queue import SendQueue, close_reason_for
+from agentroom_hub.live.closing import close_reason_for
+from agentroom_hub.live.send_queue import SendQueue
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.events import Event
 from agentroom_hub.protocol.fields import Arguments, Id

@@ -1,17 +1,16 @@
-"""What every door reads from a connection, and how it says no over HTTP."""
+"""What every route reads from a request: who is calling, from where, and whether they are still there."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from litestar import Request, Response
+from litestar import Request
 from litestar.connection import ASGIConnection
-from litestar.exceptions import HTTPException
 
 from agentroom_hub.api.hub import Hub
-from agentroom_hub.protocol import PROTOCOL, PROTOCOL_HEADER, VERSION, limits
-from agentroom_hub.protocol.errors import Code, Error, ErrorBody, Refusal
+from agentroom_hub.protocol import PROTOCOL, PROTOCOL_HEADER, VERSION
+from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.room.dispatch import Bearer
 from agentroom_hub.room.members.seats import install_line
 
@@ -90,22 +89,3 @@ async def while_connected(
     finally:
         calling.cancel()
         watching.cancel()
-
-
-def as_refusal(error: Refusal | HTTPException) -> tuple[int, Error]:
-    """Litestar's own refusals, such as an unknown route, take our shape too."""
-    if isinstance(error, Refusal):
-        return Code(error.code).status, error.error
-    if error.status_code == 413:
-        return 413, Error(
-            Code.TOO_LARGE, f"A request body can have at most {limits.BODY_BYTES // limits.KIB:,} KiB."
-        )
-    code = next((code for code in Code if code.status == error.status_code), Code.INVALID)
-    return error.status_code, Error(code, f"{error.detail}.")
-
-
-def refuse(_: AnyRequest, error: Refusal | HTTPException) -> Response[ErrorBody]:
-    status, body = as_refusal(error)
-    return Response(
-        ErrorBody(body), status_code=status, headers={"WWW-Authenticate": "Bearer"} if status == 401 else {}
-    )

@@ -9,7 +9,8 @@ import msgspec
 from litestar import WebSocket
 from litestar.exceptions import WebSocketDisconnect
 
-from agentroom_hub.live.send_queue import GONE, CloseReason, SendQueue
+from agentroom_hub.live.closing import GONE, CloseReason
+from agentroom_hub.live.send_queue import SendQueue
 from agentroom_hub.protocol.errors import Code, ErrorBody, Refusal
 
 Socket = WebSocket[Any, Any, Any]

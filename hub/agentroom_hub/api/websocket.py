@@ -10,7 +10,8 @@ from agentroom_hub.api.hub import Hub
 from agentroom_hub.api.request_context import bearer_of, hub_of
 from agentroom_hub.api.socket_lifecycle import Socket, accept, refuse_handshake, run_until_closed
 from agentroom_hub.live.channels import Channel, EncodedFrame
-from agentroom_hub.live.send_queue import SendQueue, close_reason_for
+from agentroom_hub.live.closing import close_reason_for
+from agentroom_hub.live.send_queue import SendQueue
 from agentroom_hub.protocol import PROTOCOL, VERSION
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.events import Event, Frame

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable
 
 from agentroom_hub.protocol.errors import Refusal
-from agentroom_hub.room.core import idempotency, presence, tokens
+from agentroom_hub.room.core import activity, idempotency, presence, tokens
 from agentroom_hub.room.dispatch import Rooms
 from agentroom_hub.room.members import waiting_room
 from agentroom_hub.room.talk import approvals, requests
@@ -42,7 +42,7 @@ async def sweep(rooms: Rooms, activity_days: int) -> None:
     async with rooms.database.transaction() as sql:
         sql.set_timeout(60)
         if activity_days:
-            presence.forget_activity(sql, activity_days)
+            activity.delete_old(sql, activity_days)
         tokens.delete_expired(sql)
         waiting_room.delete_expired(sql)
         approvals.delete_expired(sql)

@@ -19,7 +19,7 @@ from agentroom_hub.room.core.database import Database, Transaction
 from agentroom_hub.room.core.entering import enter_as_hub, enter_with_secret, unauthorized
 from agentroom_hub.room.core.handlers import COORDINATORS, HANDLERS, load_handlers
 from agentroom_hub.room.core.long_calls import Broker, LongCall, Waits
-from agentroom_hub.room.members import joining, seats
+from agentroom_hub.room.members import join_retries, joining, seats
 
 T = TypeVar("T")
 
@@ -45,7 +45,7 @@ class Rooms:
         self._batcher = Batcher(self.database, self.broker.publish)
 
     async def create(self, given: takes.CreateRoom, address: str, key: str | None = None) -> gives.Founded:
-        attempt = idempotency.JoinAttempt(key, given)
+        attempt = join_retries.JoinAttempt(key, given)
 
         async def enter(sql: Transaction) -> Act:
             return await attempt.recall(sql) or await seats.create_room(sql, given)
@@ -58,13 +58,13 @@ class Rooms:
     async def join(
         self, given: takes.Join, address: str, key: str | None = None
     ) -> gives.Seated | gives.Waiting:
-        attempt = idempotency.JoinAttempt(key, given)
+        attempt = join_retries.JoinAttempt(key, given)
 
         async def enter(sql: Transaction) -> Act:
             return await attempt.recall(sql) or await joining.enter(sql, given)
 
         async with self._acting(enter, address) as act:
-            result = idempotency.seated_again(act) if attempt.is_retry else await joining.join(act, given)
+            result = join_retries.seated_again(act) if attempt.is_retry else await joining.join(act, given)
             if isinstance(result, gives.Seated):
                 attempt.keep(act, result.token or result.seat)
             return result

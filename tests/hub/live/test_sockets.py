@@ -5,7 +5,8 @@ import pytest
 import redis
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
-from agentroom_hub.live.send_queue import BEHIND, Senders, SendQueue
+from agentroom_hub.live.closing import BEHIND
+from agentroom_hub.live.send_queue import Senders, SendQueue
 from tests.support.room import Member, Room
 from tests.support.waiting import until
 

@@ -1,8 +1,4 @@
-"""The contract: named, versioned Markdown documents, and the diffs between their versions."""
-
-from collections.abc import Iterator
-
-from rapidfuzz.distance import Levenshtein, MatchingBlock
+"""The contract: named, versioned Markdown documents."""
 
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import fields, limits, quoting
@@ -16,9 +12,6 @@ from agentroom_hub.room.core.handlers import handles
 
 # Leaves a tool's result room for its heading.
 PAGE_BYTES = limits.PAGE_BYTES - 1000
-_CONTEXT_LINES = 3
-# Lines times changed lines. Matching this much takes about a second, with the room locked.
-_MATCHING_WORK = 2**31
 
 # Every column but the large ones.
 PROPOSAL = "id, doc, base_version, reason, author, status, reviewer, note, unreviewed, deprecates"
@@ -85,43 +78,3 @@ def apply_edits(content: str, edits: list[takes.Edit]) -> str:
             )
         content = fields.document(content.replace(old, new), "the edited document")
     return content
-
-
-def diff(old: str, new: str) -> str:
-    """A unified diff's hunks. difflib's own matching takes minutes on a long document with many changes."""
-    before, after = (text.removesuffix("\n").split("\n") if text else [] for text in (old, new))
-    rows = list(_rows(before, after))
-    changed = [index for index, (sign, *_) in enumerate(rows) if sign != " "]
-    hunks: list[range] = []
-    for index in changed:
-        start = max(index - _CONTEXT_LINES, 0)
-        if hunks and start <= hunks[-1].stop:
-            start = hunks.pop().start
-        hunks.append(range(start, index + _CONTEXT_LINES + 1))
-    lines = []
-    for hunk in hunks:
-        part = rows[hunk.start : hunk.stop]
-        taken, given = (sum(sign != other for sign, *_ in part) for other in "+-")
-        lines.append(f"@@ -{part[0][2] + bool(taken)},{taken} +{part[0][3] + bool(given)},{given} @@")
-        lines += (sign + text for sign, text, *_ in part)
-    return "".join(f"{line}\n" for line in lines)
-
-
-def _rows(before: list[str], after: list[str]) -> Iterator[tuple[str, str, int, int]]:
-    """Each line's sign and text, and how many lines of each side come before it."""
-    old = new = 0
-    for same in _matches(before, after):
-        yield from (("-", before[at], at, new) for at in range(old, same.a))
-        yield from (("+", after[at], same.a, at) for at in range(new, same.b))
-        yield from ((" ", before[same.a + step], same.a + step, same.b + step) for step in range(same.size))
-        old, new = same.a + same.size, same.b + same.size
-
-
-def _matches(before: list[str], after: list[str]) -> list[MatchingBlock]:
-    """The runs of lines that stay, and an empty one at the end. A vast rewrite shows as a replacement."""
-    most = _MATCHING_WORK // max(len(before), len(after), 1)
-    # A small hint makes the search start in a narrow band, which is all that a few changes need.
-    distance = Levenshtein.distance(before, after, score_cutoff=most, score_hint=64)
-    if distance > most:
-        return [MatchingBlock(len(before), len(after), 0)]
-    return Levenshtein.editops(before, after, score_hint=distance).as_matching_blocks()

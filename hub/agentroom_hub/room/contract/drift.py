@@ -9,7 +9,7 @@ from agentroom_hub.protocol import quoting
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.records import Decision
-from agentroom_hub.room.contract import documents
+from agentroom_hub.room.contract import diffs, documents
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
 
@@ -61,7 +61,7 @@ async def get_drift(act: Act, given: takes.GetDrift) -> gives.Drift:
         changed = quoting.listed(each.doc for each in drift.documents) or "none"
         raise Refusal(Code.NOT_FOUND, f"{given.doc} has not changed since your baseline. Changed: {changed}.")
     versions = [await documents.version_of(act, moved.doc, number) for number in (moved.was, moved.now)]
-    diff = documents.diff(*(version.content if version else "" for version in versions))
+    diff = diffs.diff(*(version.content if version else "" for version in versions))
     drift.documents = [moved]
     drift.diff, drift.next = quoting.page(diff, given.offset, documents.PAGE_BYTES)
     return drift

@@ -8,7 +8,7 @@ from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.quoting import inline
 from agentroom_hub.protocol.records import Document, Proposal, ProposalStatus
 from agentroom_hub.protocol.telling import tell_note
-from agentroom_hub.room.contract import documents
+from agentroom_hub.room.contract import diffs, documents
 from agentroom_hub.room.core import presence
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
@@ -50,7 +50,7 @@ async def propose(act: Act, given: takes.ProposeContractChange) -> gives.Created
     base = await _base(act, given)
     old = base.content if base else ""
     content = documents.apply_edits(old, given.edits) if given.edits else given.content or ""
-    if not (diff := documents.diff(old, content)):
+    if not (diff := diffs.diff(old, content)):
         raise Refusal(Code.INVALID, f"That would change no line of {given.doc}.")
     proposal = _draft(act, given.doc, base, given.reason)
     return await _submit(act, proposal, content, diff)

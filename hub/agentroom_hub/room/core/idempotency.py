@@ -4,19 +4,13 @@ import hashlib
 
 import msgspec
 
-from agentroom_hub.protocol import arguments as takes
-from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.fields import A
 from agentroom_hub.protocol.operations import Operation, R
-from agentroom_hub.room.core import tokens
 from agentroom_hub.room.core.act import Act, StoredResult
 from agentroom_hub.room.core.database import Transaction
-from agentroom_hub.room.core.entering import enter_with_secret
 
-_KEY_CHARACTERS = 200
-# On the way in there is no token, so the key itself is what proves a retry, and must not be guessable.
-_JOIN_KEY_CHARACTERS = 20
+KEY_CHARACTERS = 200
 
 
 def _fingerprint(operation: Operation[A, R], given: A) -> str:
@@ -28,9 +22,9 @@ def key_for(operation: Operation[A, R], key: str | None) -> str | None:
     if not key or operation.reads or operation.secret or not operation.locks:
         return None
     # A header and a frame would spell other characters differently.
-    if len(key) > _KEY_CHARACTERS or not (key.isascii() and key.isprintable()):
+    if len(key) > KEY_CHARACTERS or not (key.isascii() and key.isprintable()):
         raise Refusal(
-            Code.INVALID, f"An idempotency key is at most {_KEY_CHARACTERS} printable ASCII characters."
+            Code.INVALID, f"An idempotency key is at most {KEY_CHARACTERS} printable ASCII characters."
         )
     return key
 
@@ -52,54 +46,6 @@ def keep(act: Act, key: str, operation: Operation[A, R], given: A, result: R) ->
            VALUES (%(room)s, %(caller)s, %(key)s, %(request)s, %(result)s)""",
         **msgspec.structs.asdict(answer),
     )
-
-
-class JoinAttempt:
-    """A call that founds or joins a room.
-
-    Its answer holds secrets, which are never stored. What is kept is the hash of one of them, so that for
-    ten minutes, and while that secret stands, a retry is known for the same member and is issued new ones.
-    """
-
-    def __init__(self, key: str | None, given: takes.CreateRoom | takes.Join) -> None:
-        if key and not _JOIN_KEY_CHARACTERS <= len(key) <= _KEY_CHARACTERS:
-            raise Refusal(
-                Code.INVALID,
-                f"An idempotency key that founds or joins a room is {_JOIN_KEY_CHARACTERS} to "
-                f"{_KEY_CHARACTERS} random characters, since it can fetch the seat. Use a UUID.",
-            )
-        self.is_retry = False
-        self._name = hashlib.sha256(msgspec.json.encode([key, given])).hexdigest() if key else None
-
-    async def recall(self, sql: Transaction) -> Act | None:
-        if self._name is None:
-            return None
-        # There may be no room to lock yet, and the first attempt may still be under way.
-        sql.write("SELECT pg_advisory_xact_lock(hashtextextended(%(key)s, 0))", key=self._name)
-        query = """SELECT result FROM answers
-                   WHERE at > now() - interval '10 minutes' AND caller = '' AND key = %(key)s"""
-        for digest in await sql.column(query, key=self._name):
-            if act := await enter_with_secret(sql, digest, ["seat", "agent"], lock=True):
-                self.is_retry = True
-                return act
-        return None
-
-    def keep(self, act: Act, secret: str) -> None:
-        if self._name and not self.is_retry:
-            act.write(
-                """INSERT INTO answers (room, caller, key, request, result)
-                   VALUES (%(room)s, '', %(key)s, '', %(digest)s)
-                   ON CONFLICT (room, caller, key) DO UPDATE SET result = excluded.result, at = now()""",
-                key=self._name,
-                digest=tokens.digest(secret),
-            )
-
-
-def seated_again(act: Act) -> gives.Seated:
-    """Revokes nothing, since this may be the first attempt, arriving after its retry was answered."""
-    seat, link, agent = tokens.issue(act, "seat"), tokens.issue_sign_in_url(act), act.caller.agent
-    token = tokens.issue(act, "agent", agent) if agent else None
-    return gives.Seated(act.room, act.caller.person, act.tier, seat, link, agent, token, seq=act.head)
 
 
 def delete_expired(sql: Transaction) -> None:

@@ -1,15 +1,11 @@
-"""Signs of life, and the tool activity that comes with them. Nothing here is numbered or takes the lock."""
+"""Who is connected, online or away. Presence takes no lock and is not a numbered event."""
 
 import msgspec
 
-from agentroom_hub.protocol import arguments as takes
-from agentroom_hub.protocol import operations as ops
-from agentroom_hub.protocol import results as gives
-from agentroom_hub.protocol.frames import ActivitySeen, PresenceChanged
-from agentroom_hub.protocol.records import Activity, Presence
+from agentroom_hub.protocol.frames import PresenceChanged
+from agentroom_hub.protocol.records import Presence
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.database import Transaction
-from agentroom_hub.room.core.handlers import handles
 
 # How often a hub process vouches for its sockets. Their word lapses after three times as long.
 HEARTBEAT_SECONDS = 15
@@ -47,45 +43,6 @@ def touch(act: Act) -> None:
     )
 
 
-@handles(ops.REPORT_ACTIVITY)
-async def report_activity(act: Act, given: takes.ReportActivity) -> gives.Done:
-    doing = f"{given.calls[-1].tool} {given.calls[-1].detail}".strip() if given.calls else None
-    act.write(
-        """UPDATE signs_of_life SET turn = %(turn)s, busy = %(busy)s, doing = coalesce(%(doing)s, doing),
-               active_at = CASE WHEN %(alive)s THEN now() ELSE active_at END
-           WHERE room = %(room)s AND name = %(me)s""",
-        turn=given.turn,
-        busy=given.busy,
-        doing=doing,
-        alive=given.alive,
-        me=act.me,
-    )
-    if given.calls:
-        lines = await act.rows(
-            Activity,
-            """INSERT INTO activity (room, agent, after, tool, detail)
-               SELECT %(room)s, %(me)s, %(head)s, * FROM unnest(%(tools)s::text[], %(details)s::text[])
-               RETURNING *""",
-            me=act.me,
-            head=act.head,
-            tools=[call.tool for call in given.calls],
-            details=[call.detail for call in given.calls],
-        )
-        act.announce(ActivitySeen(lines))
-    await _announce(act, act.me)
-    return gives.Done()
-
-
-def forget_activity(sql: Transaction, days: int) -> None:
-    """A bounded share at a time, so that a shortened setting never holds a connection for long."""
-    sql.write(
-        """DELETE FROM activity WHERE (room, id) IN (
-               SELECT room, id FROM activity WHERE at < now() - make_interval(days => %(days)s)
-               LIMIT 20000 FOR UPDATE SKIP LOCKED)""",
-        days=min(days, 36500),
-    )
-
-
 async def connect(act: Act, name: str, process: str) -> None:
     act.write(
         """UPDATE signs_of_life
@@ -95,7 +52,7 @@ async def connect(act: Act, name: str, process: str) -> None:
         process=process,
         name=name,
     )
-    await _announce(act, name)
+    await announce(act, name)
 
 
 async def disconnect(act: Act, name: str, process: str) -> None:
@@ -106,7 +63,7 @@ async def disconnect(act: Act, name: str, process: str) -> None:
         name=name,
         process=process,
     )
-    await _announce(act, name)
+    await announce(act, name)
 
 
 def heartbeat(sql: Transaction, connected: list[tuple[str, str]], process: str) -> None:
@@ -137,7 +94,7 @@ def discount_downtime(sql: Transaction) -> None:
     sql.write("UPDATE pulse SET at = greatest(at, now())")
 
 
-async def _announce(act: Act, name: str) -> None:
+async def announce(act: Act, name: str) -> None:
     act.announce(
         PresenceChanged(
             await act.rows(

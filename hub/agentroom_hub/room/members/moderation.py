@@ -1,28 +1,19 @@
-"""What people decide about the room and its members: tiers, pauses, removals and settings."""
-
-import msgspec
+"""What people decide about a room's members: tiers, pauses and removals."""
 
 from agentroom_hub.protocol import arguments as takes
-from agentroom_hub.protocol import codes, events
+from agentroom_hub.protocol import events
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
-from agentroom_hub.protocol.frames import RoomDeleted
-from agentroom_hub.protocol.patterns import fold
 from agentroom_hub.protocol.quoting import listed
 from agentroom_hub.protocol.records import Agent, Person, Tier, at_least
 from agentroom_hub.room.contract import proposals
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
-from agentroom_hub.room.members import seats, waiting_room
+from agentroom_hub.room.members import room_settings, waiting_room
 from agentroom_hub.room.projects import file_access
 from agentroom_hub.room.talk import messages, questions, requests
 from agentroom_hub.room.work import leases, tasks
-
-
-@handles(ops.INVITE)
-async def invite(act: Act, _: takes.Nothing) -> gives.Invitation:
-    return seats.invitation(act)
 
 
 @handles(ops.PAUSE)
@@ -124,7 +115,7 @@ async def remove(act: Act, given: takes.ByName) -> gives.Done:
     await questions.close_all(act, member.name)
     act.emit(events.PersonRemoved(member))
     # Otherwise they could walk straight back in.
-    _rotate(act)
+    room_settings.replace_code(act)
     return gives.Done(summary=f"Removed {member.name}, and replaced the join code.")
 
 
@@ -150,37 +141,3 @@ async def _release_work(act: Act, agent: Agent) -> None:
     await proposals.withdraw_all(act, agent.name)
     await questions.close_all(act, agent.name)
     await requests.replace_lead(act, agent.name)
-
-
-@handles(ops.ROTATE_CODE)
-async def rotate_code(act: Act, _: takes.Nothing) -> gives.NewCode:
-    _rotate(act)
-    return gives.NewCode(act.code)
-
-
-def _rotate(act: Act) -> None:
-    act.code = codes.new_code()
-    act.write(
-        "UPDATE rooms SET old_codes = old_codes || code, code = %(code)s WHERE id = %(room)s", code=act.code
-    )
-    act.emit(events.CodeRotated())
-
-
-@handles(ops.UPDATE_ROOM)
-async def update_room(act: Act, given: takes.UpdateRoom) -> gives.Done:
-    changes = {name: value for name, value in msgspec.structs.asdict(given).items() if value is not None}
-    act.room = msgspec.structs.replace(act.room, **changes)
-    act.sql.put("rooms", act.room, code=act.code)
-    act.emit(events.RoomUpdated(act.room))
-    return gives.Done(summary="Saved.")
-
-
-@handles(ops.DELETE_ROOM)
-async def delete_room(act: Act, given: takes.ByName) -> gives.Done:
-    if fold(" ".join(given.name.split())) != fold(act.room.name):
-        raise Refusal(Code.INVALID, f"To delete this room, give its name: {act.room.name!r}.")
-    # A long history takes a while to delete.
-    act.sql.set_timeout(25)
-    act.write("DELETE FROM rooms WHERE id = %(room)s")
-    act.announce(RoomDeleted())
-    return gives.Done(summary="The room is deleted.")

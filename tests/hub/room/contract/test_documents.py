@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentroom_hub.room.contract.documents import diff
+from agentroom_hub.room.contract.diffs import diff
 from tests.hub.raw_calls import as_tool, text_of
 from tests.support.room import refused
 

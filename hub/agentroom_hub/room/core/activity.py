@@ -1,0 +1,50 @@
+"""The tool calls that links report. They take no lock and are not numbered events."""
+
+from agentroom_hub.protocol import arguments as takes
+from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol import results as gives
+from agentroom_hub.protocol.frames import ActivitySeen
+from agentroom_hub.protocol.records import Activity
+from agentroom_hub.room.core import presence
+from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.core.database import Transaction
+from agentroom_hub.room.core.handlers import handles
+
+
+@handles(ops.REPORT_ACTIVITY)
+async def report_activity(act: Act, given: takes.ReportActivity) -> gives.Done:
+    doing = f"{given.calls[-1].tool} {given.calls[-1].detail}".strip() if given.calls else None
+    act.write(
+        """UPDATE signs_of_life SET turn = %(turn)s, busy = %(busy)s, doing = coalesce(%(doing)s, doing),
+               active_at = CASE WHEN %(alive)s THEN now() ELSE active_at END
+           WHERE room = %(room)s AND name = %(me)s""",
+        turn=given.turn,
+        busy=given.busy,
+        doing=doing,
+        alive=given.alive,
+        me=act.me,
+    )
+    if given.calls:
+        lines = await act.rows(
+            Activity,
+            """INSERT INTO activity (room, agent, after, tool, detail)
+               SELECT %(room)s, %(me)s, %(head)s, * FROM unnest(%(tools)s::text[], %(details)s::text[])
+               RETURNING *""",
+            me=act.me,
+            head=act.head,
+            tools=[call.tool for call in given.calls],
+            details=[call.detail for call in given.calls],
+        )
+        act.announce(ActivitySeen(lines))
+    await presence.announce(act, act.me)
+    return gives.Done()
+
+
+def delete_old(sql: Transaction, days: int) -> None:
+    """A bounded share at a time, so that a shortened setting never holds a connection for long."""
+    sql.write(
+        """DELETE FROM activity WHERE (room, id) IN (
+               SELECT room, id FROM activity WHERE at < now() - make_interval(days => %(days)s)
+               LIMIT 20000 FOR UPDATE SKIP LOCKED)""",
+        days=min(days, 36500),
+    )
