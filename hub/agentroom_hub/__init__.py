@@ -1,1 +1,1 @@
-"""The hub: the rules of the room, its storage and its doors."""
+"""The hub: a room's rules, their storage, and the API that serves them."""

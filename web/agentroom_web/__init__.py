@@ -1,1 +1,1 @@
-"""The conference page, and the app that serves it beside the API."""
+"""The room's web page, and the app that serves it beside the API."""

@@ -1,4 +1,4 @@
-"""Assembles the app: the doors and the page, around one hub."""
+"""Assembles the app: the API and the page, around one hub."""
 
 import asyncio
 import logging
@@ -77,7 +77,7 @@ def _before_stopping(callback: Callable[[], None]) -> None:
 
 
 def explain(request: AnyRequest, error: Exception) -> Response[Any]:
-    """A form gets a line to show, a browser a page, and a program JSON."""
+    """Renders an error: as a fragment for a form, as a page for a browser, and as JSON for a program."""
     refusal = error if isinstance(error, Refusal | HTTPException) else None
     status, reason = as_refusal(refusal or InternalServerException("The hub met a fault, and has logged it"))
     if "hx-request" in request.headers:

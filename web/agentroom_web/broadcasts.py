@@ -121,7 +121,7 @@ class Broadcasts:
 
     @contextmanager
     def watch(self, room: str, head: int, queue: SendQueue, person: str) -> Iterator[None]:
-        """The line gets the whole scene and then every change, so a page needs no cursor to resume."""
+        """The queue gets the whole page state and then every change, so a page needs no cursor to resume."""
         broadcast = self._by_room.get(room)
         if broadcast is None or broadcast.task.done():
             broadcast = self._by_room[room] = Broadcast(self._hub, room, head)

@@ -1,4 +1,4 @@
-"""What a browser brings: a cookie for each of its rooms, and a wish for pages."""
+"""Signing a browser in, with one cookie for each of its rooms."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager

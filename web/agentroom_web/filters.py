@@ -28,7 +28,7 @@ def _drop_styles(state: StateCore) -> None:
 
 
 def _fit_to_the_room(state: StateCore) -> None:
-    """A block runs in its own direction, the keyboard can scroll a table, and a link leaves the room open."""
+    """Sets each block's text direction, lets the keyboard scroll a table, and opens links in a new tab."""
     for token in state.tokens:
         if token.level == 0 and token.nesting == 1:
             token.attrs["dir"] = "auto"
@@ -106,7 +106,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def colour(arrival: int | None) -> str:
-    """Someone who has left has none."""
+    """The CSS class of a member's colour. `arrival` is None for someone who has left."""
     return "gone" if arrival is None else f"c{(arrival - 1) % _PALETTE}"
 
 

@@ -30,7 +30,7 @@ def arguments_from(form: dict[str, str], kind: type[A]) -> A:
         if form.get(field.name) == "" and not field.required and kind not in _EDITS:
             del values[field.name]
         elif field.name in form:
-            # What does not convert is refused below, in the words that every door uses.
+            # What does not convert is refused below, with the same message as in the API.
             with suppress(msgspec.ValidationError):
                 values[field.name] = _value(form[field.name], field.type)
     return read_arguments(msgspec.json.encode(values), kind)

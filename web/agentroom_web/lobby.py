@@ -1,4 +1,4 @@
-"""Getting in: the front page, a browser's rooms, and the three ways to a seat."""
+"""The front page, a browser's list of rooms, and creating, joining or signing in to one."""
 
 from typing import Any
 

@@ -1,6 +1,6 @@
 """All that a room's page shows at one instant, as fragments that are the same for every reader.
 
-A page load and a live update are both made from a scene, which is why the two cannot disagree.
+A page load and a live update are both made from a `PageState`, which is why the two cannot disagree.
 """
 
 from collections.abc import Awaitable, Callable
@@ -22,7 +22,7 @@ _DECISIONS = 3
 
 
 class PageData(NamedTuple):
-    """What a scene is drawn from. Drawing comes after the transaction, so it holds no connection."""
+    """What a `PageState` is rendered from. Rendering follows the transaction, so it holds no connection."""
 
     colours: dict[str, int]
     # By the id of the panel's element, which is also the name of its template.
@@ -58,10 +58,10 @@ _WORK: dict[str, Callable[[Act], Awaitable[object]]] = {
 
 
 async def read(act: Act, same_work_as: "PageState | None" = None) -> PageData:
-    """Most changes are talk and tool calls, which leave the panels about the work as they were."""
+    """Reuses the work panels of `same_work_as`, if given: messages and tool calls do not change them."""
     agents = act.roster.agents
     panels: dict[str, object] = {
-        # An open view reads itself again when this moves.
+        # An open view reloads when this changes.
         "head": act.head,
         "welcome": not agents,
         "name": act.room.name,
@@ -87,7 +87,7 @@ class PageState:
 
     @classmethod
     def draw(cls, room: str, data: PageData, before: "PageState | None" = None) -> "PageState":
-        """Renders only what differs from the scene before."""
+        """Renders only what differs from the previous state."""
         state = cls(room, data.colours, {}, {})
         drawn = before.panels | before.entries if before and before.colours == state.colours else {}
 
@@ -107,12 +107,12 @@ class PageState:
 
     @cached_property
     def whole(self) -> str:
-        """Brings a page to this scene from any state at all."""
+        """Brings a page to this state, whatever it showed before."""
         panels = [swap(key, "outerMorph", panel.html) for key, panel in self.panels.items()]
         return "".join([*panels, swap("feed", "innerMorph", self.feed_html)])
 
     def since(self, before: "PageState") -> str:
-        """Brings a page from the scene before to this one. Entries that have aged out stay on it."""
+        """Brings a page from the previous state to this one. Entries that have aged out stay on it."""
         someone_left = before.colours.keys() - self.colours.keys()
         if someone_left or next(iter(self.entries)) not in before.entries:
             return self.whole
@@ -134,7 +134,7 @@ class PageState:
         return "".join(swaps)
 
     def revise(self, subjects: list[feed.FeedMessage | feed.FeedProposal]) -> str:
-        """Updates messages and proposals that have aged out of the scene, on pages that still show them."""
+        """Updates messages and proposals that have aged out of this state, on pages that still show them."""
         shown = [
             each.source.subject for each in self.entries.values() if isinstance(each.source, feed.FeedEvent)
         ]

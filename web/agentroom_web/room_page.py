@@ -1,4 +1,4 @@
-"""The conference room: its page, the socket that keeps it live, and the door for its forms."""
+"""A room's page, the socket that keeps it live, and the route that its forms post to."""
 
 from contextlib import AsyncExitStack
 

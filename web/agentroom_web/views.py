@@ -28,7 +28,7 @@ ROUTES: list[HTTPRouteHandler] = []
 
 
 class ViewParams(Arguments):
-    """All that a view's path and query can say."""
+    """The parameters that a view's path and query string may hold."""
 
     name: str = ""
     id: Id = 1

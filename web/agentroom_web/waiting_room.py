@@ -21,7 +21,7 @@ def begin(request: AnyRequest, waiting: Waiting) -> Response[str]:
 
 @get(_PATH)
 async def wait(request: AnyRequest) -> Response[str]:
-    """The page asks for itself again and again, which keeps its place and ends in the room."""
+    """The page polls this route, which keeps the ticket alive, and redirects to the room once admitted."""
     if not (ticket := request.cookies.get(_TICKET)):
         return Redirect("/room", status_code=303, headers=HEADERS)
     given = forms.arguments_from({"ticket": ticket}, takes.Join)

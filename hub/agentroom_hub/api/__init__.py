@@ -1,1 +1,1 @@
-"""The doors: HTTP, websocket and MCP. None of them holds a rule."""
+"""Serves the operations over HTTP, websocket and MCP. It holds no rule of the room."""

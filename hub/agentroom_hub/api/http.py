@@ -1,4 +1,4 @@
-"""The HTTP door."""
+"""The HTTP routes."""
 
 from typing import Any
 

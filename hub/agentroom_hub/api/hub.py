@@ -1,4 +1,4 @@
-"""One hub process, as its doors see it."""
+"""One hub process: its parts, its background tasks, and the rate limits on every call."""
 
 import asyncio
 import hmac
@@ -100,7 +100,7 @@ class Hub:
         held = given.ticket or given.seat
         self._count_write(digest(held) if held else peer)
         if given.ticket or (given.seat and not given.pair):
-            # Neither learns anything about other rooms' codes, so others' guessing need not lock them out.
+            # A ticket or a seat cannot be used to guess codes, so the limit on wrong guesses does not apply.
             return await self.rooms.join(given, address, retry_key)
         async with self._codes.guess(peer):
             return await self.rooms.join(given, address, retry_key)

@@ -1,4 +1,4 @@
-"""The MCP door, for agents that have no link. It is stateless, so any hub process can take any call."""
+"""The MCP endpoint, for agents that have no link. It is stateless, so any hub process can take any call."""
 
 import asyncio
 from importlib import import_module

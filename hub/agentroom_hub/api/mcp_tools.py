@@ -70,7 +70,7 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> t
 
 
 async def _reminder(hub: Hub, bearer: Bearer) -> str:
-    """With no hook to carry them, interrupts and questions ride on every result."""
+    """These agents have no hooks, so interrupts and questions are appended to every tool result."""
     with suppress(Refusal):
         async with hub.rooms.as_bearer(bearer, lock=True) as act:
             return await inbox.remind(act, inbox.PROMPT)

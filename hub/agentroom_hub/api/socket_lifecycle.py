@@ -1,4 +1,4 @@
-"""The life of any websocket, the page's included: refusing it, running it, and hanging up."""
+"""Refusing, running and closing a websocket, for the API and the page alike."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -42,7 +42,7 @@ async def accept(socket: Socket) -> bool:
 
 
 async def run_until_closed(socket: Socket, queue: SendQueue, work: Coroutine[Any, Any, None]) -> None:
-    """Runs the work on an accepted socket until the other side leaves or the line is ended."""
+    """Runs the work on an accepted socket until the other side leaves or the hub ends the queue."""
     running = asyncio.create_task(_run(queue, work))
     either: list[asyncio.Future[Any]] = [running, queue.ended]
     try:
@@ -59,7 +59,7 @@ async def run_until_closed(socket: Socket, queue: SendQueue, work: Coroutine[Any
 
 
 async def _run(queue: SendQueue, work: Coroutine[Any, Any, None]) -> None:
-    """The other side can leave just as the line is ended, when nobody is waiting for this any more."""
+    """Catches errors here, since the client may leave after nobody is awaiting this task any more."""
     try:
         await work
     except* Refusal:

@@ -46,7 +46,7 @@ class Guesses:
     def __init__(self, what: str) -> None:
         self._by_address = Throttle(limits.WRONG_GUESSES_PER_MINUTE, what)
         self._in_all = Throttle(10 * limits.WRONG_GUESSES_PER_MINUTE, what)
-        # Or a thousand sent at once would all pass the check before the first was found wrong.
+        # Without this limit, a thousand guesses sent at once would pass the check before one was found wrong.
         self._slots = asyncio.Semaphore(4)
 
     @asynccontextmanager

@@ -1,4 +1,4 @@
-"""The websocket door: every event after a sequence number, and calls over the same connection."""
+"""The websocket endpoint: every event after a sequence number, and calls over the same connection."""
 
 import asyncio
 from contextlib import AsyncExitStack
@@ -66,7 +66,7 @@ class _Client:
         self._after = after
 
     def on_frame(self, encoded: EncodedFrame) -> None:
-        # The channel may lag behind what this client has seen, and behind what it was admitted on.
+        # The channel may deliver events that this client already has, or that came before it connected.
         seq = encoded.frame.seq if isinstance(encoded.frame, Event) else None
         if (seq is None or seq > self._hello.head) and (
             reason := close_reason_for(encoded.frame, self._caller)

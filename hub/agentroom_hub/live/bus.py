@@ -1,4 +1,4 @@
-"""Redis pub/sub between hub processes. It only makes things fast: what it loses is mended from Postgres."""
+"""Redis pub/sub between hub processes. It only makes things fast: a lost event is read from Postgres."""
 
 import asyncio
 import logging

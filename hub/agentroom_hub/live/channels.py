@@ -14,7 +14,7 @@ from agentroom_hub.protocol.frames import Reset, RoomDeleted, read_frame
 from agentroom_hub.room.core import event_log
 from agentroom_hub.room.core.database import Database
 
-# Two processes' publishes often cross. The earlier one gets this long to arrive before Postgres is asked.
+# Events from two processes often arrive out of order. A missing one gets this long before Postgres is asked.
 _OUT_OF_ORDER_SECONDS = 0.01
 
 
@@ -96,7 +96,7 @@ class Channels:
 
     @contextmanager
     def listen(self, room: str, head: int, listener: Listener) -> Iterator[Channel]:
-        """The listener hears all that follows the channel's head, which may differ from the `head` known."""
+        """The listener gets every event after the channel's own head, which may be before or after `head`."""
         channel = self._open.get(room) or self._open.setdefault(room, Channel(self._database, room, head))
         channel.listeners.add(listener)
         channel.expect(head)

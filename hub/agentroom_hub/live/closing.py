@@ -23,7 +23,7 @@ RESTORED = CloseReason(1012, "The database was restored.")
 def close_reason_for(frame: Frame, caller: Caller) -> CloseReason | None:
     """Whether this frame means that the caller's socket must not stay open."""
     match frame:
-        # First, since this is asked for every socket and is nearly always the answer.
+        # First, because it is by far the commonest frame, and this runs for every socket.
         case events.MessageSent():
             return None
         case RoomDeleted():

@@ -18,7 +18,7 @@ class Connections:
 
     @asynccontextmanager
     async def track(self, bearer: Bearer, caller: Caller) -> AsyncIterator[int]:
-        """Gives the room's head. Call it once listening: it checks the secret, so no removal slips by."""
+        """Yields the room's head. Subscribe first: this checks the secret again, so no removal is missed."""
         member = caller.room, caller.name
         self.sockets[member] += 1
         try:

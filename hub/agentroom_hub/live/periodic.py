@@ -1,4 +1,4 @@
-"""What every hub process does by the clock. Each chore is safe to run on all of them at once."""
+"""The chores that every hub process runs on a timer. Each is safe to run on all of them at once."""
 
 import asyncio
 import logging

@@ -8,14 +8,14 @@ from functools import lru_cache
 from agentroom_hub.live.closing import BEHIND, GONE, CloseReason
 from agentroom_hub.protocol import limits, quoting
 
-# Every socket of a broadcast asks about the same text.
+# Cached, because a broadcast measures the same text once for each socket.
 _size = lru_cache(maxsize=4)(quoting.size)
 
 
 class Senders:
-    """Empties lines one after another, since a task for each would cost half as much again as the sending.
+    """One task drains many queues in turn, since a task for each queue would add half to the cost of sending.
 
-    Each sender calls a stand-in, who finds nothing left to do unless a slow reader holds the first up.
+    Each task starts a spare one, which takes over the remaining queues if a slow reader blocks the first.
     """
 
     def __init__(self) -> None:

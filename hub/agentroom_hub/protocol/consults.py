@@ -47,7 +47,7 @@ class Consult(Struct, kw_only=True):
     suggestions: list[Suggestion] = []
     reviewer: str | None = None
     note: str = ""
-    # Those that accepting its plan created.
+    # The tasks that were created when its plan was accepted.
     tasks: list[int] = []
 
 

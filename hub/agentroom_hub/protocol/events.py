@@ -219,7 +219,7 @@ class AccessChanged(Event, tag="access.changed"):
 
 
 class FilesRead(Event, tag="files.read"):
-    """These files of the keeper's clone, or excerpts of them, were passed to whoever the event is by."""
+    """`by` was given these files, or excerpts of them, from the clone of the agent `keeper`."""
 
     keeper: str
     paths: list[str]

@@ -19,7 +19,7 @@ _NAME = re.compile(r"\w(?:[\w.'\u2019@+-]| (?! ))*")
 
 
 class Arguments(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
-    """A subclass tidies and checks its values in `__post_init__`, so that every door does."""
+    """A subclass tidies and checks its values in `__post_init__`, so every caller gets the same checks."""
 
 
 A = TypeVar("A", bound=Arguments)

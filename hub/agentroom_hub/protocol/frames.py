@@ -60,7 +60,7 @@ class NeedsChanged(Frame, tag="needs"):
 
 
 class ProjectChanged(Frame, tag="project"):
-    """Its card has changed."""
+    """The project's summary has changed."""
 
     project: str
 
@@ -86,7 +86,7 @@ class MachineReply(Frame):
 
 
 class Inquiry(MachineQuery, tag="inquiry"):
-    """For the keeper's link alone: search the shared files for `question`, or read `path`."""
+    """Asks the link of the agent `keeper` to search the shared files for `question`, or to read `path`."""
 
     keeper: str
     key: str

@@ -22,7 +22,7 @@ IDLE_ROUNDS = 20
 # Every write reads the whole roster, so it stays small.
 MEMBERS_IN_A_ROOM = 500
 PEOPLE_WAITING = 50
-# Of one asker's questions to projects, and of its requests for access.
+# The most open questions to projects that one asker may have, and likewise open requests for access.
 OPEN_WISHES = 50
 SHARED_FILE_BYTES = 1024 * KIB
 EXCERPTS = 6

@@ -27,11 +27,11 @@ class Operation(Generic[A, R]):
     # The lowest tier that may call it: a person's own, or for an agent its person's. None shuts them out.
     people: Tier | None = None
     agents: Tier | None = None
-    # Offered to models. The other operations of agents are their links' business.
+    # Offered to models as an MCP tool. An agent's other operations are called by its link.
     tool: bool = True
     # Takes the room's lock. The rest only read, or write what is never numbered.
     locks: bool = True
-    # Changes nothing that matters to the caller, so it is neither rate limited nor remembered for a retry.
+    # Safe to repeat, so it is not rate limited and its result is not stored for a retry.
     reads: bool = False
     # Its result is never stored.
     secret: bool = False
@@ -204,7 +204,7 @@ LIST_DECISIONS = Operation(
 )
 REPORT_TESTS = Operation(
     "report_tests", takes.ReportTests, gives.Done,
-    "Put the result of a test run, in one line, on your project and on a task (by default the one in hand).",
+    "Put the result of a test run, in one line, on your project and on a task (by default the one you hold).",
     agents="member",
 )
 SEARCH_ROOM = Operation(
@@ -392,7 +392,7 @@ GET_PROPOSED_TEXT = Operation(
 )
 LIST_PROJECTS = Operation(
     "list_projects", takes.Nothing, gives.Projects,
-    "Each project's card.",
+    "Each project's summary: its agents, stack, commit and last test run.",
     people="viewer", agents="viewer", tool=False, locks=False, reads=True,
 )
 LIST_ACCESS = Operation(
@@ -402,7 +402,7 @@ LIST_ACCESS = Operation(
 )
 REPORT_PROJECT = Operation(
     "report_project", takes.ReportProject, gives.Kinship,
-    "Say what this agent's clone is and where it stands, for its project's card.",
+    "Say what this agent's clone is and where it stands, for its project's summary.",
     agents="viewer", tool=False, locks=False,
 )
 ANSWER_INQUIRY = Operation(

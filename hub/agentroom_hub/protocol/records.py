@@ -213,7 +213,7 @@ class Message(Struct, kw_only=True):
     # Who must read it. Empty means every agent.
     to: list[str] = []
     reply_to: int | None = None
-    # Retells something that the feed already shows, for an agent's inbox alone.
+    # A notice repeats something that the feed already shows, so it goes only to an agent's inbox.
     notice: bool = False
     # Worth waking an idle agent for.
     wakes: bool = False
@@ -297,7 +297,7 @@ class Decision(Struct, kw_only=True):
 
 
 class Access(Struct):
-    """One agent's wish to read one file in the clone of another, its keeper."""
+    """One agent's request to read one file in another's clone. `keeper` is the agent of that clone."""
 
     id: int
     asker: str
@@ -310,7 +310,7 @@ class Access(Struct):
 
 class Excerpt(Struct):
     path: str
-    # That of the text's first line.
+    # The number of the text's first line.
     line: int
     text: str
 

@@ -127,6 +127,8 @@ class NewCode(Result):
 
 
 class Link(Result):
+    """A private sign-in URL."""
+
     link: str
 
 

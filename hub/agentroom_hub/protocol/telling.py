@@ -89,7 +89,7 @@ def _next_step(message: Message, reader: str) -> list[str]:
 
 
 def tell_note(note: str) -> str:
-    """What follows the news of a verdict."""
+    """A reviewer's note, to append to the message that gives their verdict."""
     return f" Their note:\n{quote(note)}" if note else ""
 
 
@@ -98,7 +98,7 @@ def task_name(task: Task) -> str:
 
 
 def tell_task(task: Task, home: str | None = DEFAULT_PROJECT) -> str:
-    """`home` is the reader's project, which goes without saying."""
+    """`home` is the reader's project, which is not mentioned."""
     facts = [f"{task.status} by {task.holder}" if task.holder else task.status]
     if task.project not in (None, home):
         facts.append(f"in project {task.project}")

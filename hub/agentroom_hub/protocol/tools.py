@@ -122,7 +122,7 @@ def tell_result(arguments: object, result: object, agent: Agent) -> str:
                 [summary, *quoting.within(excerpts, limits.PAGE_BYTES - quoting.size(summary))]
             )
         case _, gives.FileContent(project=project, path=path, content=content, next=rest):
-            # The other link pages it, but nothing makes that link one of ours.
+            # The other machine should have cut it to a page, but it may be running any client.
             text = quoting.clip(quote(content), limits.PAGE_BYTES - 1000)
             heading = f"{code(path)} of {project} (each line quoted with '> '):"
             return f"{heading}\n{text}{_goes_on('read_project_file', rest)}"

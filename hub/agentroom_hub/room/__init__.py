@@ -1,1 +1,1 @@
-"""The rules of the room and their SQL, a module per noun."""
+"""The rules of the room and their SQL, in a package for each area and a module for each noun."""

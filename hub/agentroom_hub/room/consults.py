@@ -62,7 +62,7 @@ async def share_consult(act: Act, given: consults.ShareConsult) -> gives.Created
 
 @handles(ops.SHARE_TURN)
 async def share_turn(act: Act, given: consults.ShareTurn) -> gives.Done:
-    consult = await _still_sitting(act, given.id)
+    consult = await _own_running(act, given.id)
     if consult.turns >= limits.PANEL_TURNS:
         raise Refusal(Code.TOO_LARGE, f"A panel takes at most {limits.PANEL_TURNS} turns.")
     consult.turns += 1
@@ -84,7 +84,7 @@ async def share_turn(act: Act, given: consults.ShareTurn) -> gives.Done:
 
 @handles(ops.END_CONSULT)
 async def end_consult(act: Act, given: consults.EndConsult) -> gives.Done:
-    consult = await _still_sitting(act, given.id)
+    consult = await _own_running(act, given.id)
     consult.status, consult.conclusion = given.outcome, given.conclusion
     consult.suggestions = given.suggestions
     _store(act, events.ConsultChanged(consult))
@@ -119,7 +119,7 @@ async def report_panel(act: Act, given: consults.ReportPanel) -> gives.Done:
     return gives.Done()
 
 
-async def _still_sitting(act: Act, id: int) -> Consult:
+async def _own_running(act: Act, id: int) -> Consult:
     consult = await by_id(act, id)
     if consult.agent != act.me:
         raise Refusal(Code.FORBIDDEN, f"Consult {id} is {consult.agent}'s.")

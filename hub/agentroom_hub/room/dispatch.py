@@ -1,4 +1,4 @@
-"""The way into any room: each call is one transaction, and what it emitted is published after the commit."""
+"""Runs a call: opens its transaction, checks the caller, runs the handler, and publishes its events."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -26,10 +26,10 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class Bearer:
-    """What a door knows of whoever is calling."""
+    """A caller whose secret has not been checked yet."""
 
     secret: str
-    # The hub's address, as links given to this bearer should have it.
+    # The hub's address, for the URLs that this caller is given.
     address: str = ""
 
 
@@ -70,7 +70,7 @@ class Rooms:
             return result
 
     async def sign_in(self, link: str) -> tuple[str, str]:
-        """Trades a private link's secret for its room's id and a browser's secret."""
+        """Trades the secret of a sign-in URL for its room's id and a browser's secret."""
 
         async def enter(sql: Transaction) -> Act:
             if act := await enter_with_secret(sql, tokens.digest(link), ["link"], lock=True):
@@ -160,7 +160,7 @@ class Rooms:
 
 
 async def _perform(act: Act, operation: Operation[A, R], given: A, key: str | None) -> R:
-    # Before the tier is checked, since the first try may itself have lowered it.
+    # This comes before the tier check, because the first try may itself have lowered the caller's tier.
     if key and (earlier := idempotency.recall(act, key, operation, given)):
         return earlier
     _check_caller(act, operation)
@@ -173,7 +173,7 @@ async def _perform(act: Act, operation: Operation[A, R], given: A, key: str | No
         idempotency.keep(act, key, operation, given, result)
     if act.caller.agent and operation.is_sign_of_life:
         if not operation.locks:
-            # A frozen transaction cannot update a row that has changed under it.
+            # A repeatable-read transaction cannot update a row that another has changed, so start a new one.
             act.sql.write("COMMIT")
             act.sql.begin()
         presence.touch(act)

@@ -1,4 +1,4 @@
-"""The operator's way to let an owner who has lost every seat back in. No door leads here."""
+"""The operator's way to let an owner who has lost every seat back in. It is not in the API."""
 
 import psycopg
 from msgspec import Struct

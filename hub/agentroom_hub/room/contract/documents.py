@@ -10,7 +10,7 @@ from agentroom_hub.protocol.records import Document, Proposal
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
 
-# Leaves a tool's result room for its heading.
+# Leaves space in a tool's result for its heading.
 PAGE_BYTES = limits.PAGE_BYTES - 1000
 
 # Every column but the large ones.

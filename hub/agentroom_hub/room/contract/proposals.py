@@ -73,7 +73,7 @@ def _draft(act: Act, doc: str, base: documents.Version | None, reason: str) -> P
 
 
 async def _submit(act: Act, proposal: Proposal, content: str, diff: str) -> gives.Created:
-    # A person could accept it anyway, so theirs waits for nobody.
+    # A person's proposal needs no reviewer, since they could accept it themselves.
     others = [agent for agent in act.roster.writing_agents() if act.caller.agent and agent.name != act.me]
     here = await presence.everyone(act)
     online = [agent.name for agent in others if here[agent.name].online and not agent.paused]
@@ -207,7 +207,7 @@ async def _close(act: Act, proposal: Proposal, status: ProposalStatus) -> None:
         id=proposal.id,
     )
     act.emit(events.ProposalClosed(proposal))
-    # There is nothing left to review, so nothing to hold the reviewer's edits for.
+    # The review is over, so the interrupt that asked for it must stop holding the reviewer's edits.
     if interrupt is not None:
         await receipts.close(act, interrupt, "acknowledged", [act.me], proposal.note)
         await receipts.close(act, interrupt, "waived", act.roster.agents)

@@ -34,7 +34,7 @@ class Caller(Struct, frozen=True):
     # For an agent, the person it belongs to.
     person: str = HUB
     agent: str | None = None
-    # What it showed at the door.
+    # The kind of secret that it presented. A "link" is a sign-in URL's.
     kind: Literal["seat", "agent", "browser", "link", "pair", "hub"] = "hub"
     digest: str = msgspec.field(default="", name="hash")
 
@@ -53,7 +53,7 @@ class Caller(Struct, frozen=True):
 
 
 class StoredResult(Struct):
-    """What a call with an idempotency key was told."""
+    """The result of a call that had an idempotency key, kept for a retry."""
 
     caller: str
     key: str
@@ -83,12 +83,12 @@ class Act:
     counters: dict[str, int]
     # The database's clock, the one that all hub processes share.
     now: datetime
-    # By caller and key, for the keys that it was entered with.
+    # By caller and idempotency key. Only the keys of this transaction's calls are loaded.
     stored_results: dict[tuple[str, str], StoredResult]
-    # Where the caller reached this hub, for the links that it is given.
+    # The hub's address, for the URLs that the caller is given.
     address: str = ""
     client_source: str | None = None
-    # To publish once committed. They are encoded at once, since their records may change again.
+    # Published after the commit. Each is encoded when emitted, since its records may change again.
     frames: list[bytes] = field(default_factory=list)
     changed_roster: bool = False
     _counted: bool = False
@@ -103,12 +103,12 @@ class Act:
 
     @property
     def project(self) -> str:
-        """That of the calling agent."""
+        """The calling agent's project."""
         return self.roster.agents[self.me].project
 
     @property
     def default_project(self) -> str | None:
-        """The project that goes without saying for this caller, if any does."""
+        """An agent's own project. For a person, the room's project if it has only one."""
         if self.caller.agent:
             return self.project
         return None if self.roster.spans_projects else next(iter(self.roster.projects), None)

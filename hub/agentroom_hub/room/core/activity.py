@@ -41,7 +41,7 @@ async def report_activity(act: Act, given: takes.ReportActivity) -> gives.Done:
 
 
 def delete_old(sql: Transaction, days: int) -> None:
-    """A bounded share at a time, so that a shortened setting never holds a connection for long."""
+    """Deletes in batches, so that lowering HUB_ACTIVITY_DAYS never holds a connection for long."""
     sql.write(
         """DELETE FROM activity WHERE (room, id) IN (
                SELECT room, id FROM activity WHERE at < now() - make_interval(days => %(days)s)

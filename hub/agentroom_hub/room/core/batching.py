@@ -1,4 +1,4 @@
-"""Agents' calls that wait for the same room go in together: one lock, one reading of it, one commit.
+"""Agents' calls that wait for the same room share a transaction: one lock, one read of it, one commit.
 
 A busy room thus gets through more calls the busier it is, and holds one connection, not the whole pool.
 Each call keeps its own outcome, and is answered only after the commit.
@@ -60,7 +60,7 @@ class Batcher:
         return digest in self._rooms
 
     async def run(self, digest: str, work: Callable[[Act], Awaitable[T]], key: str | None = None) -> T:
-        """`work` must leave the roster and the tokens alone, since those after it have read them."""
+        """`work` must not change the roster or the tokens, which are read once for the whole batch."""
         room, call = self._rooms[digest], _Call(digest, key, work, asyncio.get_running_loop().create_future())
         if room not in self._waiting:
             self._waiting[room] = deque()
@@ -77,7 +77,7 @@ class Batcher:
             try:
                 await self._commit(room, calls)
             except Refusal as unavailable:
-                # Those behind would each wait as long to be told the same.
+                # The queued calls would each wait as long, and then fail in the same way.
                 while calls or queue:
                     (calls or queue).pop().settle(Refusal(unavailable.code, unavailable.message))
         del self._waiting[room]
@@ -88,7 +88,7 @@ class Batcher:
         except Refusal:
             raise
         except Exception as fault:
-            # All was rolled back. Alone, only the call that is at fault fails.
+            # The whole batch was rolled back. Run each call alone, so that only the faulty one fails.
             if len(calls) == 1:
                 calls.pop().settle(fault)
             while calls:

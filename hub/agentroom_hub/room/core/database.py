@@ -30,7 +30,7 @@ CONNECTIONS = 4
 
 # Postgres cancels a statement after this long, waiting for a lock included.
 _STATEMENT_SECONDS = 3
-# It ends the transaction of a hub that has frozen, which frees the room. This is the longer of the two,
+# Postgres ends a frozen hub's transaction after this long, which frees the room. It is the longer timeout,
 # so that the same hub's other transactions have left the queue for that lock by then.
 _IDLE_SECONDS = 5
 # How long a call waits for a connection, and how long once Postgres has been failing.
@@ -39,7 +39,7 @@ _POOL_WAIT_WHILE_FAILING_SECONDS = 1
 
 
 class Transaction:
-    """Writes wait, and travel with the next read or the commit.
+    """Writes are buffered, and sent with the next read or the commit.
 
     Most operations thus hold the room's lock for two round trips. psycopg quotes the values on this
     side, since the server binds parameters for only one statement at a time.
@@ -99,7 +99,7 @@ class Transaction:
 
     async def send(self) -> None:
         statements, self._waiting = self._waiting, []
-        # By then a live Postgres has answered, if only to cancel. Cancelling from here would wait on it too.
+        # A working Postgres answers by then, if only with a timeout. A cancel request would hang as well.
         timer = asyncio.get_running_loop().call_later(self._seconds + 1, _disconnect, self._cursor.connection)
         try:
             await self._cursor.execute(";\n".join(statements))
@@ -110,7 +110,7 @@ class Transaction:
         status = self._cursor.connection.info.transaction_status
         if status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
             self._waiting = ["ROLLBACK"]
-            # Losing the connection rolls back too, and must not hide why we are here.
+            # Losing the connection rolls back too, and must not hide the original error.
             with suppress(psycopg.Error):
                 await self.send()
 
@@ -122,7 +122,7 @@ def _disconnect(connection: AsyncConnection[Any]) -> None:
 
 
 def _was_closed_by_server(connection: AsyncConnection[Any]) -> bool:
-    """Postgres says nothing on an idle connection except goodbye, so this takes no round trip."""
+    """An idle connection becomes readable only when Postgres closes it, so this needs no round trip."""
     poll = select.poll()
     poll.register(connection, select.POLLIN)
     return bool(poll.poll(0))
@@ -196,5 +196,5 @@ class Database:
             self._failing = broken = connection.broken
             await self.pool.putconn(connection)
             if broken:
-                # The idle ones have most likely met the same fate, and each would cost a call to find out.
+                # The idle connections are probably broken too, and each would fail a call.
                 await self.pool.drain()

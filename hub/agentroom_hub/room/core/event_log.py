@@ -6,7 +6,7 @@ from agentroom_hub.room.core.database import Transaction
 
 
 async def epoch(sql: Transaction) -> str:
-    """Names this line of history. After a restore, old sequence numbers may stand for other events.
+    """An id that changes when the database is restored, after which a sequence number may mean another event.
 
     A restored dump makes the table anew, perhaps in another cluster; a recovery starts a new timeline.
     """

@@ -39,7 +39,7 @@ def recall(act: Act, key: str, operation: Operation[A, R], given: A) -> R | None
 
 def keep(act: Act, key: str, operation: Operation[A, R], given: A, result: R) -> None:
     answer = StoredResult(act.me, key, _fingerprint(operation, given), msgspec.json.encode(result).decode())
-    # Its retry may be further on in the same transaction.
+    # A retry of this call may come later in the same batch.
     act.stored_results[act.me, key] = answer
     act.write(
         """INSERT INTO answers (room, caller, key, request, result)

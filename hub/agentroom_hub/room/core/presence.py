@@ -7,7 +7,7 @@ from agentroom_hub.protocol.records import Presence
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.database import Transaction
 
-# How often a hub process vouches for its sockets. Their word lapses after three times as long.
+# How often a hub process records that its sockets are open. A record lapses after three missed beats.
 HEARTBEAT_SECONDS = 15
 
 
@@ -32,7 +32,7 @@ def reset(act: Act, name: str) -> None:
 
 
 def touch(act: Act) -> None:
-    # A call with no socket behind it makes the agent one that is judged by its calls.
+    # Clearing `process` when no socket is open makes the `presence` view judge the agent by its last call.
     act.write(
         """UPDATE signs_of_life SET active_at = %(now)s,
                turn = CASE turn WHEN 'gone' THEN 'idle' ELSE turn END,
@@ -56,7 +56,7 @@ async def connect(act: Act, name: str, process: str) -> None:
 
 
 async def disconnect(act: Act, name: str, process: str) -> None:
-    # It may already have connected to another process, whose word then stands.
+    # It may already have connected to another process, whose record must stay.
     act.write(
         "UPDATE signs_of_life SET connected_until = '-infinity' "
         "WHERE room = %(room)s AND name = %(name)s AND process = %(process)s",

@@ -33,7 +33,7 @@ class Roster:
         return _require(name, list(self.agents.values()), "No agent")
 
     def writing_agent(self, name: str) -> Agent:
-        """An agent that is to be given work."""
+        """As `agent`, but refuses one that may only read."""
         agent = self.agent(name)
         if not at_least(self.tier_of(agent), "member"):
             raise Refusal(Code.CONFLICT, f"{agent.name} can only read, so it cannot hold a task or a lease.")
@@ -72,7 +72,7 @@ class Roster:
         return [agent for agent in self.agents.values() if agent.project == project]
 
     def sharers(self, project: str, asker: str) -> list[Agent]:
-        """The agents whose clones `asker` means by this project."""
+        """The project's agents other than `asker`, whose clones can be asked for its files."""
         if found := [agent for agent in self.agents_in(self.project(project)) if agent.name != asker]:
             return found
         raise Refusal(

@@ -13,12 +13,12 @@ from agentroom_hub.room.core.database import Transaction
 from agentroom_hub.room.core.entering import enter_with_secret
 from agentroom_hub.room.core.idempotency import KEY_CHARACTERS
 
-# On the way in there is no token, so the key itself is what proves a retry, and must not be guessable.
+# These calls have no token, so the key alone proves a retry, and must not be guessable.
 _JOIN_KEY_CHARACTERS = 20
 
 
 class JoinAttempt:
-    """A call that founds or joins a room.
+    """A call that creates or joins a room.
 
     Its answer holds secrets, which are never stored. What is kept is the hash of one of them, so that for
     ten minutes, and while that secret stands, a retry is known for the same member and is issued new ones.
@@ -28,7 +28,7 @@ class JoinAttempt:
         if key and not _JOIN_KEY_CHARACTERS <= len(key) <= KEY_CHARACTERS:
             raise Refusal(
                 Code.INVALID,
-                f"An idempotency key that founds or joins a room is {_JOIN_KEY_CHARACTERS} to "
+                f"An idempotency key that creates or joins a room is {_JOIN_KEY_CHARACTERS} to "
                 f"{KEY_CHARACTERS} random characters, since it can fetch the seat. Use a UUID.",
             )
         self.is_retry = False

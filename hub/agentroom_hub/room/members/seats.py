@@ -1,4 +1,4 @@
-"""Founding a room, seating a person, and bringing an agent."""
+"""Creating a room, seating a person, and bringing an agent."""
 
 import secrets
 import shlex

@@ -20,9 +20,9 @@ from agentroom_hub.room.core.database import Transaction
 from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.members import seats
 
-# A knock lapses this long after its ticket was last shown. A background tab may ask only once a minute.
+# A ticket lapses this long after its last use. A background tab may poll only once a minute.
 _TICKET_LAPSE = timedelta(minutes=3)
-# One who has been let in holds a name, so their ticket stays good until they come back for it.
+# Someone who has been let in already has a seat, so their ticket lasts long enough for them to come back.
 _ADMITTED_TICKET_LAPSE = timedelta(days=1)
 
 
@@ -71,7 +71,7 @@ async def apply(act: Act, name: str, given: takes.Join) -> gives.Waiting:
 
 
 async def check_ticket(act: Act, ticket: str) -> Applicant:
-    """The ticket's knock, which is admitted if the waiting room has been turned off meanwhile."""
+    """Renews the ticket, and admits its holder if the waiting room has been turned off meanwhile."""
     query = "SELECT * FROM knocks WHERE room = %(room)s AND hash = %(hash)s AND expires_at > now()"
     if (found := await act.row(Applicant, query, hash=tokens.digest(ticket))) is None:
         raise not_let_in()
@@ -96,7 +96,7 @@ async def admit(act: Act, given: takes.ByName) -> gives.Done:
 
 
 async def turn_away(act: Act, name: str) -> bool:
-    """Says whether someone of that name was waiting."""
+    """Returns whether someone of that name was waiting."""
     if found := _named(name, await waiting(act)):
         withdraw(act, found.name)
     return found is not None

@@ -14,7 +14,7 @@ from agentroom_hub.room.talk import messages
 
 
 async def sharers(act: Act, project: str) -> list[tuple[Agent, bool]]:
-    """The project's other agents, each with whether its link is connected. The best to turn to come first."""
+    """The project's other agents, and whether each is connected. Connected and recently active ones first."""
     agents = {agent.name: agent for agent in act.roster.sharers(project, act.me)}
     rows = await act.fetch(
         """SELECT name, connected_until > now() AS connected FROM signs_of_life
@@ -30,7 +30,7 @@ async def asked_or_granted(act: Act) -> list[Access]:
 
 
 async def granting_agents(act: Act, project: str, path: str) -> set[str]:
-    """The agents in whose clone the caller may read this file. A clone can have several, and any will do."""
+    """The agents through which the caller may read this file. A grant covers every agent of its clone."""
     wanted = act.me, act.roster.project(project), path, "granted"
     granters = [
         act.roster.agents[each.keeper]
@@ -46,7 +46,7 @@ async def granting_agents(act: Act, project: str, path: str) -> set[str]:
 
 
 async def end_all(act: Act, sharer: str) -> None:
-    """What a person granted, or was asked for, was a file of the clone that this agent has now left."""
+    """Ends the grants and requests for files of this agent's clone, which it has left."""
     ended = [each for each in await asked_or_granted(act) if each.keeper == sharer]
     for asker in dict.fromkeys(each.asker for each in ended):
         own = [each for each in ended if each.asker == asker]
@@ -92,7 +92,7 @@ async def answer_access(act: Act, given: takes.AnswerAccess) -> gives.Done:
         raise Refusal(Code.NOT_FOUND, f"There is no request for access {given.id}.")
     if (person := act.roster.agents[request.keeper].person) != act.me:
         raise Refusal(Code.FORBIDDEN, f"It is {person}'s clone, so only they can answer.")
-    # A seat lies in a file that the agent itself can read.
+    # A seat's secret is in a file that the agent can read, so only a browser proves that it is the person.
     if given.grant and act.caller.kind != "browser":
         raise Refusal(Code.FORBIDDEN, "Access is granted only on the room's page.")
     if request.status != "asked" and (given.grant or request.status != "granted"):

@@ -1,6 +1,6 @@
 """Passes a search or a read to another project's links, and what they find back to the asker.
 
-What they find travels in unnumbered frames alone. Only who read which path reaches the database.
+File contents travel only in unnumbered frames. The database records just who read which path.
 """
 
 from typing import Any, NamedTuple
@@ -24,7 +24,7 @@ _CLONES_ASKED = 8
 
 
 class _Replies(NamedTuple):
-    """What came of asking a project's clones."""
+    """The outcome of asking a project's clones."""
 
     asked: list[str]
     granting: set[str]

@@ -42,7 +42,7 @@ async def summaries(act: Act) -> list[Project]:
 
 
 async def summaries_if_several(act: Act) -> list[Project]:
-    """Their cards, but none in a room that has just one, which need never hear of projects."""
+    """Empty in a room with one project, where projects are never mentioned."""
     return await summaries(act) if act.roster.spans_projects else []
 
 

@@ -73,7 +73,7 @@ async def withdraw_approval(act: Act, given: takes.ByKey) -> gives.Done:
 
 @handles(ops.ANSWER_APPROVAL)
 async def answer_approval(act: Act, given: takes.AnswerApproval) -> gives.Done:
-    # A seat lies in a file that the agent itself can read.
+    # A seat's secret is in a file that the agent can read, so only a browser proves that it is the person.
     if act.caller.kind != "browser":
         raise Refusal(Code.FORBIDDEN, "A permission prompt is answered only on the room's page.")
     agents = await act.column(

@@ -70,7 +70,7 @@ async def wait_for_messages(call: LongCall[gives.Inbox], given: takes.WaitForMes
 
 
 async def remind(act: Act, only: LiteralString) -> str:
-    """Those of the caller's waiting messages that it is shown without asking."""
+    """The text of the caller's waiting messages that match the SQL condition `only`. Marks them as seen."""
     told = telling.tell_inbox(
         await receipts.waiting_for(act, act.me, _MOST, only), act.me, limits.REMINDER_BYTES
     )

@@ -1,4 +1,4 @@
-"""Saying things. Everything said is visible to the whole room; `to` says who must read it."""
+"""Sending messages. Every message is visible to the whole room; `to` says who must read it."""
 
 from collections.abc import Iterable
 

@@ -66,7 +66,7 @@ async def close_all(act: Act, asker: str) -> None:
 
 
 async def notify_if_deserted(act: Act, project: str) -> None:
-    """They stay open, since an agent may join it again, but nobody should count on that."""
+    """Warns the askers when a project has no agent left. Their questions stay open, in case one joins."""
     if project in act.roster.projects:
         return
     for question in await open_ones(act, project):

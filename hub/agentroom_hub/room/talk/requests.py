@@ -1,4 +1,4 @@
-"""Requests: a person's word to every agent, and the one lead that turns it into one plan."""
+"""Requests: a person's message that interrupts every agent. One agent, the lead, turns it into a plan."""
 
 from collections.abc import Collection
 from datetime import timedelta
@@ -18,7 +18,7 @@ from agentroom_hub.room.talk import messages, receipts
 
 SILENCE = timedelta(minutes=2)
 
-# Open Requests whose lead has done nothing for that long, and has had that long to do it in.
+# Open Requests whose lead has held the role for SILENCE, and has been inactive for as long.
 _SILENT_LEADS = """
     FROM messages m LEFT JOIN signs_of_life s ON (s.room, s.name) = (m.room, m.lead)
     WHERE m.status = 'open' AND greatest(m.led_at, s.active_at) < now() - %(silence)s
@@ -152,7 +152,7 @@ async def replace_silent_leads(act: Act) -> None:
         f"SELECT m.id, m.led_by {_SILENT_LEADS} AND m.room = %(room)s", silence=SILENCE
     ):
         request = await messages.by_id(act, row["id"])
-        # One that has let it lie gets it again only while at work, so it never circles among idle agents.
+        # A former lead is chosen again only if it is active, so the role never circles among idle agents.
         unfit = {name for name, state in here.items() if not state.online} | {request.lead or ""}
         unfit |= {name for name in row["led_by"] if name in here and here[name].active_at < act.now - SILENCE}
         if lead := await _choose_lead(act, request, but=unfit):

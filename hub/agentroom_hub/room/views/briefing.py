@@ -24,7 +24,7 @@ _MOST = 80
 class Section(NamedTuple):
     heading: str
     rows: list[str]
-    # Where the rows that do not fit can be had.
+    # The tool that gives the rows which do not fit.
     rest: str
 
     def text(self, budget: int) -> str:

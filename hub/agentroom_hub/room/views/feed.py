@@ -1,4 +1,4 @@
-"""The room's story as people read it: events, what has since become of them, and tool calls in between."""
+"""The feed: events, with the current state of each message and proposal, and tool calls in between."""
 
 from collections import defaultdict
 from collections.abc import Collection

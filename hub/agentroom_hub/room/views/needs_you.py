@@ -1,4 +1,4 @@
-"""What waits on each person: one queue, with what holds up an agent first."""
+"""The "Needs you" panel: each person's queue of things to decide or read. Blockers come first."""
 
 from collections.abc import Collection
 
@@ -21,7 +21,7 @@ from agentroom_hub.room.projects import file_access
 from agentroom_hub.room.talk import approvals, messages
 from agentroom_hub.room.talk.approvals import Approval
 
-# Of each kind. The next ones come up as these are dealt with.
+# The most items of one kind in a queue. Later ones appear as these are dealt with.
 EACH_KIND = 20
 
 

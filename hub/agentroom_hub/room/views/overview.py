@@ -109,7 +109,7 @@ def _state(agent: Agent, signs: Presence, interrupts: int) -> State:
 
 
 async def board(act: Act, most: int = ROWS, offset: int = 0, *, cancelled: bool = False) -> Board:
-    """Tasks in hand, then open ones, then the last to be done."""
+    """Held tasks first, then open ones, then done ones with the newest first."""
     tasks = await act.rows(
         BoardTask,
         """SELECT t.*, ARRAY(SELECT id FROM tasks WHERE room = t.room AND id = ANY(t.depends_on)

@@ -29,7 +29,7 @@ async def claim_paths(act: Act, given: takes.ClaimPaths) -> gives.Granted:
 async def claim(
     act: Act, agent: str, paths: list[str], *, task: int | None = None, take_over: bool = False
 ) -> list[Lease]:
-    """All of the paths or none. Gives the leases on them, new or already held."""
+    """Leases all of the paths or none. Returns the leases on them, new or already held."""
     wanted = {patterns.fold(path): patterns.parse(path) for path in paths}
     book = await leases.overlap_candidates(act, act.roster.agents[agent].project, list(wanted.values()))
     held = {
@@ -49,7 +49,7 @@ async def claim(
 
 
 def _serves(lease: Lease, agent: str, task: int | None) -> bool:
-    """Whether a lease on the very pattern that is claimed makes a second one needless."""
+    """Whether this lease, which has the claimed pattern, already gives the agent what it claims."""
     whole = not (lease.literal or lease.given_away)
     return whole and lease.holder == agent and (task is None or lease.task in (None, task))
 
@@ -57,7 +57,7 @@ def _serves(lease: Lease, agent: str, task: int | None) -> bool:
 async def _check_clashes(
     act: Act, agent: str, wanted: list[Pattern], book: LeaseBook, *, take_over: bool = False
 ) -> list[Lease]:
-    """Refuses if any lease is in the way, but for those that can be taken over, which it gives."""
+    """Refuses if another agent's lease overlaps, unless it can be taken over. Returns those to take over."""
     clashes = [(each, lease) for each in wanted for lease in book.against(agent, each)]
     if not clashes:
         return []
@@ -181,7 +181,7 @@ async def _lease_free_files(act: Act, files: list[Pattern], book: LeaseBook) -> 
     free = {file.alternatives: file for file in files if not book.covering(file)}
     if not free:
         return []
-    # They end with the task in hand, for which they were presumably edited.
+    # The files were presumably edited for the agent's current task, so their leases end with it.
     latest = await act.column(
         "SELECT max(id) FROM tasks WHERE room = %(room)s AND holder = %(me)s AND status = 'claimed'",
         me=act.me,

@@ -14,7 +14,7 @@ from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.work import leases, tasks
 
-# Every link holds them all, and one this far back has long since been pulled.
+# Every link loads these, so they are capped. Any older one has long since been pulled.
 _KEPT = 5000
 
 

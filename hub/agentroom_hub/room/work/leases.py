@@ -119,7 +119,7 @@ async def end(act: Act, leases: list[Lease]) -> None:
 
 
 async def delete(act: Act, leases: list[Lease]) -> None:
-    """Ends leases and gives lent files back, for a caller that tells the waiters once it has regranted."""
+    """As `end`, but leaves `notify_waiters` to the caller, which may grant the paths again first."""
     if not leases:
         return
     act.write(
@@ -175,7 +175,7 @@ async def wait_for(act: Act, wanted: list[Pattern], *, by_edit: bool) -> None:
 
 
 async def notify_waiters(act: Act, holders: set[str]) -> None:
-    """Tells those who were waiting on these holders of what they can now have."""
+    """Tells each agent that was waiting on these holders which of its paths are now free."""
     if not holders:
         return
     waits = await act.rows(
@@ -194,7 +194,7 @@ async def notify_waiters(act: Act, holders: set[str]) -> None:
             act.put("waits", wait)
             continue
         act.write("DELETE FROM waits WHERE room = %(room)s AND id = %(id)s", id=wait.id)
-        # One that now holds it was handed it or took it, and knows.
+        # If the waiter now holds the path itself, it knows already.
         if not book.covering(wait.shape):
             freed[wait.agent].append(wait)
     for agent, theirs in freed.items():

@@ -1,4 +1,4 @@
-"""What bears on a task: the decisions, contract documents and open questions that share its words."""
+"""What relates to a task: the decisions, contract documents and open questions that share its words."""
 
 from msgspec import Struct
 
@@ -8,7 +8,7 @@ from agentroom_hub.room.core.act import Act
 
 _EACH = 3
 _READ_CHARACTERS = 2000
-# In paths and task titles everywhere, so they tie nothing to anything. As `topics` stems them.
+# Too common in paths and titles to show a relation. They are spelled as the SQL function `topics` stems them.
 _STOP_WORDS = (
     "add app build creat css fix go html implement js lib make md new py src ts tsx updat use work write"
 )

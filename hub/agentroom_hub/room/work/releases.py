@@ -1,4 +1,4 @@
-"""Letting go: whole leases, or one file out of a pattern, to nobody or straight to another agent."""
+"""Releasing whole leases or single files of a pattern, and handing them to another agent."""
 
 from dataclasses import dataclass, field
 

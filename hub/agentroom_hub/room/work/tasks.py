@@ -70,7 +70,7 @@ def _assignee(act: Act, name: str | None) -> str | None:
 
 
 def _place(act: Act, task: Task, named: str | None, *, follows_assignee: bool) -> None:
-    """Settles the task's project. Paths mean something in one project only, so they tie it there."""
+    """Sets the task's project. A task with paths needs one, since paths are relative to a repository."""
     if named:
         task.project = act.roster.project(named)
     if assignee := act.roster.agents.get(task.assignee or ""):
@@ -205,7 +205,7 @@ async def _move(act: Act, task: Task, status: TaskStatus) -> None:
         await _check_claim(act, task, take_over=False)
         task.holder = act.me
     if status == "open":
-        # Whoever gives a task up should not be the only one who may claim it.
+        # Unassign whoever gives the task up, or nobody else could claim it.
         task.assignee = None if task.assignee == task.holder else task.assignee
         task.holder = None
     task.status = status
@@ -216,7 +216,7 @@ async def _move(act: Act, task: Task, status: TaskStatus) -> None:
 
 
 async def _follow_paths(act: Act, task: Task, before: Task) -> None:
-    """Keeps the leases of a task that stays in hand in step with its paths."""
+    """When a held task's paths change, changes its leases to match."""
     if not (before.is_held and task.is_held and task.holder) or task.paths == before.paths:
         return
     dropped = set(before.paths) - set(task.paths)

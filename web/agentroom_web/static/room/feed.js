@@ -66,7 +66,7 @@ async function loadEarlier() {
   loadEarlier();
 }
 
-// A whole scene holds only the latest entries. A reader further back needs those in between, before it lands.
+// A full update holds only the latest entries. For a reader scrolled further back, fetch the gap first.
 async function bridge(scene) {
   let pages = "";
   for (let seq = firstSeq(scene), page; place && seq > place.seq && (page = await earlier(seq)); seq = firstSeq(page)) {
