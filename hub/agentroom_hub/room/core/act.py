@@ -143,6 +143,9 @@ class Act:
     def put(self, table: LiteralString, record: Struct, **more: object) -> None:
         self.sql.put(table, record, room=self.room.id, **more)
 
+    def insert(self, table: LiteralString, record: Struct) -> None:
+        self.sql.insert(table, record, room=self.room.id)
+
     async def rows(self, kind: type[T], query: LiteralString, /, **values: object) -> list[T]:
         return await self.sql.rows(kind, _in_room(query), room=self.room.id, **values)
 

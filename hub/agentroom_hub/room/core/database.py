@@ -76,11 +76,13 @@ class Transaction:
 
     def put(self, table: LiteralString, record: Struct, **more: object) -> None:
         """Inserts or replaces a record, in a table that has a column for each of its fields."""
-        row = msgspec.structs.asdict(record) | more
-        for column, value in row.items():
-            if isinstance(value, Struct):
-                row[column] = msgspec.json.encode(value).decode()
+        row = _as_row(record, more)
         self._waiting.append(self._cursor.mogrify(_upsert(table, tuple(row)), row))
+
+    def insert(self, table: LiteralString, record: Struct, **more: object) -> None:
+        """As `put`, for a record that is certainly new. Postgres plans it faster."""
+        row = _as_row(record, more)
+        self._waiting.append(self._cursor.mogrify(_insert(table, tuple(row)), row))
 
     async def rows(self, kind: type[T], query: LiteralString, /, **values: object) -> list[T]:
         return msgspec.convert(await self.fetch(query, **values), list[kind])  # type: ignore[valid-type]
@@ -128,15 +130,25 @@ def _was_closed_by_server(connection: AsyncConnection[Any]) -> bool:
     return bool(poll.poll(0))
 
 
+def _as_row(record: Struct, more: dict[str, object]) -> dict[str, object]:
+    row = msgspec.structs.asdict(record) | more
+    for column, value in row.items():
+        if isinstance(value, Struct):
+            row[column] = msgspec.json.encode(value).decode()
+    return row
+
+
 @cache
-def _upsert(table: str, columns: tuple[str, ...]) -> str:
+def _insert(table: str, columns: tuple[str, ...]) -> str:
     names = ", ".join(f'"{column}"' for column in columns)
     values = ", ".join(f"%({column})s" for column in columns)
+    return f"INSERT INTO {table} ({names}) VALUES ({values})"
+
+
+@cache
+def _upsert(table: str, columns: tuple[str, ...]) -> str:
     updates = ", ".join(f'"{column}" = excluded."{column}"' for column in columns)
-    return (
-        f"INSERT INTO {table} ({names}) VALUES ({values}) "
-        f"ON CONFLICT ON CONSTRAINT {table}_pkey DO UPDATE SET {updates}"
-    )
+    return f"{_insert(table, columns)} ON CONFLICT ON CONSTRAINT {table}_pkey DO UPDATE SET {updates}"
 
 
 class Database:

@@ -39,7 +39,7 @@ def post(act: Act, message: Message) -> list[str]:
     recipients = [
         name for name in message.to or act.roster.agents if name in act.roster.agents and name != message.by
     ]
-    act.put("messages", message)
+    act.insert("messages", message)
     receipts.address(act, message, recipients)
     sent = events.MessageSent(message.id, message.text, message, recipients)
     act.emit(sent, by=message.by, by_kind=message.by_kind)
