@@ -8,7 +8,7 @@ from functools import partial
 import psutil
 import uvloop
 
-from agentroom_cli.link.uplink import CONFIRM_SECONDS
+from agentroom_cli.link.hub.connection import CONFIRM_SECONDS
 from agentroom_hub.protocol.limits import PING_SECONDS
 from bench.callers import TEXT, Caller, Listener
 from bench.figures import Figure

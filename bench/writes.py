@@ -8,9 +8,9 @@ import uuid
 import psutil
 import uvloop
 
-from agentroom_cli.link.replica import Replica
-from agentroom_cli.link.uplink import Uplink
-from agentroom_cli.membership import Card
+from agentroom_cli.identity.membership import Card
+from agentroom_cli.link.hub.connection import Uplink
+from agentroom_cli.link.hub.replica import Replica
 from agentroom_hub.protocol.events import MessageSent
 from bench.callers import TEXT, Caller, Listener
 from bench.figures import Figure, percentile

@@ -8,7 +8,7 @@ from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
-from agentroom_cli.trouble import Trouble
+from agentroom_cli.errors import Trouble
 from agentroom_hub.protocol import VERSION
 from agentroom_hub.protocol.errors import Refusal
 

@@ -4,11 +4,11 @@ import os
 import sys
 from pathlib import Path
 
-from agentroom_cli.git import Clone, git
-from agentroom_cli.link.client import ask_link
-from agentroom_cli.link.errands import CheckCommit, CommitVerdict
-from agentroom_cli.membership import Membership
-from agentroom_cli.trouble import Trouble
+from agentroom_cli.errors import Trouble
+from agentroom_cli.git.clone import Clone, git
+from agentroom_cli.identity.membership import Membership
+from agentroom_cli.link.ipc.calls import CheckCommit, CommitVerdict
+from agentroom_cli.link.ipc.client import ask_link
 from agentroom_hub.protocol.quoting import code
 
 # Its launcher stops the commit for this status alone, so that no crash of ours can.

@@ -17,7 +17,7 @@ from urllib.request import HTTPRedirectHandler, OpenerDirector, ProxyHandler, Re
 
 import msgspec
 
-from agentroom_cli.trouble import Trouble
+from agentroom_cli.errors import Trouble
 from agentroom_hub.protocol import PROTOCOL, PROTOCOL_HEADER
 from agentroom_hub.protocol.errors import ErrorBody, Refusal
 from agentroom_hub.protocol.fields import A, Arguments

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from agentroom_cli.git import git
+from agentroom_cli.git.clone import git
 from agentroom_hub.protocol.arguments import ReportProject
 
 _STACKS = {

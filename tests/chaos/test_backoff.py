@@ -4,8 +4,8 @@ import time
 from collections import defaultdict
 from types import SimpleNamespace
 
-from agentroom_cli.link.replica import Replica
-from agentroom_cli.link.uplink import Uplink
+from agentroom_cli.link.hub.connection import Uplink
+from agentroom_cli.link.hub.replica import Replica
 
 LINKS = 20
 

@@ -8,7 +8,7 @@ import pytest
 from agentroom_cli.sharing.index import FILE, Index
 from agentroom_cli.sharing.masking import mask
 from agentroom_cli.sharing.rules import Rules
-from agentroom_cli.sharing.shelf import Shelf
+from agentroom_cli.sharing.shared_files import Shelf
 from agentroom_hub.protocol import fields
 from agentroom_hub.protocol.hidden import is_hidden
 from agentroom_hub.protocol.patterns import parse

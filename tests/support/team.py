@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from agentroom_cli.link.waking import NUDGE
+from agentroom_cli.link.session.waking import NUDGE
 from tests.support.room import Member
 from tests.support.waiting import until
 

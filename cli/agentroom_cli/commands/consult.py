@@ -3,10 +3,10 @@
 import sys
 from pathlib import Path
 
-from agentroom_cli.commands.choosing import one_rooms_agents, only_agent
-from agentroom_cli.commands.output import AsJson, show
-from agentroom_cli.git import Clone, working_tree
-from agentroom_cli.membership import Membership
+from agentroom_cli.git.clone import Clone, working_tree
+from agentroom_cli.identity.membership import Membership
+from agentroom_cli.identity.select import one_rooms_agents, only_agent
+from agentroom_cli.terminal.output import AsJson, show
 
 _EXIT = {"failed": 1, "cancelled": 130}
 
@@ -32,7 +32,7 @@ def consult(
         share: Show the panel's talk, which may quote your code, on the room's page.
         name: The agent that it is for, where the clone has several.
     """
-    from agentroom_cli.consult import sitting
+    from agentroom_cli.consult import run
     from agentroom_cli.consult.progress import Shown
 
     root = Clone.around(Path()).root
@@ -41,7 +41,7 @@ def consult(
         agents = [only_agent(agents, name)]
     elif agents:
         agents = one_rooms_agents(None)
-    order = sitting.Order(
+    order = run.Order(
         # Arguments that are not UTF-8 hold surrogates, which nothing further on can write.
         task=task.encode(errors="replace").decode(),
         root=root,
@@ -54,6 +54,6 @@ def consult(
         share=share,
     )
     with Shown() as progress:
-        result = sitting.consult(order, [progress], lambda _: progress.console.print("The panel is sitting."))
+        result = run.consult(order, [progress], lambda _: progress.console.print("The panel is sitting."))
     show(result, result.brief(), as_json=json)
     sys.exit(_EXIT.get(result.status, 0))

@@ -4,8 +4,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from agentroom_cli import hub_api, seats
-from agentroom_cli.commands.output import AsJson, show
+from agentroom_cli import hub_api
+from agentroom_cli.identity import seats
+from agentroom_cli.terminal.output import AsJson, show
 from agentroom_hub.protocol.arguments import CreateRoom
 from agentroom_hub.protocol.results import Founded
 

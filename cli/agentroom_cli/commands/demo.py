@@ -10,8 +10,8 @@ from cyclopts import Parameter, validators
 
 from agentroom_cli import hub_api
 from agentroom_cli.demo import story
-from agentroom_cli.demo.actor import Actor
-from agentroom_cli.demo.stage import Stage, set_stage
+from agentroom_cli.demo.environment import Stage, set_stage
+from agentroom_cli.demo.scripted_agent import Actor
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.results import Founded, Seated

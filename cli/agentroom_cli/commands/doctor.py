@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from agentroom_cli.commands.checks import Finding, examine
-from agentroom_cli.commands.choosing import only_agent
-from agentroom_cli.commands.output import AsJson, show
-from agentroom_cli.git import Clone
-from agentroom_cli.install.site import Site
-from agentroom_cli.membership import Membership
-from agentroom_cli.trouble import Trouble
+from agentroom_cli.doctor.checks import Finding, examine
+from agentroom_cli.errors import Trouble
+from agentroom_cli.git.clone import Clone
+from agentroom_cli.identity.membership import Membership
+from agentroom_cli.identity.select import only_agent
+from agentroom_cli.install.target import Site
+from agentroom_cli.terminal.output import AsJson, show
 
 _MARKS = {"ok": "✓", "note": "!", "failed": "✗"}
 

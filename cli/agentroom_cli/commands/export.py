@@ -6,10 +6,10 @@ from pathlib import Path
 
 import msgspec
 
-from agentroom_cli.commands.output import printable, to_json
 from agentroom_cli.commands.person import USUAL, Options
+from agentroom_cli.errors import Trouble
 from agentroom_cli.files import write_atomically
-from agentroom_cli.trouble import Trouble
+from agentroom_cli.terminal.output import printable, to_json
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.events import ProposalMade

@@ -9,8 +9,8 @@ from typing import Annotated
 
 from cyclopts import App, Parameter, validators
 
-from agentroom_cli.commands.output import AsJson, show
-from agentroom_cli.trouble import Trouble
+from agentroom_cli.errors import Trouble
+from agentroom_cli.terminal.output import AsJson, show
 from agentroom_hub.embedded import default_data_dir, existing_postgres
 from agentroom_hub.settings import CannotStart, Settings
 

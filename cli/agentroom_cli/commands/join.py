@@ -12,17 +12,18 @@ from typing import Annotated
 from cyclopts import Parameter, Token, convert, validators
 from msgspec.structs import replace
 
-from agentroom_cli import hub_api, project_card, seating, seats
-from agentroom_cli.commands.choosing import same_name
-from agentroom_cli.commands.output import AsJson, show
-from agentroom_cli.git import Clone
+from agentroom_cli import hub_api, project_card
+from agentroom_cli.errors import Trouble
+from agentroom_cli.git.clone import Clone
+from agentroom_cli.identity import seats, sign_in
+from agentroom_cli.identity.membership import FOLDER, Card, Membership, Wake
+from agentroom_cli.identity.select import same_name
+from agentroom_cli.identity.sign_in import Newcomer
 from agentroom_cli.install import commit_hook, installer
-from agentroom_cli.install.site import Site, Step
-from agentroom_cli.link.client import link_status, stop_link
-from agentroom_cli.link.memory import Memory
-from agentroom_cli.membership import FOLDER, Card, Membership, Wake
-from agentroom_cli.seating import Newcomer
-from agentroom_cli.trouble import Trouble
+from agentroom_cli.install.target import Site, Step
+from agentroom_cli.link.ipc.client import link_status, stop_link
+from agentroom_cli.link.saved_state import Memory
+from agentroom_cli.terminal.output import AsJson, show
 from agentroom_hub.protocol import fields, limits
 from agentroom_hub.protocol.arguments import Join
 from agentroom_hub.protocol.codes import read_code
@@ -175,19 +176,19 @@ class _Door:
         if earlier is None:
             return self._seat(agent)
         if not (self.pair or self.code):
-            return seating.by_memory(self.hub, self.you or earlier.person, earlier.room, agent)
+            return sign_in.by_memory(self.hub, self.you or earlier.person, earlier.room, agent)
         # Only the hub knows which room a code is for, and the agent that is here must not be stranded.
         person = self._seat(Newcomer(), earlier.person)
         if person.room.id != earlier.room:
             raise _occupied(earlier)
-        return seating.take_seat(self.hub, Join(seat=person.seat, **agent))
+        return sign_in.take_seat(self.hub, Join(seat=person.seat, **agent))
 
     def _seat(self, agent: Newcomer, usual_name: str | None = None) -> Seated:
         if self.pair:
-            return seating.take_seat(self.hub, Join(pair=self.pair, **agent))
+            return sign_in.take_seat(self.hub, Join(pair=self.pair, **agent))
         if self.code:
-            return seating.by_code(self.hub, self.code, self.you or usual_name, agent)
-        return seating.by_memory(self.hub, self.you, None, agent)
+            return sign_in.by_code(self.hub, self.code, self.you or usual_name, agent)
+        return sign_in.by_memory(self.hub, self.you, None, agent)
 
 
 def _code(typed: str | None, option: str) -> str:

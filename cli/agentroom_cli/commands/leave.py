@@ -5,17 +5,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentroom_cli import hub_api
-from agentroom_cli.commands.choosing import only_agent
-from agentroom_cli.commands.output import AsJson, show
-from agentroom_cli.git import Clone
-from agentroom_cli.hosts import HOSTS
+from agentroom_cli.errors import Trouble
+from agentroom_cli.git.clone import Clone
+from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.hub_api import HubAway
+from agentroom_cli.identity.membership import FOLDER, Card, Membership
+from agentroom_cli.identity.select import only_agent
 from agentroom_cli.install import installer
-from agentroom_cli.install.site import Site
-from agentroom_cli.link.client import stop_link
-from agentroom_cli.membership import FOLDER, Card, Membership
+from agentroom_cli.install.target import Site
+from agentroom_cli.link.ipc.client import stop_link
 from agentroom_cli.sharing import rules
-from agentroom_cli.trouble import Trouble
+from agentroom_cli.terminal.output import AsJson, show
 from agentroom_hub.protocol.arguments import Nothing
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.operations import LEAVE

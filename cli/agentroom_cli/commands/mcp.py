@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from agentroom_cli.commands.choosing import only_agent
-from agentroom_cli.git import Clone
-from agentroom_cli.membership import Membership
+from agentroom_cli.git.clone import Clone
+from agentroom_cli.identity.membership import Membership
+from agentroom_cli.identity.select import only_agent
 from agentroom_hub.protocol.records import Host
 
 
@@ -18,6 +18,6 @@ def mcp(*, clone: Path = Path(), host: Host | None = None, name: str | None = No
     agents = Membership.all_in(Clone.around(clone).root)
     membership = only_agent([each for each in agents if host in (None, each.card.host)], name)
 
-    from agentroom_cli.stdio import serve
+    from agentroom_cli.mcp_server import serve
 
     serve(membership)

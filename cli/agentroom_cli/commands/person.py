@@ -6,11 +6,11 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from agentroom_cli import hub_api
-from agentroom_cli.commands.choosing import agents_here, persons_seat, same_name
-from agentroom_cli.commands.output import AsJson, show
+from agentroom_cli.errors import Trouble
 from agentroom_cli.hub_api import HubAway
-from agentroom_cli.membership import Membership
-from agentroom_cli.trouble import Trouble
+from agentroom_cli.identity.membership import Membership
+from agentroom_cli.identity.select import agents_here, persons_seat, same_name
+from agentroom_cli.terminal.output import AsJson, show
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import fields, operations
 from agentroom_hub.protocol.errors import Code, Refusal
@@ -107,8 +107,8 @@ def resume(agent: _Agent = None, *, options: Options = USUAL) -> None:
 
 
 def _resume_here(agents: list[Membership], *, as_json: bool) -> None:
-    from agentroom_cli.link.client import ask_link
-    from agentroom_cli.link.errands import Resume, Resumed
+    from agentroom_cli.link.ipc.calls import Resume, Resumed
+    from agentroom_cli.link.ipc.client import ask_link
 
     resumed = [agent.card.name for agent in agents if ask_link(agent, Resume(), Resumed).was_paused]
     news = (

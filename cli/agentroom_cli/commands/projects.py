@@ -1,9 +1,9 @@
 """`agentroom projects` and `agentroom baseline`."""
 
 from agentroom_cli import hub_api
-from agentroom_cli.commands.choosing import one_rooms_agents
-from agentroom_cli.commands.output import AsJson, show
 from agentroom_cli.commands.person import USUAL, Options
+from agentroom_cli.identity.select import one_rooms_agents
+from agentroom_cli.terminal.output import AsJson, show
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import telling

@@ -2,12 +2,13 @@
 
 from msgspec.structs import replace
 
-from agentroom_cli import hub_api, seats
-from agentroom_cli.commands.choosing import agents_here, one_rooms_agents, only_seat
-from agentroom_cli.commands.output import AsJson, show
-from agentroom_cli.link.client import link_status, stop_link
-from agentroom_cli.membership import Membership
-from agentroom_cli.trouble import Trouble
+from agentroom_cli import hub_api
+from agentroom_cli.errors import Trouble
+from agentroom_cli.identity import seats
+from agentroom_cli.identity.membership import Membership
+from agentroom_cli.identity.select import agents_here, one_rooms_agents, only_seat
+from agentroom_cli.link.ipc.client import link_status, stop_link
+from agentroom_cli.terminal.output import AsJson, show
 from agentroom_hub.protocol.arguments import Nothing
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.operations import HEAD

@@ -7,17 +7,17 @@ import sys
 from pathlib import Path
 
 from agentroom_cli import hub_api
-from agentroom_cli.commands.choosing import one_rooms_agents, persons_seat
-from agentroom_cli.commands.output import AsJson, show
-from agentroom_cli.git import git, working_tree
+from agentroom_cli.errors import Trouble
+from agentroom_cli.git.clone import git, working_tree
 from agentroom_cli.hub_api import HubAway
-from agentroom_cli.link.client import link_status
-from agentroom_cli.membership import Membership
+from agentroom_cli.identity.membership import Membership
+from agentroom_cli.identity.select import one_rooms_agents, persons_seat
+from agentroom_cli.link.ipc.client import link_status
 from agentroom_cli.sharing import rules
 from agentroom_cli.sharing.index import Index
 from agentroom_cli.sharing.rules import Rules
-from agentroom_cli.sharing.shelf import Shelf
-from agentroom_cli.trouble import Trouble
+from agentroom_cli.sharing.shared_files import Shelf
+from agentroom_cli.terminal.output import AsJson, show
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import hidden, patterns
 from agentroom_hub.protocol import operations as ops

@@ -1,12 +1,12 @@
 """`agentroom status`."""
 
 from agentroom_cli import hub_api
-from agentroom_cli.commands.choosing import agents_here, one_rooms_agents, only_seat
-from agentroom_cli.commands.output import show
 from agentroom_cli.commands.person import USUAL, Options
+from agentroom_cli.errors import Trouble
 from agentroom_cli.hub_api import HubAway
-from agentroom_cli.membership import Card
-from agentroom_cli.trouble import Trouble
+from agentroom_cli.identity.membership import Card
+from agentroom_cli.identity.select import agents_here, one_rooms_agents, only_seat
+from agentroom_cli.terminal.output import show
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import telling

@@ -10,11 +10,11 @@ import msgspec
 from websockets.exceptions import WebSocketException
 
 from agentroom_cli import hub_api
-from agentroom_cli.commands import feed
-from agentroom_cli.commands.choosing import persons_seat
-from agentroom_cli.commands.output import show
 from agentroom_cli.commands.person import USUAL, Options
 from agentroom_cli.hub_api import HubAway
+from agentroom_cli.identity.select import persons_seat
+from agentroom_cli.terminal import feed
+from agentroom_cli.terminal.output import show
 from agentroom_hub.protocol import operations
 from agentroom_hub.protocol.arguments import Nothing
 from agentroom_hub.protocol.errors import Refusal

@@ -13,11 +13,11 @@ from pathlib import Path
 
 import msgspec
 
-from agentroom_cli.consult.sitting import Order, consult
+from agentroom_cli.consult.run import Order, consult
 from agentroom_cli.consult.tool import Report, Wish
-from agentroom_cli.git import Clone, NotAClone, working_tree
-from agentroom_cli.membership import Membership
-from agentroom_cli.trouble import Trouble
+from agentroom_cli.errors import Trouble
+from agentroom_cli.git.clone import Clone, NotAClone, working_tree
+from agentroom_cli.identity.membership import Membership
 from agentroom_hub.protocol import limits
 from agentroom_hub.protocol.errors import Refusal
 

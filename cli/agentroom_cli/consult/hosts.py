@@ -8,7 +8,7 @@ import msgspec
 import tomlkit
 from msgspec import Struct
 
-from agentroom_cli.consult import children
+from agentroom_cli.consult import subprocesses
 from agentroom_cli.consult.profiles import Advisor
 from agentroom_cli.consult.runtime import INSIDE, NO_KEY, RETRIES, Failure, Question, key_of
 
@@ -69,7 +69,7 @@ async def ask_claude(advisor: Advisor, question: Question) -> str:
         command += ["--setting-sources=user"]
         env = _environment()
     env |= {"CLAUDE_CODE_MAX_RETRIES": str(RETRIES)} | ({"ANTHROPIC_API_KEY": key} if key else {})
-    done = await children.run(command, question.text, question.tree, env)
+    done = await subprocesses.run(command, question.text, question.tree, env)
     try:
         said = msgspec.json.decode(done.stdout, type=_ClaudeResult | list[msgspec.Raw])
         # With the user's `verbose` setting it prints every step, and the result last.
@@ -107,7 +107,7 @@ async def ask_codex(advisor: Advisor, question: Question) -> str:
     command += ["--sandbox=read-only", "--ignore-rules"]
     command += [f"--config={name}={_toml(value)}" for name, value in settings.items()]
     command += [f"--model={advisor.model}"] if advisor.model else []
-    done = await children.run([*command, "-"], question.text, question.tree, env)
+    done = await subprocesses.run([*command, "-"], question.text, question.tree, env)
     answer = ""
     for line in done.stdout.split("\n"):
         with suppress(msgspec.DecodeError):
@@ -123,7 +123,7 @@ async def ask_codex(advisor: Advisor, question: Question) -> str:
 
 async def _codex_servers(question: Question, flags: list[str], env: dict[str, str]) -> list[str]:
     """They run outside the sandbox, and can only be switched off by name."""
-    done = await children.run(["codex", "mcp", "list", "--json", *flags], "", question.tree, env)
+    done = await subprocesses.run(["codex", "mcp", "list", "--json", *flags], "", question.tree, env)
     try:
         return [server.name for server in msgspec.json.decode(done.stdout, type=list[_CodexServer])]
     except msgspec.DecodeError:

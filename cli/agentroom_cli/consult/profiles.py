@@ -10,9 +10,9 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Meta, Struct
 
-from agentroom_cli import git
-from agentroom_cli.membership import FOLDER
-from agentroom_cli.trouble import Trouble
+from agentroom_cli.errors import Trouble
+from agentroom_cli.git.clone import Clone, is_tracked
+from agentroom_cli.identity.membership import FOLDER
 from agentroom_hub.protocol import fields, limits
 from agentroom_hub.protocol.errors import Refusal
 from agentroom_hub.protocol.patterns import fold
@@ -146,7 +146,7 @@ def _built_in(name: str) -> Profile:
 
 
 def _read(file: Path, root: Path) -> dict[str, Profile]:
-    if file.is_file() and git.is_tracked(file) and git.Clone.around(file.resolve().parent).root == root:
+    if file.is_file() and is_tracked(file) and Clone.around(file.resolve().parent).root == root:
         raise Trouble(
             f"{file} is tracked in this repository, so a teammate's commit could change where your keys go. "
             f"Read it, then copy it to ~/{FOLDER}/profiles.toml or another place outside the repository."

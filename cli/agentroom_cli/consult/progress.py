@@ -3,9 +3,9 @@
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
 
-from agentroom_cli.commands.output import printable
 from agentroom_cli.consult.panel import Turn
 from agentroom_cli.consult.profiles import Advisor
+from agentroom_cli.terminal.output import printable
 
 
 class Shown(Progress):

@@ -5,14 +5,14 @@ import math
 from typing import Any
 
 from agentroom_cli import hub_api
-from agentroom_cli.commands.choosing import seat_behind
 from agentroom_cli.consult.panel import Turn
-from agentroom_cli.consult.patterns import MOST_STAGES
+from agentroom_cli.consult.panel_patterns import MOST_STAGES
 from agentroom_cli.consult.profiles import Advisor, Profile
 from agentroom_cli.consult.results import Reference, fit
-from agentroom_cli.membership import Card
+from agentroom_cli.errors import Trouble
+from agentroom_cli.identity.membership import Card
+from agentroom_cli.identity.select import seat_behind
 from agentroom_cli.sharing.masking import mask
-from agentroom_cli.trouble import Trouble
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import consults, limits, quoting
 from agentroom_hub.protocol import operations as ops

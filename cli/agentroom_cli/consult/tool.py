@@ -8,10 +8,10 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from agentroom_cli.link.client import ask_link_patiently
-from agentroom_cli.link.errands import PanelEnded, Remind, ToolResult
-from agentroom_cli.membership import Membership
-from agentroom_cli.trouble import Trouble
+from agentroom_cli.errors import Trouble
+from agentroom_cli.identity.membership import Membership
+from agentroom_cli.link.ipc.calls import PanelEnded, Remind, ToolResult
+from agentroom_cli.link.ipc.client import ask_link_patiently
 from agentroom_hub.protocol import fields, tools
 from agentroom_hub.protocol.errors import Refusal
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from agentroom_cli.demo.actor import Actor
+from agentroom_cli.demo.scripted_agent import Actor
 
 _API = """# Orders
 

@@ -1,9 +1,1 @@
-"""One adapter for each program that can host an agent."""
-
-from agentroom_cli.hosts.adapter import Adapter
-from agentroom_cli.hosts.claude_code import ClaudeCode
-from agentroom_cli.hosts.codex import Codex
-from agentroom_cli.hosts.other import Other
-from agentroom_hub.protocol.records import Host
-
-HOSTS: dict[Host, Adapter] = {"claude-code": ClaudeCode(), "codex": Codex(), "other": Other()}
+"""The programs that can host an agent, a package for each."""

@@ -8,9 +8,9 @@ from types import MappingProxyType
 import msgspec
 from msgspec import Raw, Struct
 
-from agentroom_cli.install.site import Outcome, Site, Step
-from agentroom_cli.membership import Membership
-from agentroom_cli.moments import HookOutput, Moment, Occasion, Reply, Terminal
+from agentroom_cli.hosts.events import HookOutput, Moment, Occasion, Reply, Terminal
+from agentroom_cli.identity.membership import Membership
+from agentroom_cli.install.target import Outcome, Site, Step
 
 
 class Payload(Struct):

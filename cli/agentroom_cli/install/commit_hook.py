@@ -10,12 +10,12 @@ import os
 import re
 from pathlib import Path
 
-from agentroom_cli.git import Clone, git
+from agentroom_cli.git.clone import Clone, git
 from agentroom_cli.install import ledger
+from agentroom_cli.install.edits import Block, WholeFile
 from agentroom_cli.install.launchers import HEADER, commit_launcher
 from agentroom_cli.install.ledger import Part
-from agentroom_cli.install.pieces import Block, WholeFile
-from agentroom_cli.install.stand_in import StandIn
+from agentroom_cli.install.pre_commit_shim import StandIn
 
 _FORWARDED = (
     *("applypatch-msg", "pre-applypatch", "post-applypatch", "pre-commit", "pre-merge-commit"),

@@ -9,9 +9,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from agentroom_cli.install.codex_trust import hook_hashes
-from agentroom_cli.install.site import Site
-from agentroom_cli.trouble import Trouble
+from agentroom_cli.errors import Trouble
+from agentroom_cli.hosts.codex.hook_hashes import hook_hashes
+from agentroom_cli.install.target import Site
 
 
 class _ClaudeSettings(Struct, rename="camel"):

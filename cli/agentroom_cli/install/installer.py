@@ -5,15 +5,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from agentroom_cli import git
-from agentroom_cli.git import Clone
-from agentroom_cli.hosts import HOSTS
+from agentroom_cli.git.clone import Clone, is_tracked
+from agentroom_cli.hosts.registry import HOSTS
+from agentroom_cli.identity.membership import Membership
 from agentroom_cli.install import commit_hook, ledger
+from agentroom_cli.install.edits import Block
 from agentroom_cli.install.launchers import hook_launcher, joined_at, mcp_launcher
 from agentroom_cli.install.ledger import Part
-from agentroom_cli.install.pieces import Block
-from agentroom_cli.install.site import Outcome, Site, Step
-from agentroom_cli.membership import Membership
+from agentroom_cli.install.target import Outcome, Site, Step
 
 
 def rehearse(site: Site, membership: Membership) -> None:
@@ -93,5 +92,5 @@ def _not_for_git(site: Site, steps: list[Step]) -> Iterator[str]:
     }
     for file in files:
         tree = next(filter(file.is_relative_to, trees), None)
-        if tree and not file.is_relative_to(site.clone.git_folder) and not git.is_tracked(file):
+        if tree and not file.is_relative_to(site.clone.git_folder) and not is_tracked(file):
             yield "/" + re.sub(r"[\\*?\[]", r"\\\g<0>", str(file.relative_to(tree)))

@@ -3,9 +3,9 @@
 from importlib.resources import files
 from pathlib import Path
 
+from agentroom_cli.install.edits import Block
 from agentroom_cli.install.ledger import Part
-from agentroom_cli.install.pieces import Block
-from agentroom_cli.install.site import Step
+from agentroom_cli.install.target import Step
 
 
 def protocol_step(file: Path) -> Step:

@@ -9,11 +9,11 @@ from contextlib import suppress
 from pathlib import Path
 
 import agentroom_cli
-from agentroom_cli.git import Clone
+from agentroom_cli.git.clone import Clone
+from agentroom_cli.identity.membership import Membership
+from agentroom_cli.install.edits import WholeFile
 from agentroom_cli.install.ledger import Part
-from agentroom_cli.install.pieces import WholeFile
-from agentroom_cli.install.site import Site
-from agentroom_cli.membership import Membership
+from agentroom_cli.install.target import Site
 
 HEADER = "#!/bin/sh\n# Written by `agentroom join`; `agentroom leave` removes it.\n"
 # -E and -P keep the project's own modules from standing in for ours.

@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from agentroom_cli import git
+from agentroom_cli.errors import Trouble
 from agentroom_cli.files import write_atomically
-from agentroom_cli.home import PrivateList
-from agentroom_cli.install.pieces import Block, Piece
-from agentroom_cli.trouble import Trouble
+from agentroom_cli.git.clone import committed
+from agentroom_cli.identity.store import PrivateList
+from agentroom_cli.install.edits import Block, Piece
 
 _BOM = "\ufeff"
 
@@ -135,7 +135,7 @@ def _plan(known: Iterable[_Record], owner: str, parts: Iterable[Part]) -> list[_
 
 def _change(file: Path, records: Mapping[Path, _Record], owner: str, parts: list[Part]) -> _Change:
     before = file.read_bytes() if file.exists() else None
-    head = git.committed(file)
+    head = committed(file)
     record = records.get(file) or _Record(
         file="", original=before, fingerprint="", made_folders=[], pieces={}
     )

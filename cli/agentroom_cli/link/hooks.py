@@ -2,20 +2,20 @@
 
 from dataclasses import dataclass
 
+from agentroom_cli.git.trees import Trees
 from agentroom_cli.hosts.adapter import Adapter
-from agentroom_cli.link.activity import Reporter
-from agentroom_cli.link.aftermath import Aftermath
-from agentroom_cli.link.approvals import Approvals
-from agentroom_cli.link.guard import Guard
-from agentroom_cli.link.mail import Mail, Showing
-from agentroom_cli.link.rounds import Rounds
-from agentroom_cli.link.sessions import Session, Sessions
-from agentroom_cli.link.trees import Trees
-from agentroom_cli.link.turns import Answer, Turns, bytes_left_by, paragraphs
-from agentroom_cli.link.uplink import Uplink
-from agentroom_cli.link.waking import Waker
-from agentroom_cli.link.whereabouts import Whereabouts
-from agentroom_cli.moments import HookOutput, Moment, Reply
+from agentroom_cli.hosts.events import HookOutput, Moment, Reply
+from agentroom_cli.link.guards.after_call import Aftermath
+from agentroom_cli.link.guards.before_call import Guard
+from agentroom_cli.link.hub.connection import Uplink
+from agentroom_cli.link.projects.project_status import Whereabouts
+from agentroom_cli.link.session.activity import Reporter
+from agentroom_cli.link.session.approvals import Approvals
+from agentroom_cli.link.session.inbox import Mail, Showing
+from agentroom_cli.link.session.loop_limit import Rounds
+from agentroom_cli.link.session.sessions import Session, Sessions
+from agentroom_cli.link.session.turns import Answer, Turns, bytes_left_by, paragraphs
+from agentroom_cli.link.session.waking import Waker
 from agentroom_hub.protocol import limits
 from agentroom_hub.protocol.records import Message
 

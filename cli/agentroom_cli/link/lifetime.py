@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from agentroom_cli.link import clock
-from agentroom_cli.link.sessions import Sessions
+from agentroom_cli import clock
+from agentroom_cli.link.session.sessions import Sessions
 
 # How long a link stays with no session open and nothing asked of it.
 _LINGER_SECONDS = 600

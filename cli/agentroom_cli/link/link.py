@@ -11,33 +11,33 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from agentroom_cli.git import Clone
-from agentroom_cli.hosts import HOSTS
-from agentroom_cli.link import errands
-from agentroom_cli.link.activity import Reporter
-from agentroom_cli.link.aftermath import Aftermath
-from agentroom_cli.link.approvals import Approvals
-from agentroom_cli.link.giving import Giving
-from agentroom_cli.link.guard import Guard
+from agentroom_cli.git.clone import Clone
+from agentroom_cli.git.trees import Trees, real
+from agentroom_cli.hosts.events import BELL, HookOutput
+from agentroom_cli.hosts.registry import HOSTS
+from agentroom_cli.identity.membership import Membership
+from agentroom_cli.link.guards.after_call import Aftermath
+from agentroom_cli.link.guards.before_call import Guard
+from agentroom_cli.link.guards.handover_in import Receiving
+from agentroom_cli.link.guards.handover_out import Giving
 from agentroom_cli.link.hooks import Hooks
-from agentroom_cli.link.inquiries import Inquiries
+from agentroom_cli.link.hub.connection import PATIENCE_SECONDS, Uplink
+from agentroom_cli.link.hub.offline_resume import LocalResume
+from agentroom_cli.link.hub.outbox import Outbox
+from agentroom_cli.link.hub.replica import Replica
+from agentroom_cli.link.ipc import calls
 from agentroom_cli.link.lifetime import Lifetime
-from agentroom_cli.link.mail import Mail
-from agentroom_cli.link.memory import Memory
-from agentroom_cli.link.outbox import Outbox
-from agentroom_cli.link.pauses import LocalResume
-from agentroom_cli.link.receiving import Receiving
-from agentroom_cli.link.replica import Replica
-from agentroom_cli.link.rounds import Rounds
-from agentroom_cli.link.sessions import Sessions
+from agentroom_cli.link.projects.file_queries import Inquiries
+from agentroom_cli.link.projects.project_status import Whereabouts
+from agentroom_cli.link.saved_state import Memory
+from agentroom_cli.link.session.activity import Reporter
+from agentroom_cli.link.session.approvals import Approvals
+from agentroom_cli.link.session.inbox import Mail
+from agentroom_cli.link.session.loop_limit import Rounds
+from agentroom_cli.link.session.sessions import Sessions
+from agentroom_cli.link.session.turns import Turns
+from agentroom_cli.link.session.waking import Waker
 from agentroom_cli.link.tools import Tools
-from agentroom_cli.link.trees import Trees, real
-from agentroom_cli.link.turns import Turns
-from agentroom_cli.link.uplink import PATIENCE_SECONDS, Uplink
-from agentroom_cli.link.waking import Waker
-from agentroom_cli.link.whereabouts import Whereabouts
-from agentroom_cli.membership import Membership
-from agentroom_cli.moments import BELL, HookOutput
 from agentroom_hub.protocol import VERSION
 from agentroom_hub.protocol.consults import ReportPanel
 from agentroom_hub.protocol.events import Event
@@ -136,34 +136,34 @@ class Link:
         self._unsaved.set()
         return output, partial(self._mail.shown, showing)
 
-    async def run_errand(self, errand: errands.Errand) -> tuple[Struct, Delivered]:
+    async def run_errand(self, errand: calls.Errand) -> tuple[Struct, Delivered]:
         self._lifetime.extend()
         answer: Struct
         match errand:
-            case errands.UseTool():
+            case calls.UseTool():
                 answer, showing = await self._tools.use(errand, self._sessions.caller_of(errand.call))
                 return answer, partial(self._mail.shown, showing)
-            case errands.Remind(call=call):
-                answer, showing = self._tools.remind(errands.ToolResult([]), self._sessions.caller_of(call))
+            case calls.Remind(call=call):
+                answer, showing = self._tools.remind(calls.ToolResult([]), self._sessions.caller_of(call))
                 return answer, partial(self._mail.shown, showing)
-            case errands.PanelEnded(folder=folder):
+            case calls.PanelEnded(folder=folder):
                 self._outbox.post(REPORT_PANEL, ReportPanel(folder))
-                answer = errands.ToolResult([])
-            case errands.Report():
+                answer = calls.ToolResult([])
+            case calls.Report():
                 await self._uplink.until(lambda: self._uplink.is_current or self._uplink.trouble, 5)
                 connected = self._uplink.is_current
-                answer = errands.LinkStatus(
+                answer = calls.LinkStatus(
                     os.getpid(), VERSION, connected, self._uplink.trouble, self._last_hook
                 )
-            case errands.Resume():
-                answer = errands.Resumed(self._local_resume.resume())
+            case calls.Resume():
+                answer = calls.Resumed(self._local_resume.resume())
                 self._unsaved.set()
-            case errands.CheckCommit(tree=tree, staged=staged):
+            case calls.CheckCommit(tree=tree, staged=staged):
                 current = await self._uplink.current(PATIENCE_SECONDS)
                 leased = (
                     {} if self._uplink.dismissed else await self._aftermath.check_commit(real(tree), staged)
                 )
-                answer = errands.CommitVerdict(leased, current)
+                answer = calls.CommitVerdict(leased, current)
         return answer, lambda: None
 
     def reloaded(self, before: Replica) -> None:

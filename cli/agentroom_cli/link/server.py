@@ -10,10 +10,10 @@ from pathlib import Path
 import msgspec
 
 from agentroom_cli import hook
-from agentroom_cli.link.errands import Errand
+from agentroom_cli.identity.membership import Membership
+from agentroom_cli.link.ipc.calls import Errand
+from agentroom_cli.link.ipc.wire import read_parts
 from agentroom_cli.link.link import Delivered, Link
-from agentroom_cli.link.wire import read_parts
-from agentroom_cli.membership import Membership
 
 log = logging.getLogger(__name__)
 

@@ -8,15 +8,15 @@ from typing import Any
 
 import msgspec
 
-from agentroom_cli.link.aftermath import Aftermath
-from agentroom_cli.link.errands import ToolResult, UseTool
-from agentroom_cli.link.giving import Giving
-from agentroom_cli.link.mail import Mail, Showing
-from agentroom_cli.link.outbox import Outbox
-from agentroom_cli.link.rounds import Rounds
-from agentroom_cli.link.sessions import Session
-from agentroom_cli.link.trees import Trees
-from agentroom_cli.link.uplink import HubAway, Uplink
+from agentroom_cli.git.trees import Trees
+from agentroom_cli.link.guards.after_call import Aftermath
+from agentroom_cli.link.guards.handover_out import Giving
+from agentroom_cli.link.hub.connection import HubAway, Uplink
+from agentroom_cli.link.hub.outbox import Outbox
+from agentroom_cli.link.ipc.calls import ToolResult, UseTool
+from agentroom_cli.link.session.inbox import Mail, Showing
+from agentroom_cli.link.session.loop_limit import Rounds
+from agentroom_cli.link.session.sessions import Session
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import limits, patterns, tools
 from agentroom_hub.protocol import operations as ops

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 from itertools import pairwise
 from pathlib import Path
 
-from agentroom_cli.sharing.shelf import File
+from agentroom_cli.sharing.shared_files import File
 from agentroom_hub.protocol import limits
 from agentroom_hub.protocol.arguments import FoundExcerpt
 from agentroom_hub.protocol.quoting import shorten

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 
 from msgspec import Struct
 
-from agentroom_cli.home import PrivateList
-from agentroom_cli.membership import Membership
+from agentroom_cli.identity.membership import Membership
+from agentroom_cli.identity.store import PrivateList
 from agentroom_hub.protocol import patterns
 from agentroom_hub.protocol.patterns import Pattern, fold
 

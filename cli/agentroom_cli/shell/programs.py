@@ -5,8 +5,8 @@ from collections.abc import Callable
 from itertools import takewhile
 from pathlib import PurePosixPath
 
-from agentroom_cli.patches import patched_files
-from agentroom_cli.shell import copies, launchers
+from agentroom_cli.apply_patch import patched_files
+from agentroom_cli.shell import copies, wrappers
 from agentroom_cli.shell.diffs import apply_diff
 from agentroom_cli.shell.effects import UNKNOWN, Shell
 from agentroom_cli.shell.git import git
@@ -143,7 +143,7 @@ def _find(args: list[str], shell: Shell) -> None:
             # Whether it runs at all depends on what is found, so none of its paths is plainly written.
             process.cwd = UNKNOWN
             argv = takewhile(lambda word: word not in (";", "+"), args[place + 1 :])
-            if command := launchers.unwrap([word.replace("{}", UNKNOWN) for word in argv], process):
+            if command := wrappers.unwrap([word.replace("{}", UNKNOWN) for word in argv], process):
                 shell.found.step()
                 run(PurePosixPath(command[0]).name, command[1:], process, UNKNOWN)
 

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from tree_sitter import Node
 
-from agentroom_cli.shell import git, launchers, programs, syntax, words
+from agentroom_cli.shell import git, programs, syntax, words, wrappers
 from agentroom_cli.shell.effects import MAX_DEPTH, UNKNOWN, Effects, Findings, Shell, TooMuch
 from agentroom_cli.shell.options import parse
 
@@ -165,7 +165,7 @@ class _Script:
         for child in node.children:
             if child.type == "variable_assignment":
                 self.assignment(child, process)
-        if not (argv := launchers.unwrap(argv, process)):
+        if not (argv := wrappers.unwrap(argv, process)):
             return UNKNOWN
         name, args = PurePosixPath(argv[0]).name, argv[1:]
         if name in _SHELLS:

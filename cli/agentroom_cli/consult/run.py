@@ -1,0 +1,94 @@
+"""One consult, from triage to its files."""
+
+import asyncio
+import os
+import signal
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from agentroom_cli.consult import panel_patterns, profiles, room, triage
+from agentroom_cli.consult.panel import Listener, Panel, PanelFailed, Turn
+from agentroom_cli.consult.profiles import Profile
+from agentroom_cli.consult.results import Folder, Reference
+from agentroom_cli.consult.runtime import INSIDE, without_keys
+from agentroom_cli.errors import Trouble
+from agentroom_cli.identity.membership import Card
+from agentroom_hub.protocol import fields
+
+
+class Order(Struct, kw_only=True):
+    task: str
+    # Where results go, and the working tree that advisors read. They differ in a linked worktree.
+    root: Path
+    tree: Path
+    # The calling agent. None outside a room, and all of the clone's if a person has not said which.
+    callers: list[Card]
+    profile: str | None = None
+    profiles: Path | None = None
+    pattern: str | None = None
+    force: bool = False
+    share: bool = False
+
+
+def consult(order: Order, listeners: list[Listener], opened: Callable[[Path], None]) -> Reference:
+    """A bad order raises. Once `opened` has been given the folder, every ending is a result."""
+    if os.environ.get(INSIDE):
+        raise Trouble("An advisor cannot call a panel of its own.")
+    if order.share and not order.callers:
+        raise Trouble("--share needs a room, and this clone is in none. Leave it out, or join one.")
+    task = fields.prose(order.task, "task")
+    pattern = order.pattern and profiles.one_of(profiles.Pattern, order.pattern, "The pattern")
+    if not order.force and (reason := triage.reason_to_go_alone(task)):
+        return Reference(status="skipped", task=task, reason=reason)
+    profile = profiles.choose(order.profile or profiles.DEFAULT, order.profiles, order.root)
+    profile.pattern = pattern or profile.pattern
+    task = without_keys(task, profile.advisors)
+    material, notes = room.material(order.callers) if order.callers else ([], [])
+
+    async def sit() -> Reference:
+        # Before the room hears of the panel, so that it also hears of its end.
+        stopped = asyncio.create_task(_catch_signals().wait())
+        sharing = room.Sharing(order.callers[0], task, profile) if order.share else None
+        folder = Folder(order.root)
+        audience = [folder, *listeners, *([sharing] if sharing else [])]
+        panel = Panel(profile.advisors, order.tree, [*material, ("The task", task)], audience)
+        opened(folder.path)
+        talk = asyncio.ensure_future(panel_patterns.PATTERNS[profile.pattern](panel))
+        await asyncio.wait([talk, stopped], return_when=asyncio.FIRST_COMPLETED)
+        talk.cancel()
+        await asyncio.wait([talk])
+        reference = _outcome(talk, task, profile)
+        reference.folder, reference.failures, reference.notes = str(folder.path), panel.failures, notes
+        folder.close(reference)
+        if sharing and (missed := await sharing.close(reference)):
+            reference.notes += missed
+            folder.close(reference)
+        return reference
+
+    return asyncio.run(sit())
+
+
+def _catch_signals() -> asyncio.Event:
+    stop, endings = asyncio.Event(), [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under `nohup`.
+        endings.append(signal.SIGHUP)
+    for ending in endings:
+        asyncio.get_running_loop().add_signal_handler(ending, stop.set)
+    return stop
+
+
+def _outcome(talk: asyncio.Task[list[Turn]], task: str, profile: Profile) -> Reference:
+    advisors = [each.label for each in profile.advisors]
+    reference = Reference(
+        status="finished", task=task, profile=profile.name, pattern=profile.pattern, advisors=advisors
+    )
+    try:
+        advice, reference.other_views = panel_patterns.conclude(talk.result())
+    except asyncio.CancelledError:
+        return msgspec.structs.replace(reference, status="cancelled", reason="Its finished turns are kept.")
+    except PanelFailed as failure:
+        return msgspec.structs.replace(reference, status="failed", reason=str(failure))
+    return msgspec.structs.replace(reference, **msgspec.structs.asdict(advice))

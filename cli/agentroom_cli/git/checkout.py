@@ -1,0 +1,189 @@
+"""What git says of one working tree. Nothing here changes it, or takes a lock that the agent's git needs."""
+
+import asyncio
+import os
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from agentroom_cli.git.line_hashes import includes, marks_of
+from agentroom_hub.protocol import limits
+
+_SECONDS = 30
+# How far back in a file's history a version is looked for.
+_COMMITS = "--max-count=300"
+_RAW_BLOB = re.compile(r"^:\d+ \d+ \w+ (\w+) ", re.MULTILINE)
+_PLAIN_DIFF = ("--unified=0", "--no-color", "--no-ext-diff", "--no-textconv", "--no-renames")
+# A user's settings can have a log check signatures and follow renames.
+_PLAIN_LOG = ("--no-renames", "--no-show-signature", "--no-follow")
+_BLOBS = (_COMMITS, "--format=", "--raw", "--no-abbrev", "-m", *_PLAIN_LOG)
+
+
+class _Commit(NamedTuple):
+    name: str
+    at: int
+    parent: str
+    paths: list[str]
+
+
+@dataclass(frozen=True)
+class Checkout:
+    root: Path
+
+    async def ask(self, *arguments: str, input: str = "") -> str | None:
+        """What git printed, or None if it failed."""
+        # check-ignore takes plain paths, and refuses to be told so.
+        literal = [] if arguments[0] == "check-ignore" else ["--literal-pathspecs"]
+        process = await asyncio.create_subprocess_exec(
+            *("git", "--no-optional-locks", *literal, "-C", str(self.root), *arguments),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.DEVNULL,
+        )
+        try:
+            with suppress(TimeoutError):
+                printed, _ = await asyncio.wait_for(process.communicate(os.fsencode(input)), _SECONDS)
+                return os.fsdecode(printed) if process.returncode == 0 else None
+            return None
+        finally:
+            with suppress(ProcessLookupError):
+                process.kill()
+
+    async def _line(self, *arguments: str) -> str:
+        return (await self.ask(*arguments) or "").strip()
+
+    async def _entries(self, command: str, *arguments: str, input: str = "") -> list[str]:
+        return list(filter(None, (await self.ask(command, "-z", *arguments, input=input) or "").split("\0")))
+
+    async def head(self) -> str:
+        return await self._line("rev-parse", "--verify", "--quiet", "HEAD")
+
+    async def branch(self) -> str:
+        return await self._line("symbolic-ref", "--short", "--quiet", "HEAD") or "HEAD"
+
+    async def ignored(self, paths: Collection[str]) -> set[str]:
+        # A tracked file is never ignored, but a large index is slow to read, so it is asked only on a match.
+        matching = await self._check_ignore(paths, "--no-index")
+        return await self._check_ignore(matching) if matching else set()
+
+    async def _check_ignore(self, paths: Collection[str], *flags: str) -> set[str]:
+        # The "./" keeps a leading colon from being read as pathspec magic.
+        asked = "".join(f"./{path}\0" for path in paths)
+        found = await self._entries("check-ignore", "--stdin", *flags, input=asked)
+        return {path.removeprefix("./") for path in found}
+
+    async def dirty(self) -> set[str]:
+        """Every path that differs from HEAD, staged or not."""
+        flags = ("--porcelain", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")
+        return {entry[3:] for entry in await self._entries("status", *flags) if not entry.endswith("/")}
+
+    async def unmerged(self) -> set[str]:
+        return {entry.partition("\t")[2] for entry in await self._entries("ls-files", "--unmerged")}
+
+    async def blobs_at(self, commit: str, paths: Collection[str]) -> dict[str, str]:
+        """The files at or under these paths."""
+        entries = await self._entries("ls-tree", "-r", commit, "--", *paths) if paths and commit else []
+        return {path: about.split()[2] for about, _, path in (entry.partition("\t") for entry in entries)}
+
+    async def blobs_on_disk(self, paths: Collection[str]) -> dict[str, str]:
+        """A file that is gone has an empty blob."""
+        present = [path for path in paths if (self.root / path).is_file()]
+        hashed = (await self._line("hash-object", "--", *present)).split() if present else []
+        return dict.fromkeys(paths, "") | dict(zip(present, hashed, strict=False))
+
+    async def changed_since(self, commit: str) -> set[str]:
+        return set(await self._entries("diff", "--name-only", "--no-renames", f"{commit}...HEAD", "--"))
+
+    async def unpushed(self, paths: Collection[str]) -> set[str]:
+        commits = await self._log("HEAD", "--not", "--remotes", "--", *paths) if paths else []
+        return {path for commit in commits for path in commit.paths}
+
+    async def committed_since(self, seconds: int) -> dict[str, str]:
+        """The files of the commits that `git commit` made here, each with the parent of its first."""
+        made_here = (
+            "--walk-reflogs",
+            "--basic-regexp",
+            "--grep-reflog=^commit:",
+            "--grep-reflog=^commit (amend):",
+        )
+        commits = await self._log(*made_here, f"--max-age={seconds}", "HEAD", "--")
+        return {path: commit.parent for commit in commits for path in commit.paths}
+
+    async def committed_aside(self, paths: Collection[str], seconds: int) -> dict[str, tuple[str, int]]:
+        """Each file's latest commit, and its time, in a stash or on a local branch other than this one."""
+        aside = ("--branches", "--glob=refs/stas[h]", "--not", "HEAD")
+        commits = await self._log("-m", f"--max-age={seconds}", *aside, "--", *paths) if paths else []
+        return {path: (commit.name, commit.at) for commit in reversed(commits) for path in commit.paths}
+
+    async def _log(self, *arguments: str) -> list[_Commit]:
+        """Newest first."""
+        commits = []
+        # No path starts with a slash.
+        for entry in await self._entries(
+            "log", "--format=/%H %ct %P", "--name-only", *_PLAIN_LOG, *arguments
+        ):
+            if entry.startswith("/"):
+                name, at, *parents = entry[1:].split()
+                commits.append(_Commit(name, int(at), parents[0] if parents else "", []))
+            else:
+                commits[-1].paths.append(entry.removeprefix("\n"))
+        return commits
+
+    async def remote_tips(self) -> str:
+        return await self._line("for-each-ref", "--format=%(objectname)", "refs/remotes")
+
+    async def remote_branches_with(self, commit: str) -> list[str]:
+        found = await self._line(
+            "for-each-ref", "--format=%(refname:lstrip=3)", f"--contains={commit}", "refs/remotes"
+        )
+        return [branch for branch in found.splitlines() if branch != "HEAD"]
+
+    async def branches_with(self, commit: str) -> list[str]:
+        listing = ("for-each-ref", "--format=%(refname:lstrip=2)", f"--contains={commit}", "refs/heads")
+        return (await self._line(*listing)).splitlines()
+
+    async def last_commit_to(self, paths: Collection[str], tip: str) -> str:
+        return await self._line("rev-list", "-1", tip, "--", *paths)
+
+    async def has_commit(self, commit: str) -> bool:
+        return await self.ask("merge-base", "--is-ancestor", commit, "HEAD") is not None
+
+    async def marks_between(self, base: str, commit: str, path: str) -> set[str]:
+        return marks_of(await self.ask("diff", *_PLAIN_DIFF, f"{base}...{commit}", "--", path) or "")
+
+    async def has_had(self, path: str, blob: str, marks: Collection[str]) -> bool:
+        """Whether this branch has had that version of the file, or the same change made to another."""
+        log = await self.ask("log", *_BLOBS, "--patch", *_PLAIN_DIFF, "HEAD", "--", path) or ""
+        if blob in map(_blob, _RAW_BLOB.findall(log)):
+            return True
+        return includes(await asyncio.to_thread(marks_of, log), marks)
+
+    async def versions_elsewhere(self, paths: list[str]) -> set[tuple[str, str]]:
+        """Each path with each blob that it has in a commit or stash that this branch lacks."""
+        elsewhere = ("--all", "--reflog", "--not", "HEAD")
+        fields = await self._entries("log", *_BLOBS, *elsewhere, "--", *paths[: limits.PATTERNS_IN_A_CLAIM])
+        return {
+            (path, _blob(change.split()[3])) for change, path in zip(fields[::2], fields[1::2], strict=True)
+        }
+
+    async def being_merged(self) -> set[str]:
+        """The paths that an unfinished merge, rebase, cherry-pick or revert touches."""
+        folder = Path(await self._line("rev-parse", "--absolute-git-dir"))
+        rebasing = (folder / "rebase-merge").exists() or (folder / "rebase-apply").exists()
+        picks = ["CHERRY_PICK_HEAD", "REVERT_HEAD", *["REBASE_HEAD"] * rebasing]
+        spans = [f"{pick}^..{pick}" for pick in picks if (folder / pick).exists()]
+        for note, commits in (("MERGE_HEAD", r"(?m)^(\w+)$"), ("SQUASH_MSG", r"\A.*\n\ncommit (\w+)")):
+            with suppress(FileNotFoundError):
+                text = (folder / note).read_text(errors="replace")
+                spans += (f"HEAD...{commit}" for commit in re.findall(commits, text))
+        paths = await self.unmerged()
+        for span in spans:
+            paths.update(await self._entries("diff", "--name-only", "--no-renames", span, "--"))
+        return paths
+
+
+def _blob(name: str) -> str:
+    return name if name.strip("0") else ""

@@ -1,0 +1,66 @@
+"""What git knows about a clone."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from agentroom_cli.errors import Trouble
+
+
+class NotAClone(Trouble): ...
+
+
+def git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+    try:
+        command = ["git", "--literal-pathspecs", "-C", str(folder), *arguments]
+        return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    except FileNotFoundError:
+        raise NotAClone("git is not installed. Install it, then run the command again.") from None
+
+
+def is_tracked(file: Path) -> bool:
+    target = file.resolve()
+    return git(target.parent, "ls-files", "--error-unmatch", "--", target.name).returncode == 0
+
+
+def committed(file: Path) -> bytes | None:
+    """The file as HEAD has it."""
+    target = file.resolve()
+    shown = git(target.parent, "cat-file", "blob", f"HEAD:./{target.name}")
+    return shown.stdout if shown.returncode == 0 else None
+
+
+def working_tree(folder: Path) -> Path:
+    return Path(os.fsdecode(git(folder, "rev-parse", "--show-toplevel").stdout.removesuffix(b"\n"))).resolve()
+
+
+@dataclass(frozen=True)
+class Clone:
+    # The main working tree, with symlinks resolved.
+    root: Path
+    # The git folder that all its working trees share.
+    git_folder: Path
+
+    @classmethod
+    def around(cls, folder: Path) -> "Clone":
+        found = git(folder, "rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir")
+        if found.returncode != 0:
+            said = os.fsdecode(found.stderr).partition("\n")[0]
+            raise NotAClone(
+                f"{folder.resolve()} is not in a git working tree ({said}). "
+                "Run this inside your clone of the project."
+            )
+        top, own, shared = ((folder / os.fsdecode(line)).resolve() for line in found.stdout.splitlines())
+        return cls(top if own == shared else _working_trees(top)[0], shared)
+
+    def linked_trees(self) -> list[Path]:
+        return [tree for tree in _working_trees(self.root) if tree != self.root]
+
+
+def _working_trees(folder: Path) -> list[Path]:
+    """The main one first. A bare repository and a deleted tree are listed by git, but have no `.git`."""
+    lines = git(folder, "worktree", "list", "--porcelain").stdout.splitlines()
+    listed = (line.removeprefix(b"worktree ") for line in lines if line.startswith(b"worktree "))
+    trees = (Path(os.fsdecode(each)).resolve() for each in listed)
+    return [tree for tree in trees if (tree / ".git").exists()]

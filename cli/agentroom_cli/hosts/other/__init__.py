@@ -1,0 +1,1 @@
+"""Any other MCP client. It has the room's tools and no hooks."""

@@ -1,0 +1,24 @@
+"""Any other MCP client. It has the room's tools and no hooks."""
+
+import shlex
+
+from agentroom_cli.hosts.adapter import Adapter
+from agentroom_cli.identity.membership import Membership
+from agentroom_cli.install.instructions import protocol_step
+from agentroom_cli.install.target import SERVER, Outcome, Site, Step
+
+
+class Other(Adapter):
+    def steps(self, site: Site) -> list[Step]:
+        return [protocol_step(site.clone.root / "AGENTS.md")]
+
+    def follow_up(self, site: Site, membership: Membership) -> Outcome:
+        card = membership.card
+        connect = (
+            f"Add an MCP server called {SERVER} to your client, in either way:\n"
+            f"    stdio  {shlex.quote(str(site.launcher('mcp')))}\n"
+            f"    HTTP   {card.hub}/mcp\n"
+            f"           Authorization: Bearer {card.token}"
+        )
+        limit = "With no hooks its edits are not checked, and interrupts reach it only with a tool's result."
+        return Outcome([], [connect, limit])

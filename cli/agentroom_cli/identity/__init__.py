@@ -1,0 +1,1 @@
+"""Who this machine is at a hub: the person's seats and each clone's agents."""

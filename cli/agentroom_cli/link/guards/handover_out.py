@@ -1,0 +1,179 @@
+"""The giving end of a handover: decides when the hub is told where this agent has left its files."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from agentroom_cli.git import locate
+from agentroom_cli.git.checkout import Checkout
+from agentroom_cli.git.locate import Base
+from agentroom_cli.git.trees import Place, Trees, by_tree
+from agentroom_cli.link.hub.connection import Uplink
+from agentroom_cli.link.hub.outbox import Outbox
+from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol.arguments import HandOver
+from agentroom_hub.protocol.leasebook import LeaseBook
+from agentroom_hub.protocol.patterns import Pattern, fold
+from agentroom_hub.protocol.records import Handover, Lease
+
+# A person's push passes no hook, so it is looked for.
+_POLL_SECONDS = 3
+
+
+class Bases(Struct):
+    # By path, from each file's first edit until it is pushed or no longer ours.
+    files: dict[str, Base] = {}
+    # By id, for the leases on patterns, under which files can also change without our seeing it.
+    leases: dict[int, Base] = {}
+
+
+class Giving:
+    def __init__(self, uplink: Uplink, outbox: Outbox, trees: Trees, bases: Bases) -> None:
+        self.bases = bases
+        self._uplink = uplink
+        self._outbox = outbox
+        self._trees = trees
+        self._due = asyncio.Event()
+        self._busy = asyncio.Lock()
+        self._noting: set[asyncio.Task[None]] = set()
+
+    @property
+    def held(self) -> list[Lease]:
+        return [lease for lease in self._uplink.replica.leases if lease.holder == self._uplink.replica.me]
+
+    def editing(self, places: list[Place]) -> None:
+        """Notes where each file's change starts from. A handover waits for that, and an edit need not."""
+        self._noting.add(noting := asyncio.create_task(self._note_bases(places)))
+        noting.add_done_callback(self._noting.discard)
+
+    async def _note_bases(self, places: list[Place]) -> None:
+        new = await self._trees.shared([each for each in places if each.path not in self.bases.files])
+        for checkout, paths in by_tree(new).items():
+            head = await checkout.head()
+            for path in paths:
+                self.started_from(Place(checkout.root, path), head)
+
+    async def noted(self) -> None:
+        if self._noting:
+            await asyncio.wait(self._noting)
+
+    def started_from(self, place: Place, commit: str) -> None:
+        # A name that the room has to respell could not be found again in a teammate's history.
+        if place.file.text == place.path:
+            self.bases.files.setdefault(place.path, Base(str(place.tree), commit, int(time.time())))
+
+    async def note_leases(self) -> None:
+        ids = {lease.id for lease in self.held if not lease.literal}
+        bases = self.bases.leases
+        for ended in bases.keys() - ids:
+            del bases[ended]
+        if new := ids - bases.keys():
+            tree = self._trees.latest
+            bases |= dict.fromkeys(new, Base(str(tree), await Checkout(tree).head(), int(time.time())))
+
+    async def hand_over(
+        self, leases: list[Lease], task: int | None = None, only: list[Pattern] | None = None
+    ) -> bool:
+        """Records what changed under leases that are about to end. Says whether all of it is pushed."""
+        await self.noted()
+        async with self._busy:
+            book = LeaseBook(leases)
+            files = {
+                path: base
+                for path, base in (await self._changed_under(leases) | self.bases.files).items()
+                if (place := Place(Path(base.tree), path)).is_leasable
+                and book.covering(place.file)
+                and (only is None or any(map(place.file.overlaps, only)))
+            }
+            reports = await self._describe(files)
+            if task and not reports:
+                # Its files may all have been pushed, and so handed over, already.
+                checkout = Checkout(self._trees.latest)
+                reports = [await locate.locate(checkout, await checkout.head(), [])]
+            for report in reports:
+                report.task = task
+                self._post(report, files)
+            return all(file.reach == "pushed" for report in reports for file in report.files)
+
+    async def _changed_under(self, leases: list[Lease]) -> dict[str, Base]:
+        """Every file that has changed since one of these leases began."""
+        files: dict[str, Base] = {}
+        for base in {self.bases.leases[lease.id] for lease in leases if lease.id in self.bases.leases}:
+            checkout = self._checkout(base)
+            files |= dict.fromkeys(await checkout.changed_since(base.commit) | await checkout.dirty(), base)
+        return files
+
+    def look_soon(self) -> None:
+        self._due.set()
+
+    async def run(self) -> None:
+        tips = ""
+        while True:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._due.wait(), _POLL_SECONDS)
+            asked = self._due.is_set()
+            self._due.clear()
+            # Letters still on their way would make the replica look as if we held or had said nothing.
+            await self._outbox.sent()
+            await self.note_leases()
+            if self.bases.files:
+                tips, earlier = await Checkout(self._trees.clone.root).remote_tips(), tips
+                if asked or tips != earlier:
+                    async with self._busy:
+                        await self._follow_up()
+
+    async def _follow_up(self) -> None:
+        """Ends the lease of an edited file once it is pushed, and updates a handover that was not."""
+        own = LeaseBook(self.held)
+        by_task: defaultdict[int | None, dict[str, Base]] = defaultdict(dict)
+        left: dict[str, Handover] = {}
+        for path, base in list(self.bases.files.items()):
+            leases = own.covering(Place(Path(base.tree), path).file)
+            if taken_by_edit := next((lease for lease in leases if lease.literal), None):
+                by_task[taken_by_edit.task][path] = base
+            elif leases:
+                continue
+            elif handover := self._left_unpushed(path):
+                by_task[handover.task][path], left[path] = base, handover
+            elif self._uplink.is_current and not self._outbox.letters:
+                del self.bases.files[path]
+        for task, files in by_task.items():
+            # If one that was handed over has since been put back as it was, that is news too.
+            for report in await self._describe(files, always=left):
+                report.files = [
+                    file
+                    for file in report.files
+                    if file.reach == "pushed" or (file.path in left and file.reach != left[file.path].reach)
+                ]
+                report.task, report.release = task, True
+                if report.files:
+                    self._post(report, files)
+
+    def _left_unpushed(self, path: str) -> Handover | None:
+        replica = self._uplink.replica
+        handover = replica.handovers.get(fold(path))
+        return handover if handover and handover.agent == replica.me and handover.reach != "pushed" else None
+
+    async def _describe(self, files: dict[str, Base], always: Collection[str] = ()) -> list[HandOver]:
+        trees: defaultdict[Checkout, dict[str, Base]] = defaultdict(dict)
+        for path, base in files.items():
+            trees[self._checkout(base)][path] = base
+        return [each for tree, bases in trees.items() for each in await locate.describe(tree, bases, always)]
+
+    def _checkout(self, base: Base) -> Checkout:
+        """The branches of a linked worktree outlive it."""
+        tree = Path(base.tree)
+        return Checkout(tree if tree.is_dir() else self._trees.clone.root)
+
+    def _post(self, report: HandOver, bases: dict[str, Base]) -> None:
+        self._outbox.post(ops.HAND_OVER, report)
+        for file in report.files:
+            if file.reach == "pushed":
+                self.bases.files.pop(file.path, None)
+            elif file.path in bases:
+                self.bases.files[file.path] = bases[file.path]

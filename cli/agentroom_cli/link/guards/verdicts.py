@@ -1,0 +1,86 @@
+"""The verdict on an edit, from the replica alone."""
+
+import shlex
+from typing import NamedTuple
+
+from agentroom_cli.link.hub.replica import Replica
+from agentroom_hub.protocol import telling
+from agentroom_hub.protocol.patterns import Pattern
+from agentroom_hub.protocol.quoting import code, listed
+from agentroom_hub.protocol.records import Handover, Lease
+
+PAUSED = (
+    "A person has paused you in your agentroom, so your edits and commands are refused. "
+    "End your turn; you will be told when you are resumed."
+)
+OUR_FILES = "That file is part of agentroom's own set-up, which only your user changes."
+
+NOT_YOURS_TO_SAY = (
+    "That command speaks or decides as your user, so only they may run it. "
+    "To reach the room yourself, use the agentroom tools."
+)
+
+
+class Clash(NamedTuple):
+    file: Pattern
+    lease: Lease
+
+
+def clashes(replica: Replica, files: list[Pattern]) -> list[Clash]:
+    leasable = (file for file in files if not (file.literal and replica.room.never_leases(file)))
+    return [
+        Clash(file, against[0]) for file in leasable if (against := replica.leases.against(replica.me, file))
+    ]
+
+
+def unheld(replica: Replica, files: list[Pattern]) -> list[Pattern]:
+    """The files that the hub must be asked about, given that none is another's."""
+    return [
+        file
+        for file in files
+        if file.literal and (replica.room.never_leases(file) or not replica.leases.covering(file))
+    ]
+
+
+def tell_held(replica: Replica) -> str:
+    ids = listed(str(delivery.message.id) for delivery in replica.interrupts)
+    return (
+        f"Your edits are held by an interrupt in your agentroom ({ids}). Read it, call ack, then try again. "
+        "If you have no such tool, ask your user to run `agentroom doctor`."
+    )
+
+
+def tell_clashes(replica: Replica, found: list[Clash]) -> str:
+    (file, lease), *others = found
+    task = replica.tasks.get(lease.task or 0)
+    also = f" Also leased: {_with_holders(others)}." if others else ""
+    reason = telling.tell_leased(file.text, lease, task, away=lease.holder in replica.away)
+    return f"Nothing was changed. {reason}{also}"
+
+
+def tell_unchecked(replica: Replica, files: list[Pattern], trouble: str) -> str:
+    found = clashes(replica, files)
+    known = f" When last heard, these were leased: {_with_holders(found)}." if found else ""
+    return f"The agentroom hub cannot be reached ({trouble.rstrip('.')}), so this edit is unchecked.{known}"
+
+
+def tell_old_copy(missing: list[Handover]) -> str:
+    pulls = listed(dict.fromkeys(code(f"git pull origin {shlex.quote(each.branch)}") for each in missing), 3)
+    return (
+        f"Nothing was changed. Your copy is out of date: {_changed(missing)}. Get that first, with {pulls}. "
+        "If you mean to edit your older copy, try again: this is refused only once."
+    )
+
+
+def tell_unreachable(missing: list[Handover]) -> str:
+    return f"There is a newer copy, which is not pushed yet: {_changed(missing)}. Expect to merge."
+
+
+def _changed(handovers: list[Handover]) -> str:
+    return listed(
+        (f"{each.agent} changed {code(each.path)} on branch {code(each.branch)}" for each in handovers), 4
+    )
+
+
+def _with_holders(found: list[Clash]) -> str:
+    return listed((f"{code(file.text)} by {lease.holder}" for file, lease in found), 4)

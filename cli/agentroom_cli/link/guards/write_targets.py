@@ -1,0 +1,56 @@
+"""Which files a tool call would change."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from agentroom_cli.git.trees import Place, Trees, by_tree, real
+from agentroom_cli.identity.membership import FOLDER
+from agentroom_cli.shell import Write
+from agentroom_hub.protocol.patterns import fold
+
+_OURS = (FOLDER, ".git/agentroom", ".claude/settings.local.json", ".codex/hooks.json", ".codex/config.toml")
+
+
+class Targets(NamedTuple):
+    places: list[Place]
+    touches_our_files: bool
+
+
+async def find_targets(trees: Trees, writes: list[Write]) -> Targets:
+    written, removed, ours = [], [], False
+    for write in writes:
+        path = _landing(write)
+        place = trees.place(path)
+        ours |= path.is_relative_to(Path.home().resolve() / FOLDER) or (
+            place is not None and _is_ours(place, write)
+        )
+        if place and write.removes:
+            removed.append(place)
+        # What a copy puts into a folder is left to the look that follows the command.
+        elif place and not _is_folder(path):
+            written.append(place)
+    # Deleting a file that HEAD lacks only restores the tree to HEAD, which anyone may do.
+    for checkout, paths in by_tree(removed).items():
+        written += (Place(checkout.root, path) for path in await checkout.blobs_at("HEAD", paths))
+    return Targets([place for place in dict.fromkeys(written) if place.is_leasable], ours)
+
+
+def _landing(write: Write) -> Path:
+    """Removing a symlink leaves its target alone."""
+    path = Path(write.path)
+    return real(str(path.parent)) / path.name if write.removes and path.name != ".." else real(write.path)
+
+
+def _is_folder(path: Path) -> bool:
+    with suppress(OSError):
+        return path.is_dir()
+    return False
+
+
+def _is_ours(place: Place, write: Write) -> bool:
+    path = f"{fold(place.path)}/"
+    takes_one_with_it = write.removes and any(
+        ours.startswith(path) and (place.tree / ours).exists() for ours in _OURS
+    )
+    return takes_one_with_it or any(path.startswith(f"{ours}/") for ours in _OURS)

@@ -1,0 +1,294 @@
+"""The websocket to the hub. It carries calls, keeps the replica current, and knows when it is not."""
+
+import asyncio
+import itertools
+import logging
+import random
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Protocol
+
+import msgspec
+from websockets.asyncio.client import ClientConnection, connect
+from websockets.exceptions import InvalidStatus, WebSocketException
+
+from agentroom_cli import clock
+from agentroom_cli.hub_api import is_loopback
+from agentroom_cli.identity.membership import Card
+from agentroom_cli.link.hub.replica import Replica
+from agentroom_hub.protocol import PROTOCOL
+from agentroom_hub.protocol import arguments as takes
+from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol.errors import Code, ErrorBody, Refusal
+from agentroom_hub.protocol.events import Event
+from agentroom_hub.protocol.fields import A
+from agentroom_hub.protocol.frames import (
+    Answered,
+    Call,
+    Hello,
+    Inquiry,
+    NeedsChanged,
+    Refused,
+    Reset,
+    read_frame,
+)
+from agentroom_hub.protocol.operations import Operation, R
+from agentroom_hub.protocol.results import Result
+
+log = logging.getLogger(__name__)
+
+# The replica decides only while the hub has confirmed its head this recently.
+TRUST_SECONDS = 30
+CONFIRM_SECONDS = 10
+# With the hook's own start, this keeps a silent hub from costing an edit more than 2 s.
+PATIENCE_SECONDS = 1.6
+_ANSWER_SECONDS = 10
+# How long a hook waits to see whether a hub that was away has come back.
+_GLANCE_SECONDS = 0.2
+_DISMISSED = "This agent is no longer in the room. Run `agentroom join` again, or `agentroom leave`."
+
+
+class HubAway(Exception):
+    """The hub could not be asked. What was sent may or may not have happened."""
+
+
+class Follower(Protocol):
+    def reloaded(self, before: Replica) -> None:
+        """The replica was replaced by a snapshot."""
+
+    def applied(self, event: Event) -> None: ...
+
+    def reconnected(self) -> None: ...
+
+    def needs_changed(self) -> None: ...
+
+    def inquired(self, inquiry: Inquiry) -> None: ...
+
+
+class Uplink:
+    def __init__(self, card: Card, replica: Replica, *, dismissed: bool) -> None:
+        self.replica = replica
+        # Why the last attempt failed.
+        self.trouble = _DISMISSED if dismissed else ""
+        # The hub has said that our token is no good: the agent was removed, or the room deleted.
+        self.dismissed = dismissed
+        self._card = card
+        self._socket: ClientConnection | None = None
+        self._calls: dict[int | str | None, asyncio.Future[bytes]] = {}
+        self._refs = itertools.count(1)
+        # Events that arrive while a snapshot is wanted. None once the replica follows by itself.
+        self._held: list[Event] | None = []
+        self._confirmed_at = self._failed_at = float("-inf")
+        self._hurry = asyncio.Event()
+        self._changed = asyncio.Event()
+
+    @property
+    def is_current(self) -> bool:
+        return clock.now() - self._confirmed_at < TRUST_SECONDS
+
+    async def current(self, seconds: float) -> bool:
+        """Whether the replica may decide, for a hook: it gives up at once while the hub stays away."""
+        if not self.is_current:
+            known_away = clock.now() - self._failed_at < TRUST_SECONDS
+            if self._confirmed_at > float("-inf"):
+                # The machine has slept, and its connection has almost surely died without a word.
+                self._drop()
+            asked_at = clock.now()
+            self._hurry.set()
+            answered = await self.until(
+                lambda: self.is_current or self._failed_at > asked_at,
+                _GLANCE_SECONDS if known_away else seconds,
+            )
+            if not answered:
+                self._failed_at = clock.now()
+        return self.is_current
+
+    async def catch_up(self) -> None:
+        """Returns once the replica has all that happened before now, or the hub is known to be away."""
+        if await self.current(PATIENCE_SECONDS):
+            with suppress(HubAway, Refusal):
+                await self.call(ops.HEAD, takes.Nothing(), PATIENCE_SECONDS)
+
+    async def until(self, condition: Callable[[], object], seconds: float | None) -> bool:
+        """Waits for a condition on the connection or the replica."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while not condition():
+                    await self._changed.wait()
+        return bool(condition())
+
+    async def call(self, operation: Operation[A, R], given: A, seconds: float, key: str | None = None) -> R:
+        """Returns once the replica shows the result. A read, or a call with a key, outlasts a reconnect."""
+        try:
+            async with asyncio.timeout(seconds):
+                while True:
+                    if not self.is_current:
+                        self._hurry.set()
+                    await self.until(lambda: self.is_current or self.dismissed, None)
+                    if self.dismissed:
+                        raise Refusal(Code.UNAUTHORIZED, self.trouble)
+                    try:
+                        return await self._ask(operation, given, key)
+                    except HubAway:
+                        if not (key or operation.reads):
+                            raise
+                        await asyncio.sleep(random.uniform(0.05, 0.3))
+        except TimeoutError:
+            if self.is_current:
+                self._fail("it stopped answering")
+                self._drop()
+            raise HubAway(self.trouble) from None
+
+    async def _ask(self, operation: Operation[A, R], given: A, key: str | None = None) -> R:
+        socket, ref = self._socket, next(self._refs)
+        if socket is None:
+            raise HubAway(self.trouble)
+        answer = self._calls[ref] = asyncio.get_running_loop().create_future()
+        try:
+            call = Call(ref, operation.name, msgspec.Raw(msgspec.json.encode(given)), key)
+            await socket.send(msgspec.json.encode(call), text=True)
+            result = msgspec.json.decode(await answer, type=operation.result)
+        except WebSocketException as error:
+            raise HubAway(str(error)) from None
+        finally:
+            del self._calls[ref]
+        if isinstance(result, Result):
+            await self.until(lambda: self.replica.seq >= result.seq or self._socket is not socket, None)
+        return result
+
+    async def run(self, follower: Follower) -> None:
+        failures = 0
+        while True:
+            started_at = clock.now()
+            self._hurry.clear()
+            try:
+                await self._converse(follower)
+            # The ImportError is for a SOCKS proxy, which needs a package that it names.
+            except* (
+                OSError,
+                ImportError,
+                WebSocketException,
+                HubAway,
+                Refusal,
+                msgspec.DecodeError,
+            ) as errors:
+                self._lose(errors.exceptions[0])
+            failures = 0 if clock.now() - started_at > CONFIRM_SECONDS else failures + 1
+            # The jitter keeps a restarted hub from meeting all of its links at once.
+            pause = random.uniform(0.5, 1) * (60 if self.dismissed else min(0.1 * 2 ** min(failures, 9), 5))
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._hurry.wait(), pause)
+
+    async def _converse(self, follower: Follower) -> None:
+        if self._held:
+            self._held.clear()
+        position = f"?after={self.replica.seq}&epoch={self.replica.epoch}" if self._held is None else ""
+        url = f"ws{self._card.hub.removeprefix('http')}/ws{position}"
+        headers = {"Authorization": f"Bearer {self._card.token}"}
+        # The pings that matter are our own, which also confirm the head.
+        dialling = connect(
+            url,
+            additional_headers=headers,
+            open_timeout=5,
+            close_timeout=1,
+            max_size=None,
+            ping_interval=None,
+            compression=None,
+            proxy=None if is_loopback(self._card.hub) else True,
+        )
+        async with dialling as self._socket, asyncio.TaskGroup() as both:
+            both.create_task(self._listen(self._socket, follower))
+            both.create_task(self._keep_confirming(follower))
+
+    async def _listen(self, socket: ClientConnection, follower: Follower) -> None:
+        while True:
+            match frame := read_frame(await socket.recv(decode=False)):
+                case Event() if self._held is not None:
+                    self._held.append(frame)
+                case Event():
+                    self._apply(frame, follower)
+                case Answered(ref=ref) | Refused(ref=ref) if (
+                    ref in self._calls and not self._calls[ref].done()
+                ):
+                    _settle(self._calls[ref], frame)
+                case Hello(protocol=protocol, version=version) if protocol < PROTOCOL:
+                    raise HubAway(f"it runs {version}, which is too old for this client. Upgrade the hub")
+                case NeedsChanged(person=person) if person == self._card.person:
+                    follower.needs_changed()
+                case Inquiry():
+                    follower.inquired(frame)
+                case Reset(reason=reason):
+                    self._held = []
+                    raise HubAway(reason)
+
+    def _apply(self, event: Event, follower: Follower) -> None:
+        if event.seq > self.replica.seq:
+            self.replica.apply(event)
+            follower.applied(event)
+            self._announce()
+
+    async def _keep_confirming(self, follower: Follower) -> None:
+        if self._held is not None:
+            snapshot = await asyncio.wait_for(self._ask(ops.SNAPSHOT, takes.Nothing()), _ANSWER_SECONDS)
+            before, self.replica = self.replica, Replica(snapshot)
+            held, self._held = self._held, None
+            follower.reloaded(before)
+            for event in held:
+                self._apply(event, follower)
+        for beat in itertools.count():
+            # Timed from the question, since an answer can sit in a buffer while the machine sleeps.
+            asked_at = clock.now()
+            head = await asyncio.wait_for(self._ask(ops.HEAD, takes.Nothing()), _ANSWER_SECONDS)
+            self.replica.away = set(head.away)
+            self._confirmed_at, self._failed_at = asked_at, float("-inf")
+            self.trouble, self.dismissed = "", False
+            if beat == 0:
+                log.info("Connected.")
+                follower.reconnected()
+            self._announce()
+            await asyncio.sleep(CONFIRM_SECONDS)
+
+    def _drop(self) -> None:
+        self._confirmed_at = float("-inf")
+        if self._socket:
+            self._socket.transport.abort()
+
+    def _lose(self, error: BaseException) -> None:
+        was_connected, self._socket = self._socket is not None, None
+        self._confirmed_at = float("-inf")
+        for answer in self._calls.values():
+            if not answer.done():
+                answer.set_exception(HubAway("the connection was lost"))
+        self.dismissed |= _is_dismissal(error)
+        if self.dismissed:
+            self._fail(_DISMISSED)
+        elif not was_connected or isinstance(error, HubAway):
+            # Losing a connection is routine. Only failing to make the next one means that the hub is away.
+            self._fail(str(error) or "it did not answer")
+        self._announce()
+
+    def _fail(self, trouble: str) -> None:
+        if trouble != self.trouble:
+            log.warning("The hub is away: %s", trouble)
+        self.trouble, self._failed_at = trouble, clock.now()
+
+    def _announce(self) -> None:
+        self._changed.set()
+        self._changed.clear()
+
+
+def _settle(answer: asyncio.Future[bytes], frame: Answered | Refused) -> None:
+    if isinstance(frame, Answered):
+        answer.set_result(bytes(frame.result))
+    elif frame.error.code == Code.UNAVAILABLE:
+        answer.set_exception(HubAway("it cannot reach its database"))
+    else:
+        answer.set_exception(Refusal(frame.error.code, frame.error.message))
+
+
+def _is_dismissal(error: BaseException) -> bool:
+    """A proxy in front of the hub can answer 401 too, but not in our words."""
+    with suppress(msgspec.DecodeError, UnicodeDecodeError):
+        if isinstance(error, InvalidStatus):
+            return msgspec.json.decode(error.response.body, type=ErrorBody).error.code == Code.UNAUTHORIZED
+    return False

@@ -1,0 +1,85 @@
+"""What the hub must be told but nobody waits for. It is sent in order, and outlasts the hub and the link."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from secrets import token_hex
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+
+from agentroom_cli.link.hub.connection import HubAway, Uplink
+from agentroom_hub.protocol.errors import Code, Refusal
+from agentroom_hub.protocol.fields import A
+from agentroom_hub.protocol.operations import OPERATIONS, Operation
+
+log = logging.getLogger(__name__)
+
+
+class Letter(Struct):
+    operation: str
+    arguments: dict[str, Any]
+    key: str = field(default_factory=token_hex)
+
+    def open(self) -> tuple[Operation[Any, Any], Any]:
+        operation = OPERATIONS[self.operation]
+        return operation, msgspec.convert(self.arguments, operation.arguments)
+
+
+def _can_be_sent(letter: Letter) -> bool:
+    """Another version may have saved it."""
+    try:
+        letter.open()
+    except (KeyError, msgspec.ValidationError) as error:
+        log.warning("Dropped a saved %s, which this version cannot send: %r", letter.operation, error)
+        return False
+    return True
+
+
+class Outbox:
+    def __init__(self, uplink: Uplink, letters: list[Letter], changed: Callable[[], None]) -> None:
+        self.letters = list(filter(_can_be_sent, letters))
+        self._uplink = uplink
+        self._changed = changed
+        self._posted = asyncio.Event()
+        self._empty = asyncio.Event()
+
+    def post(self, operation: Operation[A, Any], given: A) -> None:
+        letter = Letter(operation.name, msgspec.to_builtins(given))
+        # While the hub is away, one file may be edited a hundred times.
+        if not any(
+            (each.operation, each.arguments) == (letter.operation, letter.arguments)
+            for each in self.letters[1:]
+        ):
+            self.letters.append(letter)
+            self._empty.clear()
+            self._posted.set()
+            self._changed()
+
+    async def sent(self) -> None:
+        await self._empty.wait()
+
+    async def run(self) -> None:
+        while True:
+            while self.letters:
+                await self._uplink.until(lambda: self._uplink.is_current, None)
+                if await self._send(self.letters[0]):
+                    del self.letters[0]
+                    self._changed()
+                else:
+                    await asyncio.sleep(1)
+            self._empty.set()
+            self._posted.clear()
+            await self._posted.wait()
+
+    async def _send(self, letter: Letter) -> bool:
+        """Whether the letter is done with."""
+        try:
+            await self._uplink.call(*letter.open(), 15, letter.key)
+        except HubAway:
+            return False
+        except Refusal as refusal:
+            log.info("The hub refused %s: %s", letter.operation, refusal.message)
+            return refusal.code != Code.RATE_LIMITED
+        return True

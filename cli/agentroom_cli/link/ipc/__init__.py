@@ -1,0 +1,1 @@
+"""The link's private socket, from the side of whoever calls it."""

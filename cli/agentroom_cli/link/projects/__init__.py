@@ -1,0 +1,1 @@
+"""What the room's other projects can learn of this clone."""

@@ -1,0 +1,35 @@
+"""Keeps this clone's project card current."""
+
+import asyncio
+from contextlib import suppress
+
+from agentroom_cli import project_card
+from agentroom_cli.identity.membership import Membership
+from agentroom_cli.link.hub.connection import HubAway, Uplink
+from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol.errors import Refusal
+
+# A card is a rough guide, so git is asked no more often than this, however busy the agent.
+_REST_SECONDS = 5
+
+
+class Whereabouts:
+    def __init__(self, uplink: Uplink, membership: Membership) -> None:
+        self._uplink = uplink
+        self._membership = membership
+        self._due = asyncio.Event()
+
+    def look_soon(self) -> None:
+        self._due.set()
+
+    async def run(self) -> None:
+        root, roots, told = self._membership.root, list[str](), None
+        while await self._due.wait():
+            self._due.clear()
+            roots = roots or await asyncio.to_thread(project_card.first_commits, root)
+            card = await asyncio.to_thread(project_card.describe, root, self._membership.card.about, roots)
+            if card != told:
+                with suppress(HubAway, Refusal):
+                    await self._uplink.call(ops.REPORT_PROJECT, card, 15)
+                    told = card
+            await asyncio.sleep(_REST_SECONDS)

@@ -1,0 +1,73 @@
+"""Tells the hub what the agent is doing, a batch at a time and never on a hook's path."""
+
+import asyncio
+from collections import deque
+from contextlib import suppress
+
+from agentroom_cli.git.trees import Trees, real
+from agentroom_cli.hosts.events import Moment
+from agentroom_cli.link.hub.connection import HubAway, Uplink
+from agentroom_cli.link.session import redaction
+from agentroom_cli.link.session.loop_limit import Rounds
+from agentroom_cli.link.session.sessions import Sessions
+from agentroom_hub.protocol import arguments as takes
+from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol.errors import Refusal
+from agentroom_hub.protocol.quoting import listed
+
+_BATCH = 200
+_PAUSE_SECONDS = 0.25
+
+
+class Reporter:
+    def __init__(
+        self, uplink: Uplink, sessions: Sessions, trees: Trees, rounds: Rounds, *, shows_calls: bool
+    ) -> None:
+        self._uplink = uplink
+        self._sessions = sessions
+        self._trees = trees
+        self._rounds = rounds
+        self._shows_calls = shows_calls
+        # While the hub is away, the oldest are forgotten.
+        self._calls: deque[Moment] = deque(maxlen=_BATCH)
+        self._alive = False
+        self._due = asyncio.Event()
+
+    def note(self, *, alive: bool, call: Moment | None = None) -> None:
+        # The room's own tools show in the feed by what they do.
+        if call and self._shows_calls and not call.uses_room:
+            self._calls.append(call)
+        self._alive |= alive
+        self._due.set()
+
+    async def run(self) -> None:
+        while True:
+            await self._due.wait()
+            await self._uplink.until(lambda: self._uplink.is_current, None)
+            # Lets the hook that caused this finish first.
+            await asyncio.sleep(0.02)
+            await self.flush()
+            await asyncio.sleep(_PAUSE_SECONDS)
+
+    async def flush(self) -> None:
+        if self._due.is_set():
+            calls = [self._describe(self._calls.popleft()) for _ in range(len(self._calls))]
+            turn = (
+                "needs_you" if self._rounds.stalled and self._sessions.turn == "idle" else self._sessions.turn
+            )
+            report = takes.ReportActivity(turn, calls, self._sessions.busy, self._alive)
+            self._due.clear()
+            self._alive = False
+            with suppress(HubAway, Refusal):
+                await self._uplink.call(ops.REPORT_ACTIVITY, report, 15)
+
+    def _describe(self, call: Moment) -> takes.ToolUse:
+        if call.command is not None:
+            detail = redaction.tell_command(call.command, str(self._trees.around(call.cwd)))
+        else:
+            named = call.edits or ([call.file] if call.file else [])
+            places = (self._trees.place(real(call.cwd, file)) for file in named)
+            detail = redaction.one_line(
+                listed(place.path if place else "(outside the repository)" for place in places)
+            )
+        return takes.ToolUse(redaction.one_line(call.tool), detail)

@@ -1,0 +1,74 @@
+"""Takes a host's permission prompt to the agent's own person, on the room's page. Silence allows nothing."""
+
+import asyncio
+from contextlib import suppress
+from secrets import token_hex
+
+from agentroom_cli.hosts.events import Moment, Reply
+from agentroom_cli.identity.membership import Card
+from agentroom_cli.link.hub.connection import PATIENCE_SECONDS, HubAway, Uplink
+from agentroom_cli.link.hub.outbox import Outbox
+from agentroom_hub.protocol import arguments as takes
+from agentroom_hub.protocol import limits, quoting
+from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol.errors import Refusal
+
+# Asking again keeps the card alive, and finds an answer whose frame was lost.
+_ASK_SECONDS = 2
+
+
+class Approvals:
+    def __init__(self, uplink: Uplink, outbox: Outbox, card: Card) -> None:
+        self._uplink = uplink
+        self._outbox = outbox
+        self._card = card
+        self._open: dict[str, Moment] = {}
+        self._news = asyncio.Event()
+
+    async def ask(self, moment: Moment, seconds: int) -> Reply:
+        """An empty reply leaves the prompt to the terminal."""
+        # A person must not allow what they cannot be shown whole.
+        if not moment.asks or quoting.size(moment.asks) > limits.MESSAGE_BYTES or "\0" in moment.asks:
+            return Reply()
+        if not (self._card.remote_approvals and await self._uplink.current(PATIENCE_SECONDS)):
+            return Reply()
+        seconds = min(seconds, self._card.approval_seconds or seconds)
+        tool = quoting.shorten(moment.tool, limits.ACTIVITY_CHARACTERS)
+        asking = takes.AskApproval(token_hex(), tool, moment.asks, seconds)
+        self._open[asking.key] = moment
+        try:
+            with suppress(TimeoutError, HubAway, Refusal):
+                return await asyncio.wait_for(self._await_answer(asking), seconds)
+            return Reply()
+        finally:
+            # No in the terminal ends the hook, which cancels this.
+            self._open.pop(asking.key, None)
+            self._outbox.post(ops.WITHDRAW_APPROVAL, takes.ByKey(asking.key))
+
+    async def _await_answer(self, asking: takes.AskApproval) -> Reply:
+        while asking.key in self._open:
+            verdict = await self._uplink.call(ops.ASK_APPROVAL, asking, 10, asking.key)
+            if verdict.state == "allowed":
+                return Reply(allows=True)
+            if verdict.state == "denied":
+                note = f": {quoting.inline(verdict.note, 1000)}" if verdict.note else "."
+                return Reply(
+                    refusal=f"{self._card.person}, your user, denied this from the room's page{note}"
+                )
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._news.wait(), _ASK_SECONDS)
+        return Reply()
+
+    def note(self, moment: Moment) -> None:
+        """Yes in the terminal leaves the hook waiting, and shows only in what the session does next."""
+        for key, asked in list(self._open.items()):
+            if (asked.session, asked.subagent) != (moment.session, moment.subagent):
+                continue
+            ran = moment.occasion == "after_tool" and moment.is_the_call_of(asked)
+            if ran or moment.occasion in ("prompt", "stop", "end"):
+                del self._open[key]
+                self.look_again()
+
+    def look_again(self) -> None:
+        self._news.set()
+        self._news.clear()

@@ -1,0 +1,116 @@
+"""Which messages a session is shown, and what follows once it has been."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from agentroom_cli.link.hub.connection import Uplink
+from agentroom_cli.link.hub.outbox import Outbox
+from agentroom_cli.link.hub.replica import Replica
+from agentroom_cli.link.session.consult_result import with_advice
+from agentroom_cli.link.session.sessions import Session, Sessions
+from agentroom_hub.protocol import arguments as takes
+from agentroom_hub.protocol import events, limits, telling
+from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol.errors import Code, Refusal
+from agentroom_hub.protocol.records import Delivery, Message
+
+
+class Showing(NamedTuple):
+    """Text on its way to a model. Its messages count as seen only once it has got there."""
+
+    text: str = ""
+    messages: tuple[Message, ...] = ()
+    # None for a subagent, or for a client without hooks.
+    session: Session | None = None
+
+
+class Mail:
+    def __init__(self, uplink: Uplink, outbox: Outbox, sessions: Sessions, root: Path) -> None:
+        self._uplink = uplink
+        self._outbox = outbox
+        self._sessions = sessions
+        self._root = root
+
+    def unseen(self) -> dict[int, Message]:
+        return {id: each.message for id, each in self._uplink.replica.inbox.items() if not each.seen}
+
+    def waiting(self, session: Session | None) -> list[Delivery]:
+        if self._uplink.dismissed:
+            return []
+        owed = session.owed if session else {}
+        inbox = self._uplink.replica.inbox
+        return [
+            *(Delivery(each.message, each.seen and id not in owed) for id, each in inbox.items()),
+            *(Delivery(message, seen=False) for id, message in owed.items() if id not in inbox),
+        ]
+
+    def show(
+        self, session: Session | None, budget: int, only: Callable[[Message], bool] = lambda _: True
+    ) -> Showing:
+        chosen = [delivery for delivery in self.waiting(session) if only(delivery.message)]
+        return self._tell(chosen, session, budget)
+
+    def show_inbox(self, session: Session | None) -> Showing:
+        """Asked for, so it also has the open questions that have been seen."""
+        waiting, replica = self.waiting(session), self._uplink.replica
+        new = {each.message.id for each in waiting}
+        waiting += (Delivery(each, seen=True) for id, each in replica.questions.items() if id not in new)
+        return self._tell(waiting, session, limits.CONTEXT_BYTES)
+
+    def _tell(self, deliveries: list[Delivery], session: Session | None, budget: int) -> Showing:
+        filled = (Delivery(with_advice(each.message, self._root), each.seen) for each in deliveries)
+        told = telling.tell_inbox(filled, self._uplink.replica.me, budget)
+        return Showing(told.text, tuple(told.shown), session)
+
+    def shown(self, showing: Showing) -> None:
+        inbox = self._uplink.replica.inbox
+        ids = [message.id for message in showing.messages]
+        if unseen := [id for id in ids if id in inbox and not inbox[id].seen]:
+            self._outbox.post(ops.MARK_SEEN, takes.MarkSeen(unseen))
+            self._uplink.replica.see(unseen)
+        if reader := showing.session:
+            # Every terminal gets an interrupt or a question. For other messages, one is enough.
+            for session in self._sessions:
+                for message in showing.messages:
+                    if session is reader or message.kind == "normal":
+                        session.owed.pop(message.id, None)
+
+    def ack_locally(self, given: takes.Ack) -> None:
+        inbox = self._uplink.replica.inbox
+        if unseen := [id for id in given.ids if id in inbox and not inbox[id].seen]:
+            raise Refusal(Code.UNSEEN, f"You have not been shown message {unseen[0]}. Call read_inbox first.")
+        # An id that the hub does not know would make it refuse the rest too.
+        if known := [id for id in given.ids if id in inbox]:
+            self._outbox.post(ops.ACK, takes.Ack(known, given.note))
+            self._uplink.replica.close(known)
+
+    def reloaded(self, before: Replica) -> None:
+        replica = self._uplink.replica
+        # A snapshot does not know what is still in the outbox.
+        for letter in self._outbox.letters:
+            if letter.operation == ops.MARK_SEEN.name:
+                replica.see(letter.arguments["ids"])
+            elif letter.operation == ops.ACK.name:
+                replica.close(letter.arguments["ids"])
+        closed_meanwhile = before.inbox.keys() - replica.inbox.keys()
+        for session in self._sessions:
+            if before.epoch not in ("", replica.epoch):
+                session.forget_messages()
+            kept = {id: message for id, message in session.owed.items() if id not in closed_meanwhile}
+            session.owed = kept | self.unseen()
+
+    def applied(self, event: events.Event) -> None:
+        me = self._uplink.replica.me
+        for session in self._sessions:
+            match event:
+                case events.MessageSent(message=message) | events.MessageForwarded(message=message) if (
+                    me in event.recipients
+                ):
+                    session.owed[message.id] = message
+                case events.RequestEvent(message=message) if message.id in session.owed:
+                    session.owed[message.id] = message
+                case events.MessagesWaived(receipts=receipts):
+                    for receipt in receipts:
+                        if receipt.agent == me:
+                            session.owed.pop(receipt.message, None)

@@ -1,0 +1,131 @@
+"""Wakes a terminal that sits idle while a message waits for it."""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from subprocess import DEVNULL
+
+from agentroom_cli.hosts.adapter import Adapter
+from agentroom_cli.hosts.events import Terminal
+from agentroom_cli.identity.membership import Wake
+from agentroom_cli.link.session.loop_limit import Rounds
+from agentroom_cli.link.session.sessions import Session, Sessions
+
+log = logging.getLogger(__name__)
+
+# A host may show this as its user's own words, so it never holds anyone else's.
+NUDGE = (
+    "[agentroom] Messages are waiting for you. If you have not been shown them, call the agentroom tool "
+    "read_inbox. Then ack any interrupt."
+)
+# A host that has only just started, or is on a busy machine, may not be listening yet.
+_TRIES = 10
+_RING_SECONDS = 2
+_COMMAND_SECONDS = 20
+_GET_UP_SECONDS = 10
+
+
+@dataclass
+class _Wake:
+    """One that is under way. Messages that come meanwhile ride along with it."""
+
+    nudged: asyncio.Event = field(default_factory=asyncio.Event)
+    got_up: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Waker:
+    def __init__(self, host: Adapter, sessions: Sessions, rounds: Rounds, bell: Path, setting: Wake) -> None:
+        self.bell = bell
+        self._host = host
+        self._sessions = sessions
+        self._rounds = rounds
+        self._setting = setting
+        self._due = asyncio.Event()
+        self._under_way: dict[str, _Wake] = {}
+        bell.touch()
+
+    def consider(self) -> None:
+        self._due.set()
+
+    def answer_bell(self, session: Session) -> str:
+        """The nudge, or nothing: every session hears the bell, whichever it was rung for."""
+        wake = self._under_way.get(session.id)
+        if wake is None or wake.nudged.is_set():
+            return ""
+        wake.nudged.set()
+        if session.owed:
+            return NUDGE
+        wake.got_up.set()
+        return ""
+
+    def got_up(self, session: Session) -> None:
+        """It has begun a turn, so it needs no nudge that it has not had yet."""
+        if wake := self._under_way.get(session.id):
+            wake.nudged.set()
+            wake.got_up.set()
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as wakes:
+            while True:
+                # A turn can end without a hook, so a session that has news is looked at again.
+                await _is_set_within(self._due, 0.5 if any(map(self._has_news, self._sessions)) else None)
+                self._due.clear()
+                for session in filter(self._has_news, self._sessions):
+                    if (terminal := self._idle_terminal(session)) and self._rounds.spend():
+                        session.woken_for = set(session.owed)
+                        wake = self._under_way[session.id] = _Wake()
+                        wakes.create_task(self._wake(terminal, wake))
+
+    def _has_news(self, session: Session) -> bool:
+        fresh = (message for id, message in session.owed.items() if id not in session.woken_for)
+        return self._setting != "never" and any(message.wakes or self._setting == "all" for message in fresh)
+
+    def _idle_terminal(self, session: Session) -> Terminal | None:
+        terminal = session.terminal
+        if terminal is None or session.id in self._under_way or not self._host.is_attended(terminal):
+            return None
+        if session.working and self._host.stopped_silently(terminal):
+            session.rest()
+        return None if session.working else terminal
+
+    async def _wake(self, terminal: Terminal, wake: _Wake) -> None:
+        try:
+            for _ in range(_TRIES):
+                if await self._nudge(terminal, wake):
+                    await _is_set_within(wake.got_up, _GET_UP_SECONDS)
+                    return
+            log.warning("Session %s did not take its nudge.", terminal.session)
+        except OSError as error:
+            log.warning("Session %s could not be woken: %r", terminal.session, error)
+        finally:
+            del self._under_way[terminal.session]
+            self.consider()
+
+    async def _nudge(self, terminal: Terminal, wake: _Wake) -> bool:
+        """Whether the host has taken it."""
+        if command := self._host.wake_command(terminal, NUDGE):
+            if await _succeeds(command, terminal.environment):
+                wake.nudged.set()
+        else:
+            self.bell.write_text(str(time.time()))
+        return await _is_set_within(wake.nudged, _RING_SECONDS)
+
+
+async def _is_set_within(event: asyncio.Event, seconds: float | None) -> bool:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
+    return event.is_set()
+
+
+async def _succeeds(command: list[str], environment: dict[str, str]) -> bool:
+    """What it says of a failure goes to the link's log."""
+    process = await asyncio.create_subprocess_exec(*command, env=environment, stdin=DEVNULL, stdout=DEVNULL)
+    try:
+        return await asyncio.wait_for(process.wait(), _COMMAND_SECONDS) == 0
+    finally:
+        with suppress(ProcessLookupError):
+            process.kill()
