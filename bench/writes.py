@@ -8,8 +8,8 @@ import uuid
 import psutil
 import uvloop
 
-from agentroom_cli.identity.membership import Card
-from agentroom_cli.link.hub.connection import Uplink
+from agentroom_cli.identity.membership import AgentConfig
+from agentroom_cli.link.hub.connection import Connection
 from agentroom_cli.link.hub.replica import Replica
 from agentroom_hub.protocol.events import MessageSent
 from bench.callers import TEXT, Caller, Listener
@@ -43,12 +43,12 @@ def latency(stage):
 async def _latencies(stage, room):
     room.seat("Kim").bring("bob")
     agent, follower = room.sam.bring("ada"), _Follower()
-    card = Card(
+    card = AgentConfig(
         hub=stage.hubs[1].url, room=room.id, name="ada", person="Sam", host="other", token=agent.secret
     )
-    uplink = Uplink(card, Replica.blank(room.id, "ada"), dismissed=False)
-    following = asyncio.create_task(uplink.run(follower))
-    await uplink.until(lambda: uplink.is_current, 10)
+    connection = Connection(card, Replica.blank(room.id, "ada"), dismissed=False)
+    following = asyncio.create_task(connection.run(follower))
+    await connection.until(lambda: connection.is_current, 10)
     hub, floor = await Caller.open(stage.hubs[0]), await Caller.open(stage.floors[0])
     listener = await Listener.open(stage.floors[1], "/rooms/0/ws")
     ours, floors = [], []
@@ -57,7 +57,7 @@ async def _latencies(stage, room):
         sent = await hub.post("/api/request", room.sam.secret, text=TEXT)
         ours.append((await follower.arrivals.get() - started) * 1000)
         withdrawn = await hub.post("/api/withdraw_request", room.sam.secret, id=sent["id"])
-        await uplink.until(lambda: uplink.replica.seq >= withdrawn["seq"], 10)  # noqa: B023
+        await connection.until(lambda: connection.replica.seq >= withdrawn["seq"], 10)  # noqa: B023
 
         heard, started = listener.hears(TEXT), time.perf_counter()
         await floor.post("/rooms/0", text=TEXT)

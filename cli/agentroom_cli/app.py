@@ -8,7 +8,7 @@ from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
-from agentroom_cli.errors import Trouble
+from agentroom_cli.errors import CommandError
 from agentroom_hub.protocol import VERSION
 from agentroom_hub.protocol.errors import Refusal
 
@@ -71,7 +71,7 @@ def run() -> None:
         extra = shlex.join(error.unused_tokens or ()) if isinstance(error, UnusedCliTokensError) else ""
         problem = f"Too many arguments: {extra}. Quote any text that has spaces." if extra else error
         sys.exit(f"{problem} See `{command} --help`.")
-    except (Trouble, Refusal) as error:
+    except (CommandError, Refusal) as error:
         sys.exit(str(error))
     except BrokenPipeError:
         # The reader has had enough, as `head` does. Python would complain again as it flushes on exit.

@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from agentroom_cli.errors import Trouble
+from agentroom_cli.errors import CommandError
 from agentroom_cli.git.clone import Clone, git
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.link.ipc.calls import CheckCommit, CommitVerdict
@@ -21,9 +21,9 @@ def check() -> int:
     if os.environ.get(OVERRIDE, "0") not in ("", "0"):
         return 0
     # Git runs a hook at the root of the working tree, with the index that it is about to commit.
-    errand = CheckCommit(str(Path.cwd()), _staged())
-    for membership in Membership.all_in(Clone.around(Path()).root) if errand.staged else []:
-        verdict = ask_link(membership, errand, CommitVerdict)
+    call = CheckCommit(str(Path.cwd()), _staged())
+    for membership in Membership.all_in(Clone.around(Path()).root) if call.staged else []:
+        verdict = ask_link(membership, call, CommitVerdict)
         lines = [f"  {code(path)} is leased by {holder}" for path, holder in verdict.leased.items()]
         lines[_LISTED:] = [f"  and {len(lines) - _LISTED} more"] if lines[_LISTED:] else []
         if lines and not verdict.current:
@@ -53,5 +53,5 @@ def _say(*lines: str) -> None:
 if __name__ == "__main__":
     try:
         sys.exit(check())
-    except Trouble as trouble:
-        _say(f"agentroom did not check this commit. {trouble}")
+    except CommandError as error:
+        _say(f"agentroom did not check this commit. {error}")

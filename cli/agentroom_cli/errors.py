@@ -1,5 +1,5 @@
 """How a command fails."""
 
 
-class Trouble(Exception):
+class CommandError(Exception):
     """Printed to stderr as it is, so the message is a sentence with the cure."""

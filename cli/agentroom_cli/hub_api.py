@@ -17,7 +17,7 @@ from urllib.request import HTTPRedirectHandler, OpenerDirector, ProxyHandler, Re
 
 import msgspec
 
-from agentroom_cli.errors import Trouble
+from agentroom_cli.errors import CommandError
 from agentroom_hub.protocol import PROTOCOL, PROTOCOL_HEADER
 from agentroom_hub.protocol.errors import ErrorBody, Refusal
 from agentroom_hub.protocol.fields import A, Arguments
@@ -32,7 +32,7 @@ WAKING_SECONDS = 60
 _HUBS_OWN_PATH = re.compile(r"/(room|join|link|mcp|api|healthz)(/.*)?$")
 
 
-class HubAway(Trouble):
+class HubAway(CommandError):
     """No hub answered, so nothing is known of what it would have said."""
 
 
@@ -54,7 +54,7 @@ def read_address(typed: str) -> str:
     except ValueError:
         host = ""
     if not re.fullmatch(r"[\w.:-]+", host) or parts.scheme not in ("", "http", "https"):
-        raise Trouble(f"{typed!r} is not a hub's address. Give one such as http://127.0.0.1:8787.")
+        raise CommandError(f"{typed!r} is not a hub's address. Give one such as http://127.0.0.1:8787.")
     # A public name is taken to have a certificate. A bare number or a local name hardly can.
     public = "." in host and not host.endswith((".local", ".localhost")) and not host[-1].isdigit()
     scheme = parts.scheme or ("https" if port == 443 or (public and port != 80) else "http")
@@ -114,7 +114,7 @@ def post(
             cure = "Check its certificate. If it has none, start the address with http://."
         raise HubAway(f"The hub at {hub} does not answer ({reason}). {cure}") from None
     except ValueError as error:
-        raise Trouble(f"That cannot be sent to {hub} ({error}). Check what you typed.") from None
+        raise CommandError(f"That cannot be sent to {hub} ({error}). Check what you typed.") from None
 
 
 def _open(opener: OpenerDirector, request: Request, seconds: float) -> HTTPResponse:

@@ -13,10 +13,10 @@ import msgspec
 from msgspec import Raw, Struct, field
 
 from agentroom_cli.consult import tool as consult
-from agentroom_cli.errors import Trouble
+from agentroom_cli.errors import CommandError
 from agentroom_cli.identity.membership import Membership
-from agentroom_cli.link.ipc.calls import LinkStatus, Report, ToolResult, UseTool
-from agentroom_cli.link.ipc.client import ask_link_patiently
+from agentroom_cli.link.ipc.calls import GetStatus, LinkStatus, ToolResult, UseTool
+from agentroom_cli.link.ipc.client import ask_link_async
 from agentroom_hub.protocol import VERSION, prompts, tools
 from agentroom_hub.protocol.errors import Refusal
 
@@ -115,10 +115,10 @@ class _Server:
             result = await (
                 self._consults.call(bytes(arguments), call)
                 if params.name == consult.NAME
-                else ask_link_patiently(self._membership, UseTool(params.name, arguments, call), ToolResult)
+                else ask_link_async(self._membership, UseTool(params.name, arguments, call), ToolResult)
             )
-        except Trouble as trouble:
-            result = ToolResult([str(trouble)], failed=True)
+        except CommandError as error:
+            result = ToolResult([str(error)], failed=True)
         content = [{"type": "text", "text": text} for text in result.texts if text]
         _send(id, result={"content": content, "isError": result.failed})
 
@@ -126,8 +126,8 @@ class _Server:
         """An idle agent runs no hook that would replace a dead or hung link, and only a link can wake it."""
         while True:
             await asyncio.sleep(_CHECK_SECONDS)
-            with suppress(Trouble):
-                await ask_link_patiently(self._membership, Report(), LinkStatus)
+            with suppress(CommandError):
+                await ask_link_async(self._membership, GetStatus(), LinkStatus)
 
 
 def _id_of(line: bytes) -> Id:

@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from types import SimpleNamespace
 
-from agentroom_cli.link.hub.connection import Uplink
+from agentroom_cli.link.hub.connection import Connection
 from agentroom_cli.link.hub.replica import Replica
 
 LINKS = 20
@@ -28,7 +28,7 @@ def test_links_that_lose_their_hub_together_come_back_ever_later_and_not_togethe
         ):
             hub = f"http://127.0.0.1:{router.sockets[0].getsockname()[1]}"
             cards = [SimpleNamespace(hub=hub, token=f"token{n}") for n in range(LINKS)]
-            links = [Uplink(card, Replica.blank("shop", "ada"), dismissed=False) for card in cards]
+            links = [Connection(card, Replica.blank("shop", "ada"), dismissed=False) for card in cards]
             tasks = [group.create_task(link.run(None)) for link in links]
             await asyncio.wait_for(seen_enough.wait(), 20)
             for task in tasks:

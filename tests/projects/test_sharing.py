@@ -8,7 +8,7 @@ import pytest
 from agentroom_cli.sharing.index import FILE, Index
 from agentroom_cli.sharing.masking import mask
 from agentroom_cli.sharing.rules import Rules
-from agentroom_cli.sharing.shared_files import Shelf
+from agentroom_cli.sharing.shared_files import SharedFiles
 from agentroom_hub.protocol import fields
 from agentroom_hub.protocol.hidden import is_hidden
 from agentroom_hub.protocol.patterns import parse
@@ -139,7 +139,7 @@ def test_the_index_ranks_and_never_gives_what_has_changed_or_gone(machine, tmp_p
     clone = repository(machine, "api", noise | others | {"schema.sql": SCHEMA, "keys.py": 'token = "plum"'})
 
     def found(question, *, update=True):
-        files = Shelf(clone, Rules("", "", ["**"])).shared()
+        files = SharedFiles(clone, Rules("", "", ["**"])).shared()
         with Index.open(tmp_path) as index:
             assert not update or index.update(files, 60)
             return [(each.path, each.line) for each in index.search(question, files)]
@@ -173,7 +173,7 @@ def test_the_files_listed_are_those_that_can_be_asked_for(machine):
     files = dict.fromkeys([*fine, "back\\slash", "end ", "two\nlines"], "") | {"docs/.gitignore": "draft*"}
     fill(clone := repository(machine, "api", files), {"docs/draft.md": ""})
     repository(machine, "api/inner", {"a.md": ""})
-    assert list(Shelf(clone, Rules("", "", ["**"])).shared()) == sorted(map(fields.file, fine))
+    assert list(SharedFiles(clone, Rules("", "", ["**"])).shared()) == sorted(map(fields.file, fine))
 
 
 def test_a_pattern_that_does_not_do_what_it_seems_to_is_pointed_out(api, web, room):

@@ -33,7 +33,7 @@ def consult(
         name: The agent that it is for, where the clone has several.
     """
     from agentroom_cli.consult import run
-    from agentroom_cli.consult.progress import Shown
+    from agentroom_cli.consult.progress import TerminalProgress
 
     root = Clone.around(Path()).root
     agents = Membership.all_in(root)
@@ -41,19 +41,19 @@ def consult(
         agents = [only_agent(agents, name)]
     elif agents:
         agents = one_rooms_agents(None)
-    order = run.Order(
+    request = run.ConsultRequest(
         # Arguments that are not UTF-8 hold surrogates, which nothing further on can write.
         task=task.encode(errors="replace").decode(),
         root=root,
         tree=working_tree(Path()),
-        callers=[agent.card for agent in agents],
+        callers=[agent.config for agent in agents],
         profile=profile,
         profiles=profiles,
         pattern=pattern,
         force=force,
         share=share,
     )
-    with Shown() as progress:
-        result = run.consult(order, [progress], lambda _: progress.console.print("The panel is sitting."))
+    with TerminalProgress() as progress:
+        result = run.consult(request, [progress], lambda _: progress.console.print("The panel is sitting."))
     show(result, result.brief(), as_json=json)
     sys.exit(_EXIT.get(result.status, 0))

@@ -10,8 +10,8 @@ from cyclopts import Parameter, validators
 
 from agentroom_cli import hub_api
 from agentroom_cli.demo import story
-from agentroom_cli.demo.environment import Stage, set_stage
-from agentroom_cli.demo.scripted_agent import Actor
+from agentroom_cli.demo.environment import DemoEnvironment, demo_environment
+from agentroom_cli.demo.scripted_agent import ScriptedAgent
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.results import Founded, Seated
@@ -27,12 +27,12 @@ def demo(
     """
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), set_stage() as stage:
+    with suppress(KeyboardInterrupt), demo_environment() as demo:
         print("Starting a throw-away hub…", flush=True)
-        _perform(stage, stage.start_hub(port), pace)
+        _run(demo, demo.start_hub(port), pace)
 
 
-def _perform(stage: Stage, hub: str, pace: float) -> None:
+def _run(demo: DemoEnvironment, hub: str, pace: float) -> None:
     room = hub_api.post(hub, "rooms", takes.CreateRoom(name="Demo shop", you="Visitor"), Founded)
     teammate = hub_api.post(hub, "join", takes.Join(code=room.code, you="Scripted teammate"), Seated)
     print(
@@ -40,12 +40,14 @@ def _perform(stage: Stage, hub: str, pace: float) -> None:
         flush=True,
     )
     if sys.stdout.isatty():
-        stage.open_in_browser(room.link)
+        demo.open_in_browser(room.link)
 
-    def bring(name: str, seat: str, part: str) -> Actor:
-        return Actor(stage.bring(name, hub, hub_api.call(hub, seat, ops.PAIR, takes.Nothing()).code), part)
+    def bring(name: str, seat: str, part: str) -> ScriptedAgent:
+        return ScriptedAgent(
+            demo.bring(name, hub, hub_api.call(hub, seat, ops.PAIR, takes.Nothing()).code), part
+        )
 
-    stage.make_repository()
+    demo.make_repository()
     api, web = (
         bring("scripted-api", room.seat, "the orders API"),
         bring("scripted-web", teammate.seat, "the checkout page"),

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from agentroom_cli.commands.person import USUAL, Options
-from agentroom_cli.errors import Trouble
+from agentroom_cli.errors import CommandError
 from agentroom_cli.files import write_atomically
 from agentroom_cli.terminal.output import printable, to_json
 from agentroom_hub.protocol import arguments as takes
@@ -45,7 +45,7 @@ def _replaceable(typed: str) -> Path:
     # The shell leaves the tilde in `--out=~/room.md` alone.
     file = Path(os.path.expanduser(typed := typed.strip()))  # noqa: PTH111
     if typed.endswith("/") or (file.exists() and not file.is_file()):
-        raise Trouble(
+        raise CommandError(
             f"{typed!r} is not a file. Name one, such as docs/room.md, or none to print the export."
         )
     if (
@@ -53,7 +53,7 @@ def _replaceable(typed: str) -> Path:
         and (head := file.read_text("utf-8-sig", "replace"))
         and not head.startswith((_MARKDOWN, _JSON))
     ):
-        raise Trouble(f"{file} exists and is not an export, so it is left alone. Name another file.")
+        raise CommandError(f"{file} exists and is not an export, so it is left alone. Name another file.")
     return file
 
 

@@ -9,7 +9,7 @@ from typing import Annotated
 
 from cyclopts import App, Parameter, validators
 
-from agentroom_cli.errors import Trouble
+from agentroom_cli.errors import CommandError
 from agentroom_cli.terminal.output import AsJson, show
 from agentroom_hub.embedded import default_data_dir, existing_postgres
 from agentroom_hub.settings import CannotStart, Settings
@@ -89,10 +89,12 @@ def _operating() -> Iterator[Settings]:
     try:
         yield Settings.read(os.environ)
     except CannotStart as error:
-        raise Trouble(str(error)) from None
+        raise CommandError(str(error)) from None
 
 
 def _check_embedded(settings: Settings, tool: str) -> None:
     # The Postgres programs that we ship cannot speak TLS, which hosted databases require.
     if settings.database_url:
-        raise Trouble(f"This is for the embedded database, and DATABASE_URL is set. Use {tool} on that one.")
+        raise CommandError(
+            f"This is for the embedded database, and DATABASE_URL is set. Use {tool} on that one."
+        )

@@ -13,16 +13,16 @@ from cyclopts import Parameter, Token, convert, validators
 from msgspec.structs import replace
 
 from agentroom_cli import hub_api, project_card
-from agentroom_cli.errors import Trouble
+from agentroom_cli.errors import CommandError
 from agentroom_cli.git.clone import Clone
 from agentroom_cli.identity import seats, sign_in
-from agentroom_cli.identity.membership import FOLDER, Card, Membership, Wake
+from agentroom_cli.identity.membership import FOLDER, AgentConfig, Membership, Wake
 from agentroom_cli.identity.select import same_name
-from agentroom_cli.identity.sign_in import Newcomer
+from agentroom_cli.identity.sign_in import NewAgent
 from agentroom_cli.install import commit_hook, installer
-from agentroom_cli.install.target import Site, Step
+from agentroom_cli.install.target import Step, Target
 from agentroom_cli.link.ipc.client import link_status, stop_link
-from agentroom_cli.link.saved_state import Memory
+from agentroom_cli.link.saved_state import SavedState
 from agentroom_cli.terminal.output import AsJson, show
 from agentroom_hub.protocol import fields, limits
 from agentroom_hub.protocol.arguments import Join
@@ -71,20 +71,20 @@ def join(
         remote_approvals: Also show the agent's permission prompts to you, and only you, on the room's page.
         approval_seconds: The longest that a prompt waits for an answer from the page.
     """
-    site = Site(Clone.around(Path()), agent)
-    installer.follow_move(site.clone)
-    earlier = _earlier_card(site)
+    target = Target(Clone.around(Path()), agent)
+    installer.follow_move(target.clone)
+    earlier = _earlier_config(target)
     name = fields.name(name, "--name")
     if earlier and not same_name(earlier.name, name):
         raise _occupied(earlier)
-    door = _Door(
+    credentials = _Credentials(
         hub=_address(hub, earlier),
         code="" if pair else _code(code, "AGENTROOM_CODE or --code"),
         pair=_code(pair, "--pair"),
         you=None if you is None else fields.name(you, "--you"),
     )
     # Joining again changes only the choices that are given again.
-    card = earlier or Card(hub=door.hub, room="", name=name, person="", host=agent, token="")
+    config = earlier or AgentConfig(hub=credentials.hub, room="", name=name, person="", host=agent, token="")
     choices = {
         "wake": wake,
         "about": None if about is None else fields.line(about, "--about", limits.TITLE_CHARACTERS),
@@ -92,30 +92,37 @@ def join(
         "remote_approvals": remote_approvals,
         "approval_seconds": approval_seconds,
     }
-    card = replace(card, **{option: choice for option, choice in choices.items() if choice is not None})
-    installer.rehearse(site, Membership(site.clone.root, card))
+    config = replace(config, **{option: choice for option, choice in choices.items() if choice is not None})
+    installer.dry_run(target, Membership(target.clone.root, config))
 
     project = None if project is None else fields.handle(project, "--project")
-    seated = door.enter(
-        Newcomer(name=name, agent=agent, tree=_tree(site.clone.root), project=project), earlier
+    seated = credentials.enter(
+        NewAgent(name=name, agent=agent, tree=tree_id(target.clone.root), project=project), earlier
     )
     if seated.name is None or seated.token is None:
-        raise Trouble(f"{door.hub} seated you but not your agent. Check that its version matches this one.")
-    card = replace(
-        card, hub=door.hub, room=seated.room.id, name=seated.name, person=seated.you, token=seated.token
+        raise CommandError(
+            f"{credentials.hub} seated you but not your agent. Check that its version matches this one."
+        )
+    config = replace(
+        config,
+        hub=credentials.hub,
+        room=seated.room.id,
+        name=seated.name,
+        person=seated.you,
+        token=seated.token,
     )
-    membership = Membership(site.clone.root, card)
+    membership = Membership(target.clone.root, config)
     # The card comes first, or a running session could start another link with the old token.
     membership.save()
     stop_link(membership)
-    if Memory.read(membership.link_folder, card.room, card.name).dismissed:
+    if SavedState.read(membership.link_folder, config.room, config.name).dismissed:
         # What the link remembers is about a token that the hub has refused.
         shutil.rmtree(membership.link_folder, ignore_errors=True)
-    outcome = installer.install(site, membership)
+    outcome = installer.install(target, membership)
 
-    lines = [f'{card.name} is in room "{seated.room.name}" as {card.person}\'s agent']
-    lines += [_describe(step, site) for step in outcome.steps]
-    if commit_hook.is_installed(site.clone):
+    lines = [f'{config.name} is in room "{seated.room.name}" as {config.person}\'s agent']
+    lines += [_describe(step, target) for step in outcome.steps]
+    if commit_hook.is_installed(target.clone):
         lines.append("Commit check: git runs it before your own hooks")
     kinship = _report_project(membership)
     if kinship.project != DEFAULT_PROJECT:
@@ -125,7 +132,7 @@ def join(
     warnings = [_unrelated(kinship)] if kinship.unrelated_to else []
     connected = link_status(membership).connected
     if connected:
-        lines.append(f"Link: connected to {card.hub}")
+        lines.append(f"Link: connected to {config.hub}")
     # Not the link itself: agents run `join` too, and it would sign whoever reads their transcript in.
     advice = [*outcome.advice, "Run `agentroom room` for your private link to the room's page."]
     text = "\n".join(
@@ -139,22 +146,22 @@ def join(
     )
     data = {
         "room": seated.room,
-        "you": card.person,
-        "name": card.name,
+        "you": config.person,
+        "name": config.name,
         "project": kinship.project,
         "warnings": warnings,
     }
     show(data | {"installed": lines[1:], "next": advice, "connected": connected}, text, as_json=json)
     if not connected:
-        raise Trouble(
-            f"All is installed, but the link has not reached {card.hub} over a websocket. "
+        raise CommandError(
+            f"All is installed, but the link has not reached {config.hub} over a websocket. "
             "It keeps trying; check that nothing in between blocks websockets."
         )
 
 
 def _report_project(agent: Membership) -> Kinship:
-    card = project_card.describe(agent.root, agent.card.about, project_card.first_commits(agent.root))
-    return hub_api.call(agent.card.hub, agent.card.token, REPORT_PROJECT, card)
+    config = project_card.describe(agent.root, agent.config.about, project_card.first_commits(agent.root))
+    return hub_api.call(agent.config.hub, agent.config.token, REPORT_PROJECT, config)
 
 
 def _unrelated(kinship: Kinship) -> str:
@@ -166,24 +173,24 @@ def _unrelated(kinship: Kinship) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Door:
+class _Credentials:
     hub: str
     code: str
     pair: str
     you: str | None
 
-    def enter(self, agent: Newcomer, earlier: Card | None) -> Seated:
+    def enter(self, agent: NewAgent, earlier: AgentConfig | None) -> Seated:
         if earlier is None:
             return self._seat(agent)
         if not (self.pair or self.code):
             return sign_in.by_memory(self.hub, self.you or earlier.person, earlier.room, agent)
         # Only the hub knows which room a code is for, and the agent that is here must not be stranded.
-        person = self._seat(Newcomer(), earlier.person)
+        person = self._seat(NewAgent(), earlier.person)
         if person.room.id != earlier.room:
             raise _occupied(earlier)
         return sign_in.take_seat(self.hub, Join(seat=person.seat, **agent))
 
-    def _seat(self, agent: Newcomer, usual_name: str | None = None) -> Seated:
+    def _seat(self, agent: NewAgent, usual_name: str | None = None) -> Seated:
         if self.pair:
             return sign_in.take_seat(self.hub, Join(pair=self.pair, **agent))
         if self.code:
@@ -198,25 +205,25 @@ def _code(typed: str | None, option: str) -> str:
     # The invitation's address carries the code after a "#".
     if code := read_code(typed.rpartition("#")[2]):
         return code
-    raise Trouble(f"{option} holds no code. Give one such as K7QX-M3PA-9TRW.")
+    raise CommandError(f"{option} holds no code. Give one such as K7QX-M3PA-9TRW.")
 
 
-def _earlier_card(site: Site) -> Card | None:
+def _earlier_config(target: Target) -> AgentConfig | None:
     try:
-        return Membership.read(site.clone.root / FOLDER / site.host).card
-    except Trouble:
+        return Membership.read(target.clone.root / FOLDER / target.host).config
+    except CommandError:
         # Missing or damaged. Joining is the cure for both.
         return None
 
 
-def _occupied(card: Card) -> Trouble:
-    return Trouble(
-        f"This clone's {card.host} agent is already in a room, as {card.name}. To change its name or room, "
-        f"run `agentroom leave --name {card.name!r}` first. For a second agent, use another clone."
+def _occupied(config: AgentConfig) -> CommandError:
+    return CommandError(
+        f"This clone's {config.host} agent is already in a room, as {config.name}. To change that, "
+        f"run `agentroom leave --name {config.name!r}` first. For a second agent, use another clone."
     )
 
 
-def _address(typed: str | None, earlier: Card | None) -> str:
+def _address(typed: str | None, earlier: AgentConfig | None) -> str:
     # Read in every case: were the seats unreadable, a new one could not be kept.
     known = {seat.hub for seat in seats.remembered()}
     if typed is not None:
@@ -224,15 +231,15 @@ def _address(typed: str | None, earlier: Card | None) -> str:
     if earlier:
         return earlier.hub
     if len(known) != 1:
-        raise Trouble("Give the hub's address with --hub, as in the line that `create-room` printed.")
+        raise CommandError("Give the hub's address with --hub, as in the line that `create-room` printed.")
     return known.pop()
 
 
-def _tree(root: Path) -> str:
+def tree_id(root: Path) -> str:
     # Containers made from one image can share a host name and a path, but hardly the folder's inode too.
     facts = f"{socket.gethostname()}\0{root}\0{root.stat().st_ino}"
     return hashlib.sha256(os.fsencode(facts)).hexdigest()[:32]
 
 
-def _describe(step: Step, site: Site) -> str:
-    return f"{step.what}: {', '.join(dict.fromkeys(site.shown(part.file) for part in step.parts))}"
+def _describe(step: Step, target: Target) -> str:
+    return f"{step.what}: {', '.join(dict.fromkeys(target.shown(each.file) for each in step.edits))}"

@@ -5,14 +5,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentroom_cli import hub_api
-from agentroom_cli.errors import Trouble
+from agentroom_cli.errors import CommandError
 from agentroom_cli.git.clone import Clone
 from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.hub_api import HubAway
-from agentroom_cli.identity.membership import FOLDER, Card, Membership
+from agentroom_cli.identity.membership import FOLDER, AgentConfig, Membership
 from agentroom_cli.identity.select import only_agent
 from agentroom_cli.install import installer
-from agentroom_cli.install.target import Site
+from agentroom_cli.install.target import Target
 from agentroom_cli.link.ipc.client import stop_link
 from agentroom_cli.sharing import rules
 from agentroom_cli.terminal.output import AsJson, show
@@ -29,21 +29,23 @@ def leave(*, name: str | None = None, json: AsJson = False) -> None:
     clone = Clone.around(Path())
     installer.follow_move(clone)
     membership = only_agent(_agents(clone), name)
-    site = Site(clone, membership.card.host)
-    installer.rehearse_uninstall(site)
+    target = Target(clone, membership.config.host)
+    installer.dry_run_uninstall(target)
 
-    told, news = _tell_hub(membership.card)
+    told, news = _notify_hub(membership.config)
     # The card goes before the link, or the next hook of a running session would start another.
     membership.file.unlink(missing_ok=True)
     stop_link(membership)
-    changed = installer.uninstall(site)
+    changed = installer.uninstall(target)
     _remove_folders(membership)
     _stop_sharing(membership, clone)
 
-    launchers = site.launcher("mcp").parent
-    files = [*dict.fromkeys(site.shown(launchers if launchers in file.parents else file) for file in changed)]
+    launchers = target.launcher("mcp").parent
+    files = [
+        *dict.fromkeys(target.shown(launchers if launchers in file.parents else file) for file in changed)
+    ]
     lines = [news, "✓ Link stopped", *(f"✓ Undone: {file}" for file in files)]
-    show({"name": membership.card.name, "hub_told": told, "files": files}, "\n".join(lines), as_json=json)
+    show({"name": membership.config.name, "hub_told": told, "files": files}, "\n".join(lines), as_json=json)
 
 
 def _agents(clone: Clone) -> list[Membership]:
@@ -52,33 +54,36 @@ def _agents(clone: Clone) -> list[Membership]:
     for host in HOSTS:
         try:
             agents.append(Membership.read(clone.root / FOLDER / host))
-        except Trouble:
-            if installer.is_installed(Site(clone, host)):
-                blank = Card(hub="", room="", name=host, person="", host=host, token="")
+        except CommandError:
+            if installer.is_installed(Target(clone, host)):
+                blank = AgentConfig(hub="", room="", name=host, person="", host=host, token="")
                 agents.append(Membership(clone.root, blank))
     return agents
 
 
-def _tell_hub(card: Card) -> tuple[bool, str]:
+def _notify_hub(config: AgentConfig) -> tuple[bool, str]:
     cure = "Its leases stand until it is removed on the room's page, or they are taken over."
-    if not card.token:
+    if not config.token:
         return False, f"! The agent's token is lost, so the hub was not told. {cure}"
     try:
-        hub_api.call(card.hub, card.token, LEAVE, Nothing(), seconds=10)
+        hub_api.call(config.hub, config.token, LEAVE, Nothing(), seconds=10)
     except HubAway:
-        return False, f"! The hub at {card.hub} does not answer, so {card.name} is still in the room. {cure}"
+        return (
+            False,
+            f"! The hub at {config.hub} does not answer, so {config.name} is still in the room. {cure}",
+        )
     except Refusal as refusal:
         if refusal.code == Code.UNAUTHORIZED:
             return (
                 False,
-                f"! The hub no longer knows this token: {card.name} was removed, or joined elsewhere.",
+                f"! The hub no longer knows this token: {config.name} was removed, or joined elsewhere.",
             )
-        return False, f"! The hub refused: {refusal.message} {card.name} is still in the room. {cure}"
-    return True, f"✓ {card.name} has left the room, and its leases and tasks are free"
+        return False, f"! The hub refused: {refusal.message} {config.name} is still in the room. {cure}"
+    return True, f"✓ {config.name} has left the room, and its leases and tasks are free"
 
 
 def _stop_sharing(left: Membership, clone: Clone) -> None:
-    if rules.rules_of(left).shared and all(each.card.room != left.card.room for each in _agents(clone)):
+    if rules.rules_of(left).shared and all(each.config.room != left.config.room for each in _agents(clone)):
         with rules.changing(left) as ours:
             ours.shared = []
 

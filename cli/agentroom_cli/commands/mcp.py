@@ -16,7 +16,7 @@ def mcp(*, clone: Path = Path(), host: Host | None = None, name: str | None = No
         name: Which agent to serve, where the clone has several.
     """
     agents = Membership.all_in(Clone.around(clone).root)
-    membership = only_agent([each for each in agents if host in (None, each.card.host)], name)
+    membership = only_agent([each for each in agents if host in (None, each.config.host)], name)
 
     from agentroom_cli.mcp_server import serve
 

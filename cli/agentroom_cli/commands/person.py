@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from agentroom_cli import hub_api
-from agentroom_cli.errors import Trouble
+from agentroom_cli.errors import CommandError
 from agentroom_cli.hub_api import HubAway
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.identity.select import agents_here, persons_seat, same_name
@@ -18,7 +18,7 @@ from agentroom_hub.protocol.fields import A
 from agentroom_hub.protocol.operations import Operation, R
 
 # How long `resume` waits for the hub when it could do without.
-_GLANCE_SECONDS = 3
+_OFFLINE_RESUME_SECONDS = 3
 
 
 @Parameter(name="*")
@@ -41,7 +41,7 @@ class Options:
         except Refusal as refusal:
             if refusal.code != Code.UNAUTHORIZED:
                 raise
-        raise Trouble(
+        raise CommandError(
             f"{hub} no longer knows {seat.person}'s seat in {seat.room_name!r}. "
             "Ask for the room's join code, and run `agentroom join` again."
         )
@@ -93,10 +93,10 @@ def pause(agent: _Agent = None, *, options: Options = USUAL) -> None:
 def resume(agent: _Agent = None, *, options: Options = USUAL) -> None:
     which = _which(agent, options)
     here = [] if options.room else agents_here()
-    here = [each for each in here if which.agent is None or same_name(each.card.name, which.agent)]
+    here = [each for each in here if which.agent is None or same_name(each.config.name, which.agent)]
     try:
         done = options.call(
-            operations.RESUME, which, seconds=_GLANCE_SECONDS if here else hub_api.WAKING_SECONDS
+            operations.RESUME, which, seconds=_OFFLINE_RESUME_SECONDS if here else hub_api.WAKING_SECONDS
         )
     except (HubAway, Refusal) as error:
         if not here or (isinstance(error, Refusal) and error.code != Code.UNAVAILABLE):
@@ -110,7 +110,7 @@ def _resume_here(agents: list[Membership], *, as_json: bool) -> None:
     from agentroom_cli.link.ipc.calls import Resume, Resumed
     from agentroom_cli.link.ipc.client import ask_link
 
-    resumed = [agent.card.name for agent in agents if ask_link(agent, Resume(), Resumed).was_paused]
+    resumed = [agent.config.name for agent in agents if ask_link(agent, Resume(), Resumed).was_paused]
     news = (
         f"Resumed {' and '.join(resumed)} on this machine. That holds here, and the hub is told later."
         if resumed

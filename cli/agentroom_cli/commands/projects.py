@@ -22,6 +22,8 @@ def baseline(*, name: str | None = None, json: AsJson = False) -> None:
     Args:
         name: An agent of this clone, where it has several in different rooms.
     """
-    cards = [agent.card for agent in one_rooms_agents(name)]
-    done = [hub_api.call(card.hub, card.token, ops.SET_BASELINE, takes.Nothing()) for card in cards][-1]
+    configs = [agent.config for agent in one_rooms_agents(name)]
+    done = [hub_api.call(config.hub, config.token, ops.SET_BASELINE, takes.Nothing()) for config in configs][
+        -1
+    ]
     show(done, f"{done.summary}\n`agentroom status` and the briefing now say what changes.", as_json=json)

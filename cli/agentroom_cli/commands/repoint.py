@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from agentroom_cli import hub_api
-from agentroom_cli.errors import Trouble
+from agentroom_cli.errors import CommandError
 from agentroom_cli.identity import seats
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.identity.select import agents_here, one_rooms_agents, only_seat
@@ -27,14 +27,14 @@ def repoint(url: str, /, *, name: str | None = None, room: str | None = None, js
         held = [seat for seat in seats.remembered() if _is_seat_of(seat, agents[0])]
     else:
         held = [only_seat(room)]
-    for secret in [agent.card.token for agent in agents] or [held[0].secret]:
+    for secret in [agent.config.token for agent in agents] or [held[0].secret]:
         _check(address, secret)
 
-    old = agents[0].card.hub if agents else held[0].hub
+    old = agents[0].config.hub if agents else held[0].hub
     for seat in held:
         seats.follow(seat, address)
     connected = [_move(agent, address) for agent in agents]
-    moved = [*(seat.person for seat in held), *(agent.card.name for agent in agents)]
+    moved = [*(seat.person for seat in held), *(agent.config.name for agent in agents)]
     behind = {seat.room: seat.room_name for seat in seats.remembered() if seat.hub == old != address}
     lines = [
         *(f"✓ {each} now uses {address}" for each in moved),
@@ -47,11 +47,11 @@ def repoint(url: str, /, *, name: str | None = None, room: str | None = None, js
     data = {"hub": address, "moved": moved, "connected": all(connected), "rooms_left_behind": [*behind]}
     show(data, "\n".join(lines), as_json=json)
     if not all(connected):
-        raise Trouble(f"The link has not reached {address} over a websocket. It keeps trying.")
+        raise CommandError(f"The link has not reached {address} over a websocket. It keeps trying.")
 
 
 def _is_seat_of(seat: seats.Seat, agent: Membership) -> bool:
-    return seat.room == agent.card.room and seat.is_at(agent.card.hub)
+    return seat.room == agent.config.room and seat.is_at(agent.config.hub)
 
 
 def _check(address: str, secret: str) -> None:
@@ -60,14 +60,14 @@ def _check(address: str, secret: str) -> None:
     except Refusal as refusal:
         if refusal.code != Code.UNAUTHORIZED:
             raise
-        raise Trouble(
+        raise CommandError(
             f"The hub at {address} does not know you, so nothing was changed. "
             "If it is a new hub and not the old one moved, run `agentroom leave` and join it."
         ) from None
 
 
 def _move(agent: Membership, address: str) -> bool:
-    moved = Membership(agent.root, replace(agent.card, hub=address))
+    moved = Membership(agent.root, replace(agent.config, hub=address))
     # The card comes first, or a running session could start another link to the old address.
     moved.save()
     stop_link(moved)

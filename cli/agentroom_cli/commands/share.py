@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from agentroom_cli import hub_api
-from agentroom_cli.errors import Trouble
+from agentroom_cli.errors import CommandError
 from agentroom_cli.git.clone import git, working_tree
 from agentroom_cli.hub_api import HubAway
 from agentroom_cli.identity.membership import Membership
@@ -16,7 +16,7 @@ from agentroom_cli.link.ipc.client import link_status
 from agentroom_cli.sharing import rules
 from agentroom_cli.sharing.index import Index
 from agentroom_cli.sharing.rules import Rules
-from agentroom_cli.sharing.shared_files import Shelf
+from agentroom_cli.sharing.shared_files import SharedFiles
 from agentroom_cli.terminal.output import AsJson, show
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import hidden, patterns
@@ -38,7 +38,7 @@ def share(*pattern: str, name: str | None = None, json: AsJson = False) -> None:
         for each in wanted:
             ours.share(each)
     visible = _refresh(agents)
-    notes = [_tell_idle(each, agents[0].root, ours) for each in wanted if not _matches(each, visible)]
+    notes = [_describe_idle(each, agents[0].root, ours) for each in wanted if not _matches(each, visible)]
     if working_tree(Path()) != agents[0].root:
         notes.append(f"! Files are read from the main working tree, {agents[0].root}, and not from this one.")
     for agent in agents:
@@ -55,7 +55,7 @@ def unshare(*pattern: str, name: str | None = None, json: AsJson = False) -> Non
     agents = one_rooms_agents(name)
     unwanted = _read(pattern)
     with rules.changing(agents[0]) as ours:
-        readable = list(Shelf(agents[0].root, ours).shared())
+        readable = list(SharedFiles(agents[0].root, ours).shared())
         named = set(map(fold, ours.shared))
         for each in unwanted:
             ours.unshare(each)
@@ -68,12 +68,12 @@ def unshare(*pattern: str, name: str | None = None, json: AsJson = False) -> Non
                 hub_api.call(hub, seat.secret, ops.ANSWER_ACCESS, takes.AnswerAccess(grant.id, grant=False))
                 notes.append(f"✓ {grant.asker} can no longer read {grant.path}")
     except HubAway as away:
-        raise Trouble(
+        raise CommandError(
             f"That is no longer shared, but any grants still stand. {away} Then run this again."
         ) from None
     # Someone who mistypes here would otherwise walk away believing a file to be private.
     notes += (
-        f"! {each.text} matches no file that was visible.{_tell_depth(each, readable)}"
+        f"! {each.text} matches no file that was visible.{_describe_depth(each, readable)}"
         for each in unwanted
         if fold(each.text) not in named and not _matches(each, readable)
     )
@@ -86,10 +86,12 @@ def visible_files(*, name: str | None = None, json: AsJson = False) -> None:
         name: An agent of this clone, where it has several in different rooms.
     """
     agents = one_rooms_agents(name)
-    shelf = Shelf(agents[0].root, rules.rules_of(agents[0]))
-    files = [path for path, file in shelf.shared().items() if file.is_text()]
+    shared_files = SharedFiles(agents[0].root, rules.rules_of(agents[0]))
+    files = [path for path, file in shared_files.shared().items() if file.is_text()]
     try:
-        granted = [each for each in _grants(agents) if (file := shelf.find(each.path)) and file.is_text()]
+        granted = [
+            each for each in _grants(agents) if (file := shared_files.find(each.path)) and file.is_text()
+        ]
     except HubAway:
         granted = []
         print("The hub does not answer, so files granted to single agents are not listed.", file=sys.stderr)
@@ -103,7 +105,7 @@ def _matches(pattern: Pattern, paths: list[str]) -> bool:
     return any(pattern.overlaps(patterns.parse(path, literal=True)) for path in paths)
 
 
-def _tell_depth(pattern: Pattern, paths: list[str]) -> str:
+def _describe_depth(pattern: Pattern, paths: list[str]) -> str:
     """In .gitignore a bare name matches in every folder, and people expect the same here."""
     deeper = f"**/{pattern.text}"
     if "/" in pattern.text or _matches(pattern, paths) or not _matches(patterns.parse(deeper), paths):
@@ -111,11 +113,11 @@ def _tell_depth(pattern: Pattern, paths: list[str]) -> str:
     return f" It looks in the top folder only; {shlex.quote(deeper)} looks in all."
 
 
-def _tell_idle(pattern: Pattern, root: Path, ours: Rules) -> str:
+def _describe_idle(pattern: Pattern, root: Path, ours: Rules) -> str:
     if in_the_way := [each for each in ours.withheld if patterns.parse(each).overlaps(pattern)]:
         why = f"You took out {listed(in_the_way)}, which stays out until you share that same pattern."
     else:
-        why = _tell_depth(pattern, Shelf(root, ours).shareable()).strip() or (
+        why = _describe_depth(pattern, SharedFiles(root, ours).shareable()).strip() or (
             f"Either none matches, or they are of the kinds never shared: {hidden.KINDS}."
         )
     return f"! {pattern.text} makes no file visible now. {why}"
@@ -124,15 +126,15 @@ def _tell_idle(pattern: Pattern, root: Path, ours: Rules) -> str:
 def _read(typed: tuple[str, ...]) -> list[Pattern]:
     """From the current folder, as the shell will have meant any that it expanded."""
     if not typed:
-        raise Trouble("Name a file, a folder or a pattern, such as 'src/**/*.sql'.")
+        raise CommandError("Name a file, a folder or a pattern, such as 'src/**/*.sql'.")
     root = working_tree(Path())
     here, found = os.fsdecode(git(Path(), "rev-parse", "--show-prefix").stdout).removesuffix("\n"), []
     for text in (each.strip("\ufeff \t\r\n").encode(errors="replace").decode() for each in typed):
         if not text:
-            raise Trouble("One of the patterns is empty.")
+            raise CommandError("One of the patterns is empty.")
         # Taken as a name, it would leave shared the very files that it was meant to keep out.
         if text.startswith("!") and not os.path.lexists(text):
-            raise Trouble(f"{text!r}: a pattern cannot be negated. `agentroom unshare` takes files out.")
+            raise CommandError(f"{text!r}: a pattern cannot be negated. `agentroom unshare` takes files out.")
         text = _from_root(text, root) if text.startswith(("/", "~/", "../")) else here + text
         found.append(patterns.parse(text + "/" * os.path.isdir(root / text)))  # noqa: PTH112
     return found
@@ -144,12 +146,12 @@ def _from_root(text: str, root: Path) -> str:
     for folder in [*reversed(path.parents), path]:
         if os.path.realpath(folder) == str(root):
             return path.relative_to(folder).as_posix() + "/" * text.endswith("/")
-    raise Trouble(f"{text!r} is outside this clone, {root}.")
+    raise CommandError(f"{text!r} is outside this clone, {root}.")
 
 
 def _refresh(agents: list[Membership]) -> list[str]:
     """Indexes now, so that the first question need not wait for it. Gives the paths that are visible."""
-    files = Shelf(agents[0].root, rules.rules_of(agents[0])).shared()
+    files = SharedFiles(agents[0].root, rules.rules_of(agents[0])).shared()
     for agent in agents:
         with Index.open(agent.link_folder) as index:
             for step in itertools.count():
@@ -161,8 +163,8 @@ def _refresh(agents: list[Membership]) -> list[str]:
 
 
 def _grants(agents: list[Membership]) -> list[Access]:
-    card, names = agents[0].card, {agent.card.name for agent in agents}
-    standing = hub_api.call(card.hub, card.token, ops.LIST_ACCESS, takes.Nothing(), seconds=10).access
+    config, names = agents[0].config, {agent.config.name for agent in agents}
+    standing = hub_api.call(config.hub, config.token, ops.LIST_ACCESS, takes.Nothing(), seconds=10).access
     return [each for each in standing if each.keeper in names and each.status == "granted"]
 
 

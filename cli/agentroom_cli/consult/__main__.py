@@ -13,18 +13,18 @@ from pathlib import Path
 
 import msgspec
 
-from agentroom_cli.consult.run import Order, consult
-from agentroom_cli.consult.tool import Report, Wish
-from agentroom_cli.errors import Trouble
+from agentroom_cli.consult.run import ConsultRequest, consult
+from agentroom_cli.consult.tool import PanelUpdate, ToolArguments
+from agentroom_cli.errors import CommandError
 from agentroom_cli.git.clone import Clone, NotAClone, working_tree
 from agentroom_cli.identity.membership import Membership
 from agentroom_hub.protocol import limits
 from agentroom_hub.protocol.errors import Refusal
 
 
-def _tell(report: Report) -> None:
+def _send_update(update: PanelUpdate) -> None:
     with suppress(BrokenPipeError), open(1, "wb", closefd=False) as server:
-        server.write(msgspec.json.encode(report) + b"\n")
+        server.write(msgspec.json.encode(update) + b"\n")
 
 
 def _end_with_the_server() -> None:
@@ -41,23 +41,25 @@ def _tree(root: Path) -> Path:
 
 
 def main() -> None:
-    wish = msgspec.json.decode(sys.stdin.buffer.readline(), type=Wish)
+    given = msgspec.json.decode(sys.stdin.buffer.readline(), type=ToolArguments)
     threading.Thread(target=_end_with_the_server, daemon=True).start()
     try:
         agent = Membership.read(Path(sys.argv[1]))
-        order = Order(
-            task=wish.task,
+        request = ConsultRequest(
+            task=given.task,
             root=agent.root,
             tree=_tree(agent.root),
-            callers=[agent.card],
-            profile=wish.profile,
-            force=wish.force,
-            share=wish.share,
+            callers=[agent.config],
+            profile=given.profile,
+            force=given.force,
+            share=given.share,
         )
-        result = consult(order, [], lambda folder: _tell(Report(folder=folder.name)))
-        _tell(Report(result.brief(limits.PAGE_BYTES), failed=result.status in ("failed", "cancelled")))
-    except (Trouble, Refusal, OSError) as trouble:
-        _tell(Report(str(trouble), failed=True))
+        result = consult(request, [], lambda folder: _send_update(PanelUpdate(folder=folder.name)))
+        _send_update(
+            PanelUpdate(result.brief(limits.PAGE_BYTES), failed=result.status in ("failed", "cancelled"))
+        )
+    except (CommandError, Refusal, OSError) as error:
+        _send_update(PanelUpdate(str(error), failed=True))
 
 
 main()

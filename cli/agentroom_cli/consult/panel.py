@@ -25,7 +25,7 @@ _REPLY_BYTES = 128 * limits.KIB
 _CAUSE_CHARACTERS = 500
 
 
-class Turn(Struct, kw_only=True):
+class AdvisorReply(Struct, kw_only=True):
     """A line of the transcript."""
 
     stage: str
@@ -44,7 +44,7 @@ class Turn(Struct, kw_only=True):
 
 class Listener(Protocol):
     def asked(self, advisor: Advisor, stage: str) -> None: ...
-    def heard(self, turn: Turn) -> None: ...
+    def heard(self, turn: AdvisorReply) -> None: ...
 
 
 class PanelFailed(Exception): ...
@@ -57,7 +57,7 @@ class Panel:
     # What every advisor is given, each part with its heading.
     material: list[tuple[str, str]]
     listeners: list[Listener]
-    failures: list[Turn] = field(default_factory=list)
+    failures: list[AdvisorReply] = field(default_factory=list)
 
     @property
     def present(self) -> list[Advisor]:
@@ -65,7 +65,9 @@ class Panel:
         failed = {turn.advisor for turn in self.failures}
         return [each for each in self.advisors if each.name not in failed]
 
-    async def ask(self, advisors: Iterable[Advisor], stage: str, shown: Iterable[Turn] = ()) -> list[Turn]:
+    async def ask(
+        self, advisors: Iterable[Advisor], stage: str, shown: Iterable[AdvisorReply] = ()
+    ) -> list[AdvisorReply]:
         """All at once. Gives the turns of those that answered, in the profile's order."""
         said = [(f"The {each.stage} of {each.advisor} (weight {each.weight:g})", each.text) for each in shown]
         text = prompts.question(stage, self.material + said)
@@ -76,8 +78,8 @@ class Panel:
             raise failed.exceptions[0] from None
         return [turn.result() for turn in turns if turn.result().error is None]
 
-    async def _turn(self, advisor: Advisor, stage: str, text: str) -> Turn:
-        turn = Turn(
+    async def _turn(self, advisor: Advisor, stage: str, text: str) -> AdvisorReply:
+        turn = AdvisorReply(
             stage=stage,
             advisor=advisor.name,
             runtime=advisor.runtime,

@@ -4,12 +4,12 @@ from collections.abc import Awaitable, Callable
 
 from agentroom_cli.consult import advice
 from agentroom_cli.consult.advice import Advice
-from agentroom_cli.consult.panel import Panel, PanelFailed, Turn
+from agentroom_cli.consult.panel import AdvisorReply, Panel, PanelFailed
 
 MOST_STAGES = 4
 
 
-async def draft_review_revise(panel: Panel) -> list[Turn]:
+async def draft_review_revise(panel: Panel) -> list[AdvisorReply]:
     drafter = max(panel.advisors, key=lambda each: (each.role.lower().startswith("draft"), each.can_block))
     if not (draft := await panel.ask([drafter], "draft")):
         # Nobody drafts in its place. With nothing to review, the others say what they think.
@@ -24,11 +24,11 @@ async def draft_review_revise(panel: Panel) -> list[Turn]:
     return revision + await panel.ask(checkers, "final check", reviews + revision)
 
 
-async def parallel_opinion(panel: Panel) -> list[Turn]:
+async def parallel_opinion(panel: Panel) -> list[AdvisorReply]:
     return _by_weight(await panel.ask(panel.present, "opinion"))
 
 
-async def deliberation(panel: Panel) -> list[Turn]:
+async def deliberation(panel: Panel) -> list[AdvisorReply]:
     positions = await panel.ask(panel.present, "position")
     responses = await panel.ask(panel.present, "response", positions)
     chair = sorted(panel.present, key=lambda each: (not each.can_block, -each.weight))[:1]
@@ -36,12 +36,12 @@ async def deliberation(panel: Panel) -> list[Turn]:
 
 
 # Each gives the turns that stand at the end. The first of them is the plan, and the rest comment on it.
-PATTERNS: dict[str, Callable[[Panel], Awaitable[list[Turn]]]] = {
+PATTERNS: dict[str, Callable[[Panel], Awaitable[list[AdvisorReply]]]] = {
     each.__name__: each for each in (draft_review_revise, parallel_opinion, deliberation)
 }
 
 
-def conclude(standing: list[Turn]) -> tuple[Advice, dict[str, str]]:
+def conclude(standing: list[AdvisorReply]) -> tuple[Advice, dict[str, str]]:
     """The plan with everyone's risks and checks, and the others' recommendations, each by its speaker."""
     if not standing:
         raise PanelFailed("No advisor answered.")
@@ -55,5 +55,5 @@ def conclude(standing: list[Turn]) -> tuple[Advice, dict[str, str]]:
     return plan, views
 
 
-def _by_weight(turns: list[Turn]) -> list[Turn]:
+def _by_weight(turns: list[AdvisorReply]) -> list[AdvisorReply]:
     return sorted(turns, key=lambda turn: -turn.weight)

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Meta, Struct
 
-from agentroom_cli.errors import Trouble
+from agentroom_cli.errors import CommandError
 from agentroom_cli.git.clone import Clone, is_tracked
 from agentroom_cli.identity.membership import FOLDER
 from agentroom_hub.protocol import fields, limits
@@ -19,7 +19,7 @@ from agentroom_hub.protocol.patterns import fold
 
 T = TypeVar("T")
 
-Pattern = Literal["draft_review_revise", "parallel_opinion", "deliberation"]
+PanelPattern = Literal["draft_review_revise", "parallel_opinion", "deliberation"]
 Runtime = Literal["claude-cli", "codex-cli", "anthropic-api", "openai-api"]
 
 DEFAULT = "plan"
@@ -45,16 +45,16 @@ class Advisor(Struct, kw_only=True, forbid_unknown_fields=True):
         self.model, self.role = self.model.strip(), self.role.strip()
         self.base_url, self.api_key_env = self.base_url.strip(), self.api_key_env.strip()
         if not re.fullmatch(r"(\w[!-~]*)?", self.model):
-            raise Trouble("`model` must be one word that starts with a letter or digit.")
+            raise CommandError("`model` must be one word that starts with a letter or digit.")
         if self.runtime.endswith("-api") and not self.model:
-            raise Trouble(f"`model` is missing, and {self.runtime} has no default.")
+            raise CommandError(f"`model` is missing, and {self.runtime} has no default.")
         if not re.fullmatch(r"([A-Za-z_]\w{0,63})?", self.api_key_env, re.ASCII):
-            raise Trouble("`api_key_env` must be the name of an environment variable, and not a key.")
+            raise CommandError("`api_key_env` must be the name of an environment variable, and not a key.")
         url = urlsplit(self.base_url)
         if self.base_url and not (url.scheme in ("http", "https") and url.hostname and url.port != 0):
-            raise Trouble("`base_url` must be an address that starts with https:// or http://.")
+            raise CommandError("`base_url` must be an address that starts with https:// or http://.")
         if "@" in url.netloc or url.query:
-            raise Trouble("`base_url` must hold no password or query. Give a key through `api_key_env`.")
+            raise CommandError("`base_url` must hold no password or query. Give a key through `api_key_env`.")
 
     @property
     def anthropic_url(self) -> str:
@@ -77,14 +77,14 @@ class _Table(Struct, forbid_unknown_fields=True):
     pattern: str = "draft_review_revise"
 
     def __post_init__(self) -> None:
-        self.pattern = one_of(Pattern, self.pattern, "`pattern`")
+        self.pattern = one_of(PanelPattern, self.pattern, "`pattern`")
 
 
 class _File(Struct, forbid_unknown_fields=True):
     profiles: dict[str, Any] = {}
 
 
-_BUILT_IN: dict[str, tuple[Pattern, dict[str, str]]] = {
+_BUILT_IN: dict[str, tuple[PanelPattern, dict[str, str]]] = {
     "plan": (
         "draft_review_revise",
         {
@@ -114,7 +114,7 @@ def one_of(choices: object, typed: str, what: str) -> str:
     for choice in get_args(choices):
         if re.split(r"[\s_-]+", fold(typed).strip()) == re.split("[_-]", choice):
             return str(choice)
-    raise Trouble(f"{what} is {typed[:40]!r}, which is none of {', '.join(get_args(choices))}.")
+    raise CommandError(f"{what} is {typed[:40]!r}, which is none of {', '.join(get_args(choices))}.")
 
 
 def choose(name: str, file: Path | None, root: Path) -> Profile:
@@ -126,14 +126,16 @@ def choose(name: str, file: Path | None, root: Path) -> Profile:
     if wanted in _BUILT_IN:
         return _built_in(wanted)
     known = ", ".join(dict.fromkeys([*own, *_BUILT_IN]))
-    raise Trouble(f"There is no profile called {name[:64]!r}. There are {known}; your own go in {source}.")
+    raise CommandError(
+        f"There is no profile called {name[:64]!r}. There are {known}; your own go in {source}."
+    )
 
 
 def _built_in(name: str) -> Profile:
     """Two makers' models disagree more usefully than one's, so both hosts sit where both are installed."""
     hosts = [f"{program}-cli" for program in ("claude", "codex") if shutil.which(program)]
     if not hosts:
-        raise Trouble(
+        raise CommandError(
             f"The built-in profile {name} needs `claude` or `codex` on the PATH. Install one, "
             f"or write a profile with an API runtime in ~/{FOLDER}/profiles.toml."
         )
@@ -147,29 +149,29 @@ def _built_in(name: str) -> Profile:
 
 def _read(file: Path, root: Path) -> dict[str, Profile]:
     if file.is_file() and is_tracked(file) and Clone.around(file.resolve().parent).root == root:
-        raise Trouble(
+        raise CommandError(
             f"{file} is tracked in this repository, so a teammate's commit could change where your keys go. "
             f"Read it, then copy it to ~/{FOLDER}/profiles.toml or another place outside the repository."
         )
     try:
         if file.stat().st_size > _FILE_BYTES:
-            raise Trouble(f"{file} is larger than the limit of {_FILE_BYTES // limits.KIB} KiB.")
+            raise CommandError(f"{file} is larger than the limit of {_FILE_BYTES // limits.KIB} KiB.")
         document = tomllib.loads(file.read_text("utf-8-sig"))
     except UnicodeDecodeError:
-        raise Trouble(f"{file} is not in UTF-8. Save it as that.") from None
+        raise CommandError(f"{file} is not in UTF-8. Save it as that.") from None
     except (OSError, ValueError, RecursionError) as error:
-        raise Trouble(f"{file} cannot be read: {getattr(error, 'strerror', error)}.") from None
+        raise CommandError(f"{file} cannot be read: {getattr(error, 'strerror', error)}.") from None
     profiles: dict[str, Profile] = {}
     for written, values in _check(document, _File, str(file)).profiles.items():
         place, name = f"{file}, [profiles.{written}]", fold(written).strip()
         if name in profiles:
-            raise Trouble(f"{place}: another profile has this name, apart from case.")
+            raise CommandError(f"{place}: another profile has this name, apart from case.")
         table = _check(values, _Table, place)
         advisors: dict[str, Advisor] = {}
         for number, each in enumerate(table.advisors, 1):
             advisor = _check(each, Advisor, f"{place}, advisor {number}")
             if advisors.setdefault(fold(advisor.name), advisor) is not advisor:
-                raise Trouble(f"{place}, advisor {number}: another advisor is called {advisor.name}.")
+                raise CommandError(f"{place}, advisor {number}: another advisor is called {advisor.name}.")
         profiles[name] = Profile(name, table.pattern, list(advisors.values()))
     return profiles
 
@@ -177,5 +179,5 @@ def _read(file: Path, root: Path) -> dict[str, Profile]:
 def _check(values: object, kind: type[T], place: str) -> T:
     try:
         return msgspec.convert(values, kind)
-    except (msgspec.ValidationError, Trouble, Refusal) as error:
-        raise Trouble(f"{place}: {str(error).removesuffix('.')}.") from None
+    except (msgspec.ValidationError, CommandError, Refusal) as error:
+        raise CommandError(f"{place}: {str(error).removesuffix('.')}.") from None

@@ -3,12 +3,12 @@
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
 
-from agentroom_cli.consult.panel import Turn
+from agentroom_cli.consult.panel import AdvisorReply
 from agentroom_cli.consult.profiles import Advisor
 from agentroom_cli.terminal.output import printable
 
 
-class Shown(Progress):
+class TerminalProgress(Progress):
     """A line for each finished turn, and in a terminal a running clock for each that is under way."""
 
     def __init__(self) -> None:
@@ -20,7 +20,7 @@ class Shown(Progress):
     def asked(self, advisor: Advisor, stage: str) -> None:
         self._under_way[advisor.name] = self.add_task(f"{advisor.label}: {stage}", total=None)
 
-    def heard(self, turn: Turn) -> None:
+    def heard(self, turn: AdvisorReply) -> None:
         self.remove_task(self._under_way.pop(turn.advisor))
         done = f"✓ {turn.advisor} ({turn.runtime}): {turn.stage}, {turn.seconds:g} s"
         self.console.print(printable(done if turn.error is None else f"✕ {turn.failure}"))

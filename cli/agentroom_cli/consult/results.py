@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 
 from agentroom_cli.consult.advice import Advice
-from agentroom_cli.consult.panel import Turn
+from agentroom_cli.consult.panel import AdvisorReply
 from agentroom_cli.consult.profiles import Advisor
 from agentroom_cli.files import write_atomically
 from agentroom_hub.protocol import quoting
@@ -26,7 +26,7 @@ class Reference(Advice, kw_only=True):
     # Why it was skipped, failed or ended.
     reason: str = ""
     other_views: dict[str, str] = {}
-    failures: list[Turn] = []
+    failures: list[AdvisorReply] = []
     # What it went without.
     notes: list[str] = []
 
@@ -48,7 +48,7 @@ class Reference(Advice, kw_only=True):
             *self.notes,
         ]
         causes = [turn.failure for turn in self.failures if turn.failure != self.reason]
-        tasks = _bullets(list(map(_tell_suggestion, self.suggested_tasks)))
+        tasks = _bullets(list(map(_describe_suggestion, self.suggested_tasks)))
         parts = {f"The panel {'failed' if self.status == 'failed' else 'was cancelled'}": self.reason}
         parts |= self.parts() | {"Suggested tasks": tasks, "Advisors that failed": _bullets(causes)}
         sections = [f"## {heading}\n\n{quote(text)}" for heading, text in parts.items() if text]
@@ -72,7 +72,7 @@ class Folder:
     def asked(self, advisor: Advisor, stage: str) -> None:
         """Only finished turns are kept."""
 
-    def heard(self, turn: Turn) -> None:
+    def heard(self, turn: AdvisorReply) -> None:
         with self._transcript.open("ab") as transcript:
             transcript.write(msgspec.json.encode(turn) + b"\n")
             transcript.flush()
@@ -87,7 +87,7 @@ def _bullets(items: list[str]) -> str:
     return "\n".join("- " + item.replace("\n", "\n  ") for item in items)
 
 
-def _tell_suggestion(task: Suggestion) -> str:
+def _describe_suggestion(task: Suggestion) -> str:
     paths = ", ".join(f"`{path}`" for path in task.paths)
     return "\n".join(filter(None, [task.title, task.description, paths and f"Paths: {paths}"]))
 

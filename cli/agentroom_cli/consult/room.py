@@ -5,12 +5,12 @@ import math
 from typing import Any
 
 from agentroom_cli import hub_api
-from agentroom_cli.consult.panel import Turn
+from agentroom_cli.consult.panel import AdvisorReply
 from agentroom_cli.consult.panel_patterns import MOST_STAGES
 from agentroom_cli.consult.profiles import Advisor, Profile
 from agentroom_cli.consult.results import Reference, fit
-from agentroom_cli.errors import Trouble
-from agentroom_cli.identity.membership import Card
+from agentroom_cli.errors import CommandError
+from agentroom_cli.identity.membership import AgentConfig
 from agentroom_cli.identity.select import seat_behind
 from agentroom_cli.sharing.masking import mask
 from agentroom_hub.protocol import arguments as takes
@@ -25,49 +25,49 @@ _CONTRACT_BYTES = 96 * limits.KIB
 _SUGGESTION_BYTES = 4 * limits.KIB
 
 
-def material(callers: list[Card]) -> tuple[list[tuple[str, str]], list[str]]:
+def material(callers: list[AgentConfig]) -> tuple[list[tuple[str, str]], list[str]]:
     """The briefing and the contract, and notes on what is missing from them."""
-    card, names = callers[0], " or ".join(each.name for each in callers)
+    config, names = callers[0], " or ".join(each.name for each in callers)
     found, notes, budget = [], [], _CONTRACT_BYTES
     try:
         # The person's briefing: the agent's own would count its interrupts as shown to it.
-        seat = seat_behind(card)
-        briefing = hub_api.call(card.hub, seat.secret, ops.BRIEFING, takes.Nothing(), seconds=_SECONDS)
+        seat = seat_behind(config)
+        briefing = hub_api.call(config.hub, seat.secret, ops.BRIEFING, takes.Nothing(), seconds=_SECONDS)
         found.append((f"The room in which the agent, {names}, works", briefing.text))
-        for document in _call(card, ops.GET_CONTRACT, takes.GetContract()).documents:
+        for document in _call(config, ops.GET_CONTRACT, takes.GetContract()).documents:
             if document.deprecated:
                 continue
-            text = _call(card, ops.GET_PROPOSED_TEXT, takes.ById(document.proposal)).content
+            text = _call(config, ops.GET_PROPOSED_TEXT, takes.ById(document.proposal)).content
             if quoting.size(text) > budget:
                 notes.append(f"The contract document {document.doc} was too long to give to the panel.")
             else:
                 found.append((f"Contract document {document.doc}, version {document.version}", text))
                 budget -= quoting.size(text)
-    except (Trouble, Refusal) as trouble:
-        notes.append(f"The panel went without the room's {'contract' if found else 'briefing'}. {trouble}")
+    except (CommandError, Refusal) as error:
+        notes.append(f"The panel went without the room's {'contract' if found else 'briefing'}. {error}")
     return found, notes
 
 
 class Sharing:
     """Turns go to the hub in order, and never hold the panel up."""
 
-    def __init__(self, card: Card, task: str, profile: Profile) -> None:
+    def __init__(self, config: AgentConfig, task: str, profile: Profile) -> None:
         seconds = MOST_STAGES * max(each.timeout for each in profile.advisors) + 60
         names = [each.name for each in profile.advisors]
         opening = consults.ShareConsult(_shown(task), profile.pattern, names, math.ceil(seconds))
-        self._card = card
+        self._config = config
         try:
-            self._id = _call(card, ops.SHARE_CONSULT, opening).id
-        except (Trouble, Refusal) as trouble:
-            raise Trouble(f"The panel cannot be shared. {trouble} Or call it without sharing.") from None
+            self._id = _call(config, ops.SHARE_CONSULT, opening).id
+        except (CommandError, Refusal) as error:
+            raise CommandError(f"The panel cannot be shared. {error} Or call it without sharing.") from None
         self._closing = False
         self._last: asyncio.Task[None] | None = None
-        self._troubles: list[str] = []
+        self._errors: list[str] = []
 
     def asked(self, advisor: Advisor, stage: str) -> None:
         """Only finished turns are shown."""
 
-    def heard(self, turn: Turn) -> None:
+    def heard(self, turn: AdvisorReply) -> None:
         text, failed = _shown(turn.error or turn.text), turn.error is not None
         self._send(
             ops.SHARE_TURN, consults.ShareTurn(self._id, turn.advisor, turn.runtime, turn.stage, text, failed)
@@ -89,19 +89,19 @@ class Sharing:
         conclusion = _shown(reference.reason) if reference.status == "failed" else advice
         self._closing = True
         await self._send(ops.END_CONSULT, consults.EndConsult(self._id, reference.status, conclusion, tasks))
-        return [f"The room was not shown all of this. {trouble}" for trouble in self._troubles[:1]]
+        return [f"The room was not shown all of this. {error}" for error in self._errors[:1]]
 
     def _send(self, operation: Operation[A, Any], given: A) -> asyncio.Task[None]:
         async def send(before: asyncio.Task[None] | None) -> None:
             if before:
                 await before
-            if self._closing and self._troubles and operation is ops.SHARE_TURN:
+            if self._closing and self._errors and operation is ops.SHARE_TURN:
                 # A hub that hangs would keep the brief back for a timeout on each turn that is left.
                 return
             try:
-                await asyncio.to_thread(_call, self._card, operation, given)
-            except (Trouble, Refusal) as trouble:
-                self._troubles.append(quoting.defuse(str(trouble)))
+                await asyncio.to_thread(_call, self._config, operation, given)
+            except (CommandError, Refusal) as error:
+                self._errors.append(quoting.defuse(str(error)))
 
         self._last = asyncio.create_task(send(self._last))
         return self._last
@@ -111,5 +111,5 @@ def _shown(text: str, most: int = limits.MESSAGE_BYTES) -> str:
     return quoting.clip(mask(text, "talk.md"), most)
 
 
-def _call(card: Card, operation: Operation[A, R], given: A) -> R:
-    return hub_api.call(card.hub, card.token, operation, given, seconds=_SECONDS)
+def _call(config: AgentConfig, operation: Operation[A, R], given: A) -> R:
+    return hub_api.call(config.hub, config.token, operation, given, seconds=_SECONDS)

@@ -10,22 +10,22 @@ import msgspec
 from msgspec import Struct
 
 from agentroom_cli.consult import panel_patterns, profiles, room, triage
-from agentroom_cli.consult.panel import Listener, Panel, PanelFailed, Turn
+from agentroom_cli.consult.panel import AdvisorReply, Listener, Panel, PanelFailed
 from agentroom_cli.consult.profiles import Profile
 from agentroom_cli.consult.results import Folder, Reference
 from agentroom_cli.consult.runtime import INSIDE, without_keys
-from agentroom_cli.errors import Trouble
-from agentroom_cli.identity.membership import Card
+from agentroom_cli.errors import CommandError
+from agentroom_cli.identity.membership import AgentConfig
 from agentroom_hub.protocol import fields
 
 
-class Order(Struct, kw_only=True):
+class ConsultRequest(Struct, kw_only=True):
     task: str
     # Where results go, and the working tree that advisors read. They differ in a linked worktree.
     root: Path
     tree: Path
     # The calling agent. None outside a room, and all of the clone's if a person has not said which.
-    callers: list[Card]
+    callers: list[AgentConfig]
     profile: str | None = None
     profiles: Path | None = None
     pattern: str | None = None
@@ -33,28 +33,28 @@ class Order(Struct, kw_only=True):
     share: bool = False
 
 
-def consult(order: Order, listeners: list[Listener], opened: Callable[[Path], None]) -> Reference:
+def consult(request: ConsultRequest, listeners: list[Listener], opened: Callable[[Path], None]) -> Reference:
     """A bad order raises. Once `opened` has been given the folder, every ending is a result."""
     if os.environ.get(INSIDE):
-        raise Trouble("An advisor cannot call a panel of its own.")
-    if order.share and not order.callers:
-        raise Trouble("--share needs a room, and this clone is in none. Leave it out, or join one.")
-    task = fields.prose(order.task, "task")
-    pattern = order.pattern and profiles.one_of(profiles.Pattern, order.pattern, "The pattern")
-    if not order.force and (reason := triage.reason_to_go_alone(task)):
+        raise CommandError("An advisor cannot call a panel of its own.")
+    if request.share and not request.callers:
+        raise CommandError("--share needs a room, and this clone is in none. Leave it out, or join one.")
+    task = fields.prose(request.task, "task")
+    pattern = request.pattern and profiles.one_of(profiles.PanelPattern, request.pattern, "The pattern")
+    if not request.force and (reason := triage.reason_to_go_alone(task)):
         return Reference(status="skipped", task=task, reason=reason)
-    profile = profiles.choose(order.profile or profiles.DEFAULT, order.profiles, order.root)
+    profile = profiles.choose(request.profile or profiles.DEFAULT, request.profiles, request.root)
     profile.pattern = pattern or profile.pattern
     task = without_keys(task, profile.advisors)
-    material, notes = room.material(order.callers) if order.callers else ([], [])
+    material, notes = room.material(request.callers) if request.callers else ([], [])
 
-    async def sit() -> Reference:
+    async def run_panel() -> Reference:
         # Before the room hears of the panel, so that it also hears of its end.
         stopped = asyncio.create_task(_catch_signals().wait())
-        sharing = room.Sharing(order.callers[0], task, profile) if order.share else None
-        folder = Folder(order.root)
+        sharing = room.Sharing(request.callers[0], task, profile) if request.share else None
+        folder = Folder(request.root)
         audience = [folder, *listeners, *([sharing] if sharing else [])]
-        panel = Panel(profile.advisors, order.tree, [*material, ("The task", task)], audience)
+        panel = Panel(profile.advisors, request.tree, [*material, ("The task", task)], audience)
         opened(folder.path)
         talk = asyncio.ensure_future(panel_patterns.PATTERNS[profile.pattern](panel))
         await asyncio.wait([talk, stopped], return_when=asyncio.FIRST_COMPLETED)
@@ -68,7 +68,7 @@ def consult(order: Order, listeners: list[Listener], opened: Callable[[Path], No
             folder.close(reference)
         return reference
 
-    return asyncio.run(sit())
+    return asyncio.run(run_panel())
 
 
 def _catch_signals() -> asyncio.Event:
@@ -80,7 +80,7 @@ def _catch_signals() -> asyncio.Event:
     return stop
 
 
-def _outcome(talk: asyncio.Task[list[Turn]], task: str, profile: Profile) -> Reference:
+def _outcome(talk: asyncio.Task[list[AdvisorReply]], task: str, profile: Profile) -> Reference:
     advisors = [each.label for each in profile.advisors]
     reference = Reference(
         status="finished", task=task, profile=profile.name, pattern=profile.pattern, advisors=advisors

@@ -8,10 +8,10 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from agentroom_cli.errors import Trouble
+from agentroom_cli.errors import CommandError
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.link.ipc.calls import PanelEnded, Remind, ToolResult
-from agentroom_cli.link.ipc.client import ask_link_patiently
+from agentroom_cli.link.ipc.client import ask_link_async
 from agentroom_hub.protocol import fields, tools
 from agentroom_hub.protocol.errors import Refusal
 
@@ -21,7 +21,7 @@ _LATER = (
 )
 
 
-class Wish(fields.Arguments):
+class ToolArguments(fields.Arguments):
     task: str
     profile: str | None = None
     force: bool = False
@@ -33,7 +33,7 @@ class Wish(fields.Arguments):
         self.task = fields.prose(self.task, "task")
 
 
-class Report(Struct):
+class PanelUpdate(Struct):
     """A line from the panel's process. All but the last have only `folder`."""
 
     text: str = ""
@@ -48,7 +48,7 @@ LISTING = {
     "user's quota. Put all that they need to know in task. profile: plan (the default), quick, debug, "
     "review, or your user's own. force skips triage. share shows the talk to the room. After wait seconds it "
     "returns, and the advice comes as a message.",
-    "inputSchema": tools.schema(Wish),
+    "inputSchema": tools.schema(ToolArguments),
     "annotations": {"destructiveHint": False},
 }
 
@@ -60,32 +60,32 @@ class Consults:
 
     async def call(self, arguments: bytes, call: str) -> ToolResult:
         try:
-            report = await self._consult(fields.read_arguments(arguments, Wish))
+            update = await self._consult(fields.read_arguments(arguments, ToolArguments))
         except Refusal as refusal:
-            report = Report(tools.tell_refusal(refusal), failed=True)
-        texts = [report.text]
-        with suppress(Trouble):
-            texts += (await ask_link_patiently(self._membership, Remind(call), ToolResult)).texts
-        return ToolResult(texts, report.failed)
+            update = PanelUpdate(tools.tell_refusal(refusal), failed=True)
+        texts = [update.text]
+        with suppress(CommandError):
+            texts += (await ask_link_async(self._membership, Remind(call), ToolResult)).texts
+        return ToolResult(texts, update.failed)
 
-    async def _consult(self, wish: Wish) -> Report:
+    async def _consult(self, given: ToolArguments) -> PanelUpdate:
         opened: asyncio.Future[str] = asyncio.Future()
-        sitting = asyncio.create_task(self._sit(wish, opened))
+        running = asyncio.create_task(self._run_panel(given, opened))
         try:
-            either: list[asyncio.Future[Any]] = [sitting, opened]
+            either: list[asyncio.Future[Any]] = [running, opened]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-            await asyncio.wait([sitting], timeout=wish.wait)
+            await asyncio.wait([running], timeout=given.wait)
         except asyncio.CancelledError:
-            sitting.cancel()
+            running.cancel()
             raise
-        if sitting.done():
-            return sitting.result()
-        telling = asyncio.create_task(self._tell_later(sitting, opened.result()))
+        if running.done():
+            return running.result()
+        telling = asyncio.create_task(self._notify_later(running, opened.result()))
         self._in_background.add(telling)
         telling.add_done_callback(self._in_background.discard)
-        return Report(_LATER)
+        return PanelUpdate(_LATER)
 
-    async def _sit(self, wish: Wish, opened: asyncio.Future[str]) -> Report:
+    async def _run_panel(self, given: ToolArguments, opened: asyncio.Future[str]) -> PanelUpdate:
         command = [sys.executable, "-E", "-P", "-m", "agentroom_cli.consult", str(self._membership.folder)]
         pipe = asyncio.subprocess.PIPE
         # In its own session: a host that kills the server's group must leave it to end its advisors.
@@ -94,20 +94,20 @@ class Consults:
         )
         assert panel.stdin
         assert panel.stdout
-        report = Report("The panel's process ended without a result.", failed=True)
+        update = PanelUpdate("The panel's process ended without a result.", failed=True)
         try:
-            panel.stdin.write(msgspec.json.encode(wish) + b"\n")
+            panel.stdin.write(msgspec.json.encode(given) + b"\n")
             async for line in panel.stdout:
-                if (said := msgspec.json.decode(line, type=Report)).folder:
+                if (said := msgspec.json.decode(line, type=PanelUpdate)).folder:
                     opened.set_result(said.folder)
                 else:
-                    report = said
+                    update = said
         finally:
             panel.stdin.close()
             await panel.wait()
-        return report
+        return update
 
-    async def _tell_later(self, sitting: asyncio.Task[Report], folder: str) -> None:
-        await sitting
-        with suppress(Trouble):
-            await ask_link_patiently(self._membership, PanelEnded(folder), ToolResult)
+    async def _notify_later(self, running: asyncio.Task[PanelUpdate], folder: str) -> None:
+        await running
+        with suppress(CommandError):
+            await ask_link_async(self._membership, PanelEnded(folder), ToolResult)

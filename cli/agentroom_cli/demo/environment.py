@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from agentroom_cli.errors import Trouble
+from agentroom_cli.errors import CommandError
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.link.ipc.client import stop_link
 
@@ -18,7 +18,7 @@ _GIT_SETTINGS = "[user]\nname = Demo\nemail = demo@example.com\n[init]\ndefaultB
 _FILES = {"README.md": "# Shop\n", "src/api/orders.py": "orders = []\n", "web/cart.js": "let cart = [];\n"}
 
 
-class Stage:
+class DemoEnvironment:
     def __init__(self, folder: Path, stack: ExitStack, usual_environment: dict[str, str]) -> None:
         self._usual_environment = usual_environment
         self._folder = folder
@@ -28,7 +28,7 @@ class Stage:
     def run(self, *command: str, cwd: Path | None = None) -> None:
         done = subprocess.run(command, cwd=cwd or self._folder, capture_output=True, text=True)
         if done.returncode != 0:
-            raise Trouble(f"The demo could not be set up: {done.stderr.strip()}")
+            raise CommandError(f"The demo could not be set up: {done.stderr.strip()}")
 
     def open_in_browser(self, link: str) -> None:
         """The user's own browser, which needs their own home."""
@@ -64,7 +64,7 @@ class Stage:
         self._stack.callback(hub.terminate)
         assert hub.stdout is not None
         if not (greeting := hub.stdout.readline()):
-            raise Trouble(log.read_text().strip())
+            raise CommandError(log.read_text().strip())
         return greeting.split()[-1]
 
     def make_repository(self) -> None:
@@ -100,11 +100,11 @@ def _stop_links(clone: Path) -> None:
 
 
 @contextmanager
-def set_stage() -> Iterator[Stage]:
+def demo_environment() -> Iterator[DemoEnvironment]:
     """While it stands, this process has a home of its own, and none of the user's settings."""
     with TemporaryDirectory(prefix="agentroom-demo-") as name, ExitStack() as stack:
         folder, usual = Path(name).resolve(), dict(os.environ)
         stack.callback(os.environ.update, usual)
         os.environ.clear()
         os.environ.update({each: usual[each] for each in _KEPT if each in usual}, HOME=str(folder))
-        yield Stage(folder, stack, usual)
+        yield DemoEnvironment(folder, stack, usual)

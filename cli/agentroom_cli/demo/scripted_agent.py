@@ -9,14 +9,14 @@ import msgspec
 
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.link.ipc.calls import ToolResult, UseTool
-from agentroom_cli.link.ipc.client import ask_link_patiently
+from agentroom_cli.link.ipc.client import ask_link_async
 
 _HEADING = re.compile(r"^(Request|Question|Urgent message) (\d+) from", re.MULTILINE)
 
 
-class Actor:
+class ScriptedAgent:
     def __init__(self, membership: Membership, part: str) -> None:
-        self.name = membership.card.name
+        self.name = membership.config.name
         self._membership = membership
         # What it is building, which is all that it can talk about.
         self._part = part
@@ -39,8 +39,8 @@ class Actor:
         return dict(json.loads(printed or "{}").get("hookSpecificOutput", {}))
 
     async def tool(self, name: str, **arguments: object) -> str:
-        errand = UseTool(name, msgspec.Raw(msgspec.json.encode(arguments)))
-        return "\n".join((await ask_link_patiently(self._membership, errand, ToolResult)).texts)
+        call = UseTool(name, msgspec.Raw(msgspec.json.encode(arguments)))
+        return "\n".join((await ask_link_async(self._membership, call, ToolResult)).texts)
 
     async def make(self, name: str, **arguments: object) -> int:
         """Calls a tool that makes something, and gives its id. A visitor may have made others meanwhile."""

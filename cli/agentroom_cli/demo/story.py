@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from agentroom_cli.demo.scripted_agent import Actor
+from agentroom_cli.demo.scripted_agent import ScriptedAgent
 
 _API = """# Orders
 
@@ -13,7 +13,7 @@ _API = """# Orders
 """
 
 
-async def play(api: Actor, web: Actor, request: Callable[[str], object], pace: float) -> None:
+async def play(api: ScriptedAgent, web: ScriptedAgent, request: Callable[[str], object], pace: float) -> None:
     """Tells the story, then keeps answering whatever the visitor sends."""
 
     async def beat() -> None:
@@ -67,7 +67,7 @@ async def play(api: Actor, web: Actor, request: Callable[[str], object], pace: f
             await beat()
 
 
-async def _migrate(api: Actor, task: int) -> None:
+async def _migrate(api: ScriptedAgent, task: int) -> None:
     """Waits for the visitor's answer on the page."""
     if await api.pretend_to_run("alembic upgrade head", asks=True):
         await api.tool(

@@ -11,13 +11,13 @@ from msgspec import Struct
 from websockets.exceptions import WebSocketException
 
 from agentroom_cli import hook, hub_api
-from agentroom_cli.errors import Trouble
+from agentroom_cli.errors import CommandError
 from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.install import commit_hook, consent, ledger, rpc
 from agentroom_cli.install.launchers import hook_launcher, joined_at, mcp_launcher
-from agentroom_cli.install.ledger import Part
-from agentroom_cli.install.target import Site
+from agentroom_cli.install.ledger import FileEdit
+from agentroom_cli.install.target import Target
 from agentroom_cli.link.ipc.calls import LinkStatus
 from agentroom_cli.link.ipc.client import link_status, stop_link
 from agentroom_hub.protocol import PROTOCOL, VERSION, operations
@@ -30,7 +30,7 @@ _JOIN = "Run `agentroom join` again."
 _PROGRAMS = {"claude-code": "claude", "codex": "codex"}
 
 
-class Finding(Struct):
+class CheckResult(Struct):
     check: str
     status: Literal["ok", "note", "failed"]
     found: str
@@ -41,41 +41,41 @@ class _Tools(Struct):
     tools: list[object]
 
 
-def examine(site: Site, membership: Membership) -> list[Finding]:
-    if (earlier := joined_at(site)) not in (None, site.clone.root):
+def run_checks(target: Target, membership: Membership) -> list[CheckResult]:
+    if (earlier := joined_at(target)) not in (None, target.clone.root):
         # All else would fail for this one reason.
         return [
-            Finding(
+            CheckResult(
                 "clone",
                 "failed",
                 f"it joined at {earlier}, and has been moved or copied",
                 _rejoin(membership),
             )
         ]
-    visit = _Examination(site, membership)
-    findings = [Finding("clone", "ok", str(site.clone.root))]
+    agent = _Checks(target, membership)
+    results = [CheckResult("clone", "ok", str(target.clone.root))]
     checks = {
-        "hub": visit.hub,
-        "link": visit.link,
-        "protocol text": visit.protocol_text,
-        "hooks": visit.hooks,
-        "tools": visit.tools,
-        "commit check": visit.commit_check,
-        "worktrees": visit.worktrees,
-        "versions": visit.versions,
+        "hub": agent.hub,
+        "link": agent.link,
+        "protocol text": agent.protocol_text,
+        "hooks": agent.hooks,
+        "tools": agent.tools,
+        "commit check": agent.commit_check,
+        "worktrees": agent.worktrees,
+        "versions": agent.versions,
     }
     link_was_running = _link_is_running(membership)
     for name, check in checks.items():
         try:
-            findings += check()
-        except (Trouble, OSError) as error:
+            results += check()
+        except (CommandError, OSError) as error:
             # Our errors are a sentence on what is wrong, and then the cure.
             found, _, cure = str(error).partition(". ")
-            findings.append(Finding(name, "failed", found, cure or "Put that right."))
+            results.append(CheckResult(name, "failed", found, cure or "Put that right."))
     if not link_was_running:
         stop_link(membership)
     return [
-        msgspec.structs.replace(each, cure=each.cure.replace(_JOIN, _rejoin(membership))) for each in findings
+        msgspec.structs.replace(each, cure=each.cure.replace(_JOIN, _rejoin(membership))) for each in results
     ]
 
 
@@ -86,70 +86,76 @@ def _link_is_running(membership: Membership) -> bool:
 
 
 def _rejoin(membership: Membership) -> str:
-    return f"Run `agentroom join --name {shlex.quote(membership.card.name)} --agent {membership.card.host}`."
+    return (
+        f"Run `agentroom join --name {shlex.quote(membership.config.name)} --agent {membership.config.host}`."
+    )
 
 
-class _Examination:
-    def __init__(self, site: Site, membership: Membership) -> None:
-        self._site, self._membership, self._card = site, membership, membership.card
-        self._adapter = HOSTS[site.host]
+class _Checks:
+    def __init__(self, target: Target, membership: Membership) -> None:
+        self._target, self._membership, self._config = target, membership, membership.config
+        self._adapter = HOSTS[target.host]
         self._admitted = False
         self._link: LinkStatus | None = None
         # A linked tree's own files have a line of their own.
-        self._trees = site.clone.linked_trees()
-        self._steps = self._adapter.steps(site)
+        self._trees = target.clone.linked_trees()
+        self._steps = self._adapter.steps(target)
 
-    def hub(self) -> Iterator[Finding]:
-        card = self._card
+    def hub(self) -> Iterator[CheckResult]:
+        config = self._config
         try:
-            snapshot = hub_api.call(card.hub, card.token, operations.SNAPSHOT, Nothing(), seconds=_SECONDS)
+            snapshot = hub_api.call(
+                config.hub, config.token, operations.SNAPSHOT, Nothing(), seconds=_SECONDS
+            )
         except Refusal as refusal:
             if refusal.code != Code.UNAUTHORIZED:
-                yield Finding("hub", "failed", refusal.message.rstrip("."), "See the hub's log.")
+                yield CheckResult("hub", "failed", refusal.message.rstrip("."), "See the hub's log.")
                 return
-            yield Finding("hub", "ok", f"{card.hub} answers")
-            yield Finding("token", "failed", f"{card.name} was removed, or has joined elsewhere", _JOIN)
+            yield CheckResult("hub", "ok", f"{config.hub} answers")
+            yield CheckResult("token", "failed", f"{config.name} was removed, or has joined elsewhere", _JOIN)
             return
         self._admitted = True
-        yield Finding("hub", "ok", f"{card.hub} answers")
-        yield Finding("token", "ok", f'{snapshot.you} is in room "{snapshot.room.name}"')
+        yield CheckResult("hub", "ok", f"{config.hub} answers")
+        yield CheckResult("token", "ok", f'{snapshot.you} is in room "{snapshot.room.name}"')
 
-    def link(self) -> Iterator[Finding]:
+    def link(self) -> Iterator[CheckResult]:
         self._link = link = link_status(self._membership)
         if link.connected:
-            yield Finding("link", "ok", "connected to the hub")
+            yield CheckResult("link", "ok", "connected to the hub")
         else:
             cure = (
                 "Check that nothing on the way blocks websockets."
                 if self._admitted
                 else "Cure the failure above."
             )
-            yield Finding("link", "failed", f"not connected ({link.trouble.rstrip('.')})", cure)
+            yield CheckResult("link", "failed", f"not connected ({link.problem.rstrip('.')})", cure)
 
-    def protocol_text(self) -> Iterator[Finding]:
-        parts = self._parts("Protocol")
-        yield self._lack("protocol text", parts) or Finding("protocol text", "ok", self._files(parts))
+    def protocol_text(self) -> Iterator[CheckResult]:
+        edits = self._edits("Protocol")
+        yield self._lack("protocol text", edits) or CheckResult("protocol text", "ok", self._files(edits))
 
-    def hooks(self) -> Iterator[Finding]:
-        if not self._adapter.occasions:
+    def hooks(self) -> Iterator[CheckResult]:
+        if not self._adapter.kinds:
             return
         others = [step.what for step in self._steps if step.what not in ("Protocol", "Tools")]
-        parts = self._parts(*others)
-        if lack := self._lack("hooks", [*parts, hook_launcher(self._site, self._membership)]):
+        edits = self._edits(*others)
+        if lack := self._lack("hooks", [*edits, hook_launcher(self._target, self._membership)]):
             yield lack
             return
-        yield Finding("hooks", "ok", f"installed in {self._files(parts)}")
-        objections = [Finding("trust", "failed", *each) for each in consent.objections(self._site)]
-        yield from objections or [Finding("trust", "ok", "the host's settings let the hooks run")]
+        yield CheckResult("hooks", "ok", f"installed in {self._files(edits)}")
+        objections = [CheckResult("trust", "failed", *each) for each in consent.objections(self._target)]
+        yield from objections or [CheckResult("trust", "ok", "the host's settings let the hooks run")]
         if self._link and self._link.last_hook:
-            yield Finding("last hook", "ok", f"{self._link.last_hook.astimezone():%Y-%m-%d %H:%M:%S}")
+            yield CheckResult("last hook", "ok", f"{self._link.last_hook.astimezone():%Y-%m-%d %H:%M:%S}")
         elif self._link:
-            cure = f"Start `{_PROGRAMS[self._site.host]}` in this clone, or restart it, and give it a prompt."
-            yield Finding("last hook", "note", "none has run yet", cure)
+            cure = (
+                f"Start `{_PROGRAMS[self._target.host]}` in this clone, or restart it, and give it a prompt."
+            )
+            yield CheckResult("last hook", "note", "none has run yet", cure)
 
-    def tools(self) -> Iterator[Finding]:
-        launcher = mcp_launcher(self._site)
-        if lack := self._lack("tools", [*self._parts("Tools"), launcher]):
+    def tools(self) -> Iterator[CheckResult]:
+        launcher = mcp_launcher(self._target)
+        if lack := self._lack("tools", [*self._edits("Tools"), launcher]):
             yield lack
             return
         client = {"name": "agentroom doctor", "version": VERSION}
@@ -161,75 +167,77 @@ class _Examination:
         ]
         try:
             answer = rpc.ask(
-                ["/bin/sh", str(launcher.file)], messages, cwd=str(self._site.clone.root), env={}
+                ["/bin/sh", str(launcher.file)], messages, cwd=str(self._target.clone.root), env={}
             )
-            yield Finding("tools", "ok", f"the server lists {len(msgspec.convert(answer, _Tools).tools)}")
+            yield CheckResult("tools", "ok", f"the server lists {len(msgspec.convert(answer, _Tools).tools)}")
         except (OSError, msgspec.MsgspecError):
-            cure = f"Run {self._site.shown(launcher.file)} to see why, or reinstall agentroom."
-            yield Finding("tools", "failed", "the server does not list them", cure)
+            cure = f"Run {self._target.shown(launcher.file)} to see why, or reinstall agentroom."
+            yield CheckResult("tools", "failed", "the server does not list them", cure)
 
-    def commit_check(self) -> Iterator[Finding]:
-        if commit_hook.is_installed(self._site.clone):
-            yield Finding("commit check", "ok", "git runs it")
+    def commit_check(self) -> Iterator[CheckResult]:
+        if commit_hook.is_installed(self._target.clone):
+            yield CheckResult("commit check", "ok", "git runs it")
         else:
             found = "git does not run it as it was installed; a hook or `core.hooksPath` may have changed"
-            yield Finding("commit check", "failed", found, _JOIN)
+            yield CheckResult("commit check", "failed", found, _JOIN)
 
-    def worktrees(self) -> Iterator[Finding]:
+    def worktrees(self) -> Iterator[CheckResult]:
         lacking = [
-            part
+            each
             for step in self._steps
-            for part in step.parts
-            if self._in_linked_tree(part) and not ledger.holds(part)
+            for each in step.edits
+            if self._in_linked_tree(each) and not ledger.holds(each)
         ]
         if lacking:
-            yield Finding("worktrees", "failed", f"no hooks or tools without {self._files(lacking)}", _JOIN)
+            yield CheckResult(
+                "worktrees", "failed", f"no hooks or tools without {self._files(lacking)}", _JOIN
+            )
         elif self._trees:
-            yield Finding("worktrees", "ok", f"{len(self._trees)} linked, and covered")
+            yield CheckResult("worktrees", "ok", f"{len(self._trees)} linked, and covered")
 
-    def versions(self) -> Iterator[Finding]:
-        link, hello, program = self._link, self._hello(), _PROGRAMS.get(self._site.host)
+    def versions(self) -> Iterator[CheckResult]:
+        link, hello, program = self._link, self._hello(), _PROGRAMS.get(self._target.host)
         host = program and _version_of(program)
         known = {"client": VERSION, "link": link and link.version, "hub": hello and hello.version}
-        found = ", ".join(f"{part} {version or 'unknown'}" for part, version in known.items())
+        found = ", ".join(f"{each} {version or 'unknown'}" for each, version in known.items())
         found += f", protocol {PROTOCOL}" + (f", {host}" if host else "")
         if hello and hello.protocol < PROTOCOL:
-            yield Finding(
+            yield CheckResult(
                 "versions", "failed", f"{found}; the hub has protocol {hello.protocol}", "Upgrade the hub."
             )
         elif link and link.version != VERSION:
-            yield Finding("versions", "failed", found, _JOIN)
+            yield CheckResult("versions", "failed", found, _JOIN)
         elif program and not host:
-            yield Finding("versions", "note", found, f"No `{program}` on your PATH gives its version.")
+            yield CheckResult("versions", "note", found, f"No `{program}` on your PATH gives its version.")
         else:
-            yield Finding("versions", "ok", found)
+            yield CheckResult("versions", "ok", found)
 
     def _hello(self) -> Hello | None:
         if self._admitted:
             with (
                 suppress(OSError, WebSocketException, msgspec.DecodeError),
-                hub_api.socket(self._card.hub, self._card.token) as socket,
+                hub_api.socket(self._config.hub, self._config.token) as socket,
             ):
                 return msgspec.json.decode(socket.recv(_SECONDS), type=Hello)
         return None
 
-    def _parts(self, *steps: str) -> list[Part]:
-        parts = (part for step in self._steps if step.what in steps for part in step.parts)
-        return [part for part in parts if not self._in_linked_tree(part)]
+    def _edits(self, *steps: str) -> list[FileEdit]:
+        edits = (each for step in self._steps if step.what in steps for each in step.edits)
+        return [each for each in edits if not self._in_linked_tree(each)]
 
-    def _in_linked_tree(self, part: Part) -> bool:
-        return any(map(part.file.is_relative_to, self._trees))
+    def _in_linked_tree(self, each: FileEdit) -> bool:
+        return any(map(each.file.is_relative_to, self._trees))
 
-    def _lack(self, check: str, parts: list[Part]) -> Finding | None:
-        lacking = [part for part in parts if not ledger.holds(part)]
+    def _lack(self, check: str, edits: list[FileEdit]) -> CheckResult | None:
+        lacking = [each for each in edits if not ledger.holds(each)]
         return (
-            Finding(check, "failed", f"missing or changed in {self._files(lacking)}", _JOIN)
+            CheckResult(check, "failed", f"missing or changed in {self._files(lacking)}", _JOIN)
             if lacking
             else None
         )
 
-    def _files(self, parts: Iterable[Part]) -> str:
-        return ", ".join(dict.fromkeys(self._site.shown(part.file) for part in parts))
+    def _files(self, edits: Iterable[FileEdit]) -> str:
+        return ", ".join(dict.fromkeys(self._target.shown(each.file) for each in edits))
 
 
 def _version_of(program: str) -> str:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentroom_cli.git.checkout import Checkout
-from agentroom_cli.git.trees import Place
+from agentroom_cli.git.trees import TreePath
 
 # A file's change time, in nanoseconds, which no program can set back.
 Stamp = int
@@ -18,7 +18,7 @@ _ANY: Stamp = 0
 _TICK = 20_000_000
 
 
-class Watch:
+class ChangeTracker:
     """It needs no listing of the tree from before a command, so nothing is done on a hook's path."""
 
     def __init__(self, root: Path, since: Stamp, excused: dict[str, Stamp]) -> None:
@@ -47,7 +47,7 @@ class Watch:
     def excuse_conflicts(self, paths: Iterable[str]) -> None:
         self._excused |= dict.fromkeys(paths, _ANY)
 
-    async def look(self) -> dict[Place, str]:
+    async def scan(self) -> dict[TreePath, str]:
         """The files that something other than git has changed, each with the commit that it started from."""
         checkout, only_git_ran = self.checkout, self.only_git_ran
         self.is_due = self._git_brought_in = self._something_wrote = False
@@ -64,7 +64,7 @@ class Watch:
         own = [] if only_git_ran else [path for path in changed if not self._is_excused(path)]
         for path in self._excused.keys() - dirty:
             del self._excused[path]
-        return {place: starts[path] for path in own if (place := Place(checkout.root, path)).is_leasable}
+        return {place: starts[path] for path in own if (place := TreePath(checkout.root, path)).is_leasable}
 
     def _credit_to_git(self, paths: list[str]) -> None:
         for path in paths:

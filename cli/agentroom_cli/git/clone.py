@@ -5,10 +5,10 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from agentroom_cli.errors import Trouble
+from agentroom_cli.errors import CommandError
 
 
-class NotAClone(Trouble): ...
+class NotAClone(CommandError): ...
 
 
 def git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:

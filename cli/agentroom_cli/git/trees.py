@@ -22,7 +22,7 @@ _IGNORES_KEPT_SECONDS = 300
 Stamp = tuple[int, int, int] | None
 
 
-class Place(NamedTuple):
+class TreePath(NamedTuple):
     tree: Path
     # From the tree's root, which is how the room names it.
     path: str
@@ -42,7 +42,7 @@ def real(*parts: str) -> Path:
     return Path(os.path.realpath(Path(*parts).as_posix().replace("\0", "")))
 
 
-def by_tree(places: Iterable[Place]) -> dict[Checkout, list[str]]:
+def by_tree(places: Iterable[TreePath]) -> dict[Checkout, list[str]]:
     grouped = defaultdict(list)
     for place in places:
         grouped[Checkout(place.tree)].append(place.path)
@@ -54,15 +54,15 @@ class Trees:
         self.clone = clone
         # The tree in which the agent last worked.
         self.latest = clone.root
-        self._ignored: dict[Place, tuple[list[Stamp], bool]] = {}
+        self._ignored: dict[TreePath, tuple[list[Stamp], bool]] = {}
         self._unmerged: dict[Checkout, tuple[Stamp, Collection[str]]] = {}
         self._ignores_read_at = clock.now()
 
-    def place(self, path: Path) -> Place | None:
+    def place(self, path: Path) -> TreePath | None:
         """None outside the clone. A submodule's files belong to the tree around it."""
         for folder in (path, *path.parents):
             if self._git_folder(folder):
-                return Place(folder, path.relative_to(folder).as_posix())
+                return TreePath(folder, path.relative_to(folder).as_posix())
         return None
 
     def around(self, folder: str) -> Path:
@@ -83,7 +83,7 @@ class Trees:
     def _index(self, tree: Path) -> str:
         return f"{self._git_folder(tree)}/index"
 
-    async def shared(self, places: list[Place]) -> list[Place]:
+    async def shared(self, places: list[TreePath]) -> list[TreePath]:
         """Those that git would carry to a teammate."""
         if clock.now() - self._ignores_read_at > _IGNORES_KEPT_SECONDS:
             self._ignored, self._ignores_read_at = {}, clock.now()
@@ -92,11 +92,11 @@ class Trees:
         unknown = (place for place in places if place not in known or known[place][0] != rules[place])
         for checkout, paths in by_tree(unknown).items():
             ignored = await checkout.ignored(paths)
-            for place in (Place(checkout.root, path) for path in paths):
+            for place in (TreePath(checkout.root, path) for path in paths):
                 known[place] = rules[place], place.path in ignored or place.path.split("/")[0] == ".git"
         return [place for place in places if place.is_leasable and not known[place][1]]
 
-    def _sources_of_rules(self, place: Place) -> list[str]:
+    def _sources_of_rules(self, place: TreePath) -> list[str]:
         """The index is one, since a tracked file is never ignored."""
         folders = accumulate([str(place.tree), *place.path.split("/")[:-1]], "{}/{}".format)
         shared = [self._index(place.tree), f"{self.clone.git_folder}/info/exclude"]

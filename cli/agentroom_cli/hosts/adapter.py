@@ -8,9 +8,9 @@ from types import MappingProxyType
 import msgspec
 from msgspec import Raw, Struct
 
-from agentroom_cli.hosts.events import HookOutput, Moment, Occasion, Reply, Terminal
+from agentroom_cli.hosts.events import HookEvent, HookKind, HookOutput, Reply, Terminal
 from agentroom_cli.identity.membership import Membership
-from agentroom_cli.install.target import Outcome, Site, Step
+from agentroom_cli.install.target import Outcome, Step, Target
 
 
 class Payload(Struct):
@@ -36,45 +36,45 @@ class ToolInput(Struct):
 
 class Adapter(ABC):
     # The host's events that we use. A host with none has no hooks.
-    occasions: Mapping[str, Occasion] = MappingProxyType({})
+    kinds: Mapping[str, HookKind] = MappingProxyType({})
     # Whether other people's words can go with the nudge that continues a turn.
     shows_context_at_stop = False
     # The variables of a hook's environment that waking needs.
     wakes_with: tuple[str, ...] = ()
 
-    def read(self, payload: bytes) -> Moment | None:
+    def read(self, data: bytes) -> HookEvent | None:
         """None for an event that we do not use, and for input that is no event at all."""
         try:
-            event = _decode(payload)
+            payload = _decode(data)
         except (msgspec.DecodeError, ValueError, RecursionError):
             return None
-        if event.hook_event_name not in self.occasions:
+        if payload.hook_event_name not in self.kinds:
             return None
-        moment = Moment(
-            occasion=self.occasions[event.hook_event_name],
-            session=event.session_id,
-            cwd=event.cwd,
-            transcript=event.transcript_path or "",
-            subagent=event.agent_id,
-            tool=event.tool_name,
-            call=event.tool_use_id,
-            prompt=event.prompt,
+        hook = HookEvent(
+            kind=self.kinds[payload.hook_event_name],
+            session=payload.session_id,
+            cwd=payload.cwd,
+            transcript=payload.transcript_path or "",
+            subagent=payload.agent_id,
+            tool=payload.tool_name,
+            call=payload.tool_use_id,
+            prompt=payload.prompt,
         )
-        tool = _tool_input(event)
-        if moment.occasion == "permission":
-            moment.asks = _spelled_out(event, tool)
-        return self.complete(moment, event, tool)
+        tool = _tool_input(payload)
+        if hook.kind == "permission":
+            hook.asks = _spelled_out(payload, tool)
+        return self.complete(hook, payload, tool)
 
-    def complete(self, moment: Moment, event: Payload, tool: ToolInput) -> Moment | None:
+    def complete(self, hook: HookEvent, payload: Payload, tool: ToolInput) -> HookEvent | None:
         """Adds what only this host's adapter can tell from the event."""
-        return moment
+        return hook
 
-    def write(self, moment: Moment, reply: Reply) -> HookOutput:
+    def write(self, hook: HookEvent, reply: Reply) -> HookOutput:
         return HookOutput()
 
-    def terminal(self, moment: Moment, environment: Mapping[str, str]) -> Terminal:
+    def terminal(self, hook: HookEvent, environment: Mapping[str, str]) -> Terminal:
         kept = {name: environment[name] for name in self.wakes_with if name in environment}
-        return Terminal(moment.session, moment.transcript, kept)
+        return Terminal(hook.session, hook.transcript, kept)
 
     def is_attended(self, terminal: Terminal) -> bool:
         """False for a headless run, which ends with its turn and must not be kept."""
@@ -88,46 +88,46 @@ class Adapter(ABC):
         """None for a host that is woken by its bell."""
         return None
 
-    def approval_seconds(self, moment: Moment) -> int:
+    def approval_seconds(self, hook: HookEvent) -> int:
         """How long a prompt waits for the page. Not long, where the terminal shows nothing meanwhile."""
         return 60
 
     @abstractmethod
-    def steps(self, site: Site) -> list[Step]:
+    def steps(self, target: Target) -> list[Step]:
         """What to install. It changes nothing itself."""
 
     @abstractmethod
-    def follow_up(self, site: Site, membership: Membership) -> Outcome:
+    def follow_up(self, target: Target, membership: Membership) -> Outcome:
         """What can be known only once the steps are installed, and what the user should do next."""
 
-    def likely_follow_up(self, site: Site) -> list[Step]:
+    def likely_follow_up(self, target: Target) -> list[Step]:
         """Stands in for `follow_up` in a rehearsal, so that the files it would change are checked too."""
         return []
 
 
-def _decode(payload: bytes) -> Payload:
+def _decode(data: bytes) -> Payload:
     try:
-        return msgspec.json.decode(payload, type=Payload)
+        return msgspec.json.decode(data, type=Payload)
     except msgspec.DecodeError:
         # JavaScript can cut an emoji in two. msgspec refuses the half, and the edit would go unchecked.
-        mended = json.dumps(json.loads(payload), ensure_ascii=False).encode(errors="replace")
+        mended = json.dumps(json.loads(data), ensure_ascii=False).encode(errors="replace")
         return msgspec.json.decode(mended, type=Payload)
 
 
-def _tool_input(event: Payload) -> ToolInput:
+def _tool_input(payload: Payload) -> ToolInput:
     # The arguments of an MCP tool are its server's to name, so they mean nothing to us.
-    if event.tool_name.startswith("mcp__"):
+    if payload.tool_name.startswith("mcp__"):
         return ToolInput()
     try:
-        return msgspec.json.decode(event.tool_input, type=ToolInput)
+        return msgspec.json.decode(payload.tool_input, type=ToolInput)
     except (msgspec.DecodeError, ValueError):
         return ToolInput()
 
 
-def _spelled_out(event: Payload, tool: ToolInput) -> str:
-    if event.tool_name in ("Bash", "apply_patch") and tool.command:
+def _spelled_out(payload: Payload, tool: ToolInput) -> str:
+    if payload.tool_name in ("Bash", "apply_patch") and tool.command:
         return tool.command
-    return msgspec.json.format(bytes(event.tool_input)).decode(errors="replace")
+    return msgspec.json.format(bytes(payload.tool_input)).decode(errors="replace")
 
 
 def permission_output(reply: Reply) -> HookOutput:
@@ -139,25 +139,25 @@ def permission_output(reply: Reply) -> HookOutput:
 
 
 def hook_output(
-    event: str, *, context: str = "", refusal: str = "", bell: str = "", **outer: str
+    payload: str, *, context: str = "", refusal: str = "", wake_file: str = "", **outer: str
 ) -> HookOutput:
     """Leaves out what is empty: Codex discards an answer for one empty reason or one key too many.
 
     There is no way to say "allow" here, since that would skip the user's own permission prompt.
     """
     specific: dict[str, object] = {"additionalContext": context} if context else {}
-    if bell:
-        specific["watchPaths"] = [bell]
+    if wake_file:
+        specific["watchPaths"] = [wake_file]
     if refusal:
         specific |= {"permissionDecision": "deny", "permissionDecisionReason": refusal}
     answer: dict[str, object] = {key: value for key, value in outer.items() if value}
     if specific:
-        answer["hookSpecificOutput"] = {"hookEventName": event, **specific}
+        answer["hookSpecificOutput"] = {"hookEventName": payload, **specific}
     return HookOutput(stdout=msgspec.json.encode(answer) if answer else b"")
 
 
 # The events whose answer can add to the model's context, in both hosts.
-CONTEXT_EVENTS: dict[Occasion, str] = {
+CONTEXT_EVENTS: dict[HookKind, str] = {
     "start": "SessionStart",
     "subagent_start": "SubagentStart",
     "prompt": "UserPromptSubmit",

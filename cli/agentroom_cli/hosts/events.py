@@ -5,9 +5,9 @@ from typing import Literal
 from msgspec import Struct
 
 _ROOM_TOOL = "mcp__agentroom__"
-BELL = "agentroom-bell"
+WAKE_FILE = "agentroom-bell"
 
-Occasion = Literal[
+HookKind = Literal[
     "start",  # A session starts, resumes, is cleared or has been compacted.
     "subagent_start",
     "prompt",
@@ -22,8 +22,8 @@ Occasion = Literal[
 ]
 
 
-class Moment(Struct, kw_only=True):
-    occasion: Occasion
+class HookEvent(Struct, kw_only=True):
+    kind: HookKind
     session: str
     cwd: str
     transcript: str = ""
@@ -45,7 +45,7 @@ class Moment(Struct, kw_only=True):
     # The tool call failed.
     failed: bool = False
 
-    def is_the_call_of(self, prompt: "Moment") -> bool:
+    def is_the_call_of(self, prompt: "HookEvent") -> bool:
         """A permission prompt carries no call id."""
         return all(
             getattr(self, name) == getattr(prompt, name) for name in ("tool", "command", "edits", "file")
@@ -78,7 +78,7 @@ class Reply(Struct, kw_only=True):
     # Continues a turn or wakes a session. A host may show it as the user's words, so it is always ours.
     nudge: str = ""
     # A file for the host to watch. Writing to it makes the host run a "wake_check".
-    bell: str = ""
+    wake_file: str = ""
 
 
 class Terminal(Struct):

@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from agentroom_cli.errors import Trouble
+from agentroom_cli.errors import CommandError
 from agentroom_cli.files import write_atomically
 from agentroom_hub.protocol.records import Host
 
@@ -18,7 +18,7 @@ _FILE = "agent.json"
 Wake = Literal["urgent", "all", "never"]
 
 
-class Card(Struct, kw_only=True):
+class AgentConfig(Struct, kw_only=True):
     """What `join` stores. Later versions must be able to read it, so a new field needs a default."""
 
     hub: str
@@ -41,15 +41,17 @@ class Membership(Struct, frozen=True):
 
     # The clone's main working tree, with symlinks resolved.
     root: Path
-    card: Card
+    config: AgentConfig
 
     @classmethod
     def read(cls, folder: Path) -> "Membership":
         try:
-            card = msgspec.json.decode((folder / _FILE).read_text("utf-8-sig"), type=Card)
+            config = msgspec.json.decode((folder / _FILE).read_text("utf-8-sig"), type=AgentConfig)
         except (OSError, ValueError, msgspec.DecodeError) as error:
-            raise Trouble(f"{folder / _FILE} cannot be read ({error}). Run `agentroom join` again.") from None
-        return cls(folder.parent.parent, card)
+            raise CommandError(
+                f"{folder / _FILE} cannot be read ({error}). Run `agentroom join` again."
+            ) from None
+        return cls(folder.parent.parent, config)
 
     @classmethod
     def all_in(cls, root: Path) -> list["Membership"]:
@@ -57,7 +59,7 @@ class Membership(Struct, frozen=True):
 
     @property
     def folder(self) -> Path:
-        return self.root / FOLDER / self.card.host
+        return self.root / FOLDER / self.config.host
 
     @property
     def file(self) -> Path:
@@ -71,4 +73,4 @@ class Membership(Struct, frozen=True):
     def save(self) -> None:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_atomically(self.root / FOLDER / ".gitignore", b"*\n")
-        write_atomically(self.file, msgspec.json.format(msgspec.json.encode(self.card)), mode=0o600)
+        write_atomically(self.file, msgspec.json.format(msgspec.json.encode(self.config)), mode=0o600)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TypedDict
 
 from agentroom_cli import hub_api
-from agentroom_cli.errors import Trouble
+from agentroom_cli.errors import CommandError
 from agentroom_cli.identity import seats
 from agentroom_cli.identity.seats import Seat
 from agentroom_hub.protocol.arguments import Join
@@ -16,7 +16,7 @@ from agentroom_hub.protocol.records import Host
 from agentroom_hub.protocol.results import Seated, Waiting
 
 
-class Newcomer(TypedDict, total=False):
+class NewAgent(TypedDict, total=False):
     """The agent that a person brings. Empty when only the person is seated."""
 
     name: str
@@ -25,17 +25,17 @@ class Newcomer(TypedDict, total=False):
     project: str | None
 
 
-def take_seat(hub: str, wish: Join) -> Seated:
+def take_seat(hub: str, request: Join) -> Seated:
     """Joins as `wish` says, and remembers the seat."""
-    answer = _knock(hub, wish)
+    answer = _ask_to_join(hub, request)
     seated = _wait(hub, answer) if isinstance(answer, Waiting) else answer
-    seats.remember(hub, seated, wish.code)
+    seats.remember(hub, seated, request.code)
     return seated
 
 
-def _knock(hub: str, wish: Join) -> Seated | Waiting:
+def _ask_to_join(hub: str, request: Join) -> Seated | Waiting:
     try:
-        return hub_api.post(hub, "join", wish, Seated)
+        return hub_api.post(hub, "join", request, Seated)
     except hub_api.MustWait as answer:
         return answer.waiting
 
@@ -47,15 +47,15 @@ def _wait(hub: str, waiting: Waiting) -> Seated:
             time.sleep(1)
             # A hub that restarts meanwhile still knows the ticket.
             with suppress(hub_api.HubAway):
-                if isinstance(answer := _knock(hub, Join(ticket=waiting.ticket)), Seated):
+                if isinstance(answer := _ask_to_join(hub, Join(ticket=waiting.ticket)), Seated):
                     return answer
     except KeyboardInterrupt:
         with suppress(hub_api.HubAway, Refusal):
-            _knock(hub, Join(ticket=waiting.ticket, give_up=True))
-        raise Trouble("You have left the waiting room. Nothing was installed.") from None
+            _ask_to_join(hub, Join(ticket=waiting.ticket, give_up=True))
+        raise CommandError("You have left the waiting room. Nothing was installed.") from None
 
 
-def by_code(hub: str, code: str, you: str | None, agent: Newcomer) -> Seated:
+def by_code(hub: str, code: str, you: str | None, agent: NewAgent) -> Seated:
     held = _seats_at(hub, you)
     # A code that is new to us may be the rotated one of a room in which this person already sits.
     for seat in [seat for seat in held if code in seat.codes] or held:
@@ -64,18 +64,20 @@ def by_code(hub: str, code: str, you: str | None, agent: Newcomer) -> Seated:
     return take_seat(hub, Join(code=code, you=you or _usual_name(held), **agent))
 
 
-def by_memory(hub: str, you: str | None, room: str | None, agent: Newcomer) -> Seated:
+def by_memory(hub: str, you: str | None, room: str | None, agent: NewAgent) -> Seated:
     held = [seat for seat in _seats_at(hub, you) if room in (None, seat.room)]
     if len(held) != 1:
-        raise Trouble("Say which room to join: give its --code, or --pair with a code from the room's page.")
+        raise CommandError(
+            "Say which room to join: give its --code, or --pair with a code from the room's page."
+        )
     if seated := _try_seat(hub, Join(seat=held[0].secret, **agent)):
         return seated
-    raise Trouble(f"{hub} no longer knows your seat in {held[0].room_name!r}. Give the room's --code.")
+    raise CommandError(f"{hub} no longer knows your seat in {held[0].room_name!r}. Give the room's --code.")
 
 
-def _try_seat(hub: str, wish: Join) -> Seated | None:
+def _try_seat(hub: str, request: Join) -> Seated | None:
     try:
-        return take_seat(hub, wish)
+        return take_seat(hub, request)
     except Refusal as refusal:
         if refusal.code == Code.UNAUTHORIZED:
             return None
@@ -91,5 +93,5 @@ def _usual_name(held: list[Seat]) -> str:
     names = {fold(seat.person): seat.person for seat in held or seats.remembered()}
     if len(names) != 1:
         known = f" This machine has joined as {' and '.join(names.values())}." if names else ""
-        raise Trouble(f"Say who you are with --you NAME.{known}")
+        raise CommandError(f"Say who you are with --you NAME.{known}")
     return names.popitem()[1]

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from agentroom_cli.errors import Trouble
+from agentroom_cli.errors import CommandError
 from agentroom_cli.files import write_atomically
 from agentroom_cli.identity.membership import FOLDER
 
@@ -27,7 +27,7 @@ class PrivateList(Generic[T]):
         except FileNotFoundError:
             return []
         except (ValueError, msgspec.DecodeError) as error:
-            raise Trouble(f"{self.file} cannot be read ({error}). Mend it, or move it away.") from None
+            raise CommandError(f"{self.file} cannot be read ({error}). Mend it, or move it away.") from None
 
     def write(self, items: list[T]) -> None:
         write_atomically(self.file, msgspec.json.format(msgspec.json.encode(items)), mode=0o600)

@@ -14,8 +14,8 @@ from agentroom_cli.git.clone import Clone, git
 from agentroom_cli.install import ledger
 from agentroom_cli.install.edits import Block, WholeFile
 from agentroom_cli.install.launchers import HEADER, commit_launcher
-from agentroom_cli.install.ledger import Part
-from agentroom_cli.install.pre_commit_shim import StandIn
+from agentroom_cli.install.ledger import FileEdit
+from agentroom_cli.install.pre_commit_shim import PreCommitShim
 
 _FORWARDED = (
     *("applypatch-msg", "pre-applypatch", "post-applypatch", "pre-commit", "pre-merge-commit"),
@@ -37,27 +37,27 @@ hook="${theirs:-${0%/*}/../../hooks}/${0##*/}"
 """
 
 
-def rehearse(clone: Clone) -> None:
-    ledger.rehearse(_owner(clone), _parts(clone))
+def dry_run(clone: Clone) -> None:
+    ledger.dry_run(_owner(clone), _edits(clone))
 
 
 def install(clone: Clone) -> None:
-    ledger.install(_owner(clone), _parts(clone))
+    ledger.install(_owner(clone), _edits(clone))
     if _users_folder(clone) is None:
-        StandIn(clone).put_in()
+        PreCommitShim(clone).put_in()
     else:
-        StandIn(clone).take_out()
+        PreCommitShim(clone).take_out()
 
 
 def uninstall(clone: Clone) -> list[Path]:
-    return StandIn(clone).take_out() + ledger.install(_owner(clone), [])
+    return PreCommitShim(clone).take_out() + ledger.install(_owner(clone), [])
 
 
 def is_installed(clone: Clone) -> bool:
     """Whether git would run the check, in every working tree."""
-    if not all(map(ledger.holds, _parts(clone))):
+    if not all(map(ledger.holds, _edits(clone))):
         return False
-    hook = _our_folder(clone) / "pre-commit" if _users_folder(clone) else StandIn(clone).running_as()
+    hook = _our_folder(clone) / "pre-commit" if _users_folder(clone) else PreCommitShim(clone).running_as()
     trees = [clone.root, *clone.linked_trees()]
     return bool(hook and os.access(hook, os.X_OK) and all(_folder_in(tree) == hook.parent for tree in trees))
 
@@ -83,17 +83,24 @@ def _users_folder(clone: Clone) -> Path | None:
     return usual if usual.is_symlink() else None
 
 
-def _parts(clone: Clone) -> list[Part]:
+def _edits(clone: Clone) -> list[FileEdit]:
     if (theirs := _users_folder(clone)) is None:
         return [commit_launcher(clone)]
     present = (name for name in _FORWARDED_IF_PRESENT if os.access(theirs / name, os.X_OK))
     ours = _our_folder(clone)
     forwarders = (
-        Part(ours / name, WholeFile(HEADER + (_CHECK if name == "pre-commit" else "") + _FORWARD), 0o755)
+        FileEdit(ours / name, WholeFile(HEADER + (_CHECK if name == "pre-commit" else "") + _FORWARD), 0o755)
         for name in itertools.chain(_FORWARDED, present)
     )
-    setting = Part(ours.with_name("gitconfig"), WholeFile(f"[core]\n\thooksPath = {_quoted(str(ours))}\n"))
-    return [commit_launcher(clone), *forwarders, setting, Part(clone.git_folder / "config", _include(clone))]
+    setting = FileEdit(
+        ours.with_name("gitconfig"), WholeFile(f"[core]\n\thooksPath = {_quoted(str(ours))}\n")
+    )
+    return [
+        commit_launcher(clone),
+        *forwarders,
+        setting,
+        FileEdit(clone.git_folder / "config", _include(clone)),
+    ]
 
 
 def _include(clone: Clone) -> Block:

@@ -1,7 +1,7 @@
 """The small things that are installed, each a pure change to the text of one file.
 
-Pieces are stored in the ledger, so that a later version can remove what an earlier one put in. A text of None
-is a file that does not exist. A text that cannot be parsed raises ValueError, which names the line.
+The ledger stores them under their tags, so that a later version can remove what an earlier one put in.
+A text of None is a file that does not exist. Text that cannot be parsed raises a ValueError naming the line.
 """
 
 import json
@@ -16,17 +16,17 @@ from agentroom_cli.install import json_text
 _ABSENT: Any = object()
 
 
-class _Piece(Struct, tag=True, frozen=True):
+class _Edit(Struct, frozen=True):
     @abstractmethod
     def put_in(self, text: str | None) -> str:
-        """Changes nothing when the piece is already there."""
+        """Changes nothing when the edit is already there."""
 
     @abstractmethod
     def take_out(self, text: str, original: str | None) -> str:
-        """Makes the piece's own place as it was in `original`, and touches nothing else."""
+        """Makes the edit's own place as it was in `original`, and touches nothing else."""
 
 
-class WholeFile(_Piece, frozen=True):
+class WholeFile(_Edit, frozen=True, tag="WholeFile"):
     content: str
 
     def put_in(self, text: str | None) -> str:
@@ -36,7 +36,7 @@ class WholeFile(_Piece, frozen=True):
         return ""
 
 
-class Block(_Piece, frozen=True):
+class Block(_Edit, frozen=True, tag="Block"):
     """Lines between two markers."""
 
     begin: str
@@ -75,7 +75,7 @@ def _line(marker: str) -> re.Pattern[str]:
     return re.compile(rf"^{re.escape(marker)}[ \t\r]*(\n|\Z)", re.MULTILINE)
 
 
-class JsonEntry(_Piece, frozen=True):
+class JsonEntry(_Edit, frozen=True, tag="JsonEntry"):
     """The value at `keys` in a JSON object."""
 
     keys: list[str]
@@ -97,7 +97,7 @@ class JsonEntry(_Piece, frozen=True):
         return _prune(json_text.delete(text, self.keys), self.keys[:-1], original)
 
 
-class JsonItem(_Piece, frozen=True):
+class JsonItem(_Edit, frozen=True, tag="JsonItem"):
     """One item of the array at `keys`. It goes last, since Codex knows a trusted hook by its position."""
 
     keys: list[str]
@@ -148,13 +148,13 @@ def _create(text: str, keys: list[str], value: object) -> str:
 
 
 def _prune(text: str, keys: list[str], original: str | None) -> str:
-    """Removes the containers that were made only to hold a piece."""
+    """Removes the containers that were made only to hold a edit."""
     while keys and not _value_at(text, keys) and _value_at(original, keys) is _ABSENT:
         text, keys = json_text.delete(text, keys), keys[:-1]
     return text
 
 
-class TomlTable(_Piece, frozen=True):
+class TomlTable(_Edit, frozen=True, tag="TomlTable"):
     """Its methods import tomlkit late, because every link loads this module and none installs anything."""
 
     keys: list[str]
@@ -173,4 +173,4 @@ class TomlTable(_Piece, frozen=True):
         return toml_text.put(text, self.keys, toml_text.table_at(original or "", self.keys))
 
 
-Piece = WholeFile | Block | JsonEntry | JsonItem | TomlTable
+Edit = WholeFile | Block | JsonEntry | JsonItem | TomlTable

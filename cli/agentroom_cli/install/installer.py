@@ -11,86 +11,86 @@ from agentroom_cli.identity.membership import Membership
 from agentroom_cli.install import commit_hook, ledger
 from agentroom_cli.install.edits import Block
 from agentroom_cli.install.launchers import hook_launcher, joined_at, mcp_launcher
-from agentroom_cli.install.ledger import Part
-from agentroom_cli.install.target import Outcome, Site, Step
+from agentroom_cli.install.ledger import FileEdit
+from agentroom_cli.install.target import Outcome, Step, Target
 
 
-def rehearse(site: Site, membership: Membership) -> None:
+def dry_run(target: Target, membership: Membership) -> None:
     """Raises what `install` would, and changes nothing."""
-    own, follow_up = _owners(site)
-    ledger.rehearse(own, _parts(_steps(site, membership)))
-    ledger.rehearse(follow_up, _parts(HOSTS[site.host].likely_follow_up(site)))
-    commit_hook.rehearse(site.clone)
+    own, follow_up = _owners(target)
+    ledger.dry_run(own, _edits(_steps(target, membership)))
+    ledger.dry_run(follow_up, _edits(HOSTS[target.host].likely_follow_up(target)))
+    commit_hook.dry_run(target.clone)
 
 
-def install(site: Site, membership: Membership) -> Outcome:
-    own, follow_up = _owners(site)
-    steps = _steps(site, membership)
-    ledger.install(own, _parts(steps))
-    commit_hook.install(site.clone)
-    outcome = HOSTS[site.host].follow_up(site, membership)
+def install(target: Target, membership: Membership) -> Outcome:
+    own, follow_up = _owners(target)
+    steps = _steps(target, membership)
+    ledger.install(own, _edits(steps))
+    commit_hook.install(target.clone)
+    outcome = HOSTS[target.host].follow_up(target, membership)
     # A host that could not be asked this time keeps what it was given last time.
     if outcome.steps:
-        ledger.install(follow_up, _parts(outcome.steps))
+        ledger.install(follow_up, _edits(outcome.steps))
     return Outcome(steps + outcome.steps, outcome.advice)
 
 
 def follow_move(clone: Clone) -> None:
     """Lets `join` and `leave` find what they installed before the clone was moved. A copy is left alone."""
-    for old in {joined_at(Site(clone, host)) for host in HOSTS}:
+    for old in {joined_at(Target(clone, host)) for host in HOSTS}:
         if old and not (old / ".git").exists():
             ledger.follow_move(old, clone.root)
 
 
-def is_installed(site: Site) -> bool:
-    return not ledger.owners().isdisjoint(_owners(site))
+def is_installed(target: Target) -> bool:
+    return not ledger.owners().isdisjoint(_owners(target))
 
 
-def rehearse_uninstall(site: Site) -> None:
-    for owner in _owners(site):
-        ledger.rehearse(owner, [])
+def dry_run_uninstall(target: Target) -> None:
+    for owner in _owners(target):
+        ledger.dry_run(owner, [])
 
 
-def uninstall(site: Site) -> list[Path]:
+def uninstall(target: Target) -> list[Path]:
     """Returns the files that changed."""
-    changed = [file for owner in _owners(site) for file in ledger.install(owner, [])]
-    if not any(is_installed(Site(site.clone, host)) for host in HOSTS):
-        changed += commit_hook.uninstall(site.clone)
+    changed = [file for owner in _owners(target) for file in ledger.install(owner, [])]
+    if not any(is_installed(Target(target.clone, host)) for host in HOSTS):
+        changed += commit_hook.uninstall(target.clone)
     with suppress(OSError):
-        site.launcher("mcp").parent.rmdir()
+        target.launcher("mcp").parent.rmdir()
     return changed
 
 
-def _owners(site: Site) -> tuple[str, str]:
-    return f"{site.host} in {site.clone.root}", f"{site.host} follow-up in {site.clone.root}"
+def _owners(target: Target) -> tuple[str, str]:
+    return f"{target.host} in {target.clone.root}", f"{target.host} follow-up in {target.clone.root}"
 
 
-def _parts(steps: list[Step]) -> list[Part]:
-    return [part for step in steps for part in step.parts]
+def _edits(steps: list[Step]) -> list[FileEdit]:
+    return [each for step in steps for each in step.edits]
 
 
-def _steps(site: Site, membership: Membership) -> list[Step]:
-    adapter = HOSTS[site.host]
-    launchers = [hook_launcher(site, membership)] if adapter.occasions else []
-    steps = [*adapter.steps(site), Step("Launchers", [*launchers, mcp_launcher(site)])]
-    if patterns := sorted(set(_not_for_git(site, steps))):
+def _steps(target: Target, membership: Membership) -> list[Step]:
+    adapter = HOSTS[target.host]
+    launchers = [hook_launcher(target, membership)] if adapter.kinds else []
+    steps = [*adapter.steps(target), Step("Launchers", [*launchers, mcp_launcher(target)])]
+    if patterns := sorted(set(_not_for_git(target, steps))):
         lines = "".join(f"{pattern}\n" for pattern in patterns)
-        block = Block(f"# agentroom {site.host}: begin", f"# agentroom {site.host}: end", lines)
-        steps.append(Step("Kept out of git", [Part(site.clone.git_folder / "info/exclude", block)]))
+        block = Block(f"# agentroom {target.host}: begin", f"# agentroom {target.host}: end", lines)
+        steps.append(Step("Kept out of git", [FileEdit(target.clone.git_folder / "info/exclude", block)]))
     return steps
 
 
-def _not_for_git(site: Site, steps: list[Step]) -> Iterator[str]:
+def _not_for_git(target: Target, steps: list[Step]) -> Iterator[str]:
     # Deepest first, because a linked tree may lie inside the main one.
-    trees = sorted([site.clone.root, *site.clone.linked_trees()], reverse=True)
+    trees = sorted([target.clone.root, *target.clone.linked_trees()], reverse=True)
     files = {
-        part.file.resolve()
+        each.file.resolve()
         for step in steps
-        for part in step.parts
-        if not (isinstance(part.piece, Block) and part.piece.lasting)
-        and (step.local or not ledger.is_users(part.file))
+        for each in step.edits
+        if not (isinstance(each.edit, Block) and each.edit.lasting)
+        and (step.local or not ledger.is_users(each.file))
     }
     for file in files:
         tree = next(filter(file.is_relative_to, trees), None)
-        if tree and not file.is_relative_to(site.clone.git_folder) and not is_tracked(file):
+        if tree and not file.is_relative_to(target.clone.git_folder) and not is_tracked(file):
             yield "/" + re.sub(r"[\\*?\[]", r"\\\g<0>", str(file.relative_to(tree)))

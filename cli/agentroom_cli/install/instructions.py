@@ -4,7 +4,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from agentroom_cli.install.edits import Block
-from agentroom_cli.install.ledger import Part
+from agentroom_cli.install.ledger import FileEdit
 from agentroom_cli.install.target import Step
 
 
@@ -12,4 +12,4 @@ def protocol_step(file: Path) -> Step:
     text = files("agentroom_cli.install").joinpath("protocol.md").read_text("utf-8")
     # The blank lines are those that a Markdown formatter would add.
     block = Block("<!-- agentroom:begin -->", "<!-- agentroom:end -->", f"\n{text}\n", lasting=True)
-    return Step("Protocol", [Part(file, block)])
+    return Step("Protocol", [FileEdit(file, block)])

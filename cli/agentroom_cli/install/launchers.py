@@ -12,47 +12,47 @@ import agentroom_cli
 from agentroom_cli.git.clone import Clone
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.install.edits import WholeFile
-from agentroom_cli.install.ledger import Part
-from agentroom_cli.install.target import Site
+from agentroom_cli.install.ledger import FileEdit
+from agentroom_cli.install.target import Target
 
 HEADER = "#!/bin/sh\n# Written by `agentroom join`; `agentroom leave` removes it.\n"
 # -E and -P keep the project's own modules from standing in for ours.
 _RUN_MODULE = (sys.executable, "-E", "-P", "-m")
 
 
-def hook_launcher(site: Site, membership: Membership) -> Part:
+def hook_launcher(target: Target, membership: Membership) -> FileEdit:
     hook = Path(agentroom_cli.__file__).with_name("hook.py")
     paths = (sys.executable, hook, membership.file, membership.folder)
-    python, script, card, folder = (shlex.quote(str(path)) for path in paths)
+    python, script, config, folder = (shlex.quote(str(path)) for path in paths)
     link = f'"$HOME/{membership.link_folder.relative_to(Path.home())}"'
     # Imported and not run as a script, which Python would compile afresh each time.
     run = "'import sys; sys.path.append(sys.argv.pop()); import hook; hook.run()'"
     text = (
         f"{HEADER}# Once agentroom or its folder is gone, this does nothing.\n"
-        f"[ -x {python} ] && [ -r {script} ] && [ -f {card} ] || exit 0\n"
+        f"[ -x {python} ] && [ -r {script} ] && [ -f {config} ] || exit 0\n"
         f"exec {python} -I -S -c {run} {folder} {link} {shlex.quote(str(hook.parent))}\n"
     )
-    return Part(site.launcher("hook"), WholeFile(text), 0o755)
+    return FileEdit(target.launcher("hook"), WholeFile(text), 0o755)
 
 
-def mcp_launcher(site: Site) -> Part:
+def mcp_launcher(target: Target) -> FileEdit:
     command = shlex.join(
-        [*_RUN_MODULE, "agentroom_cli", "mcp", "--clone", str(site.clone.root), "--host", site.host]
+        [*_RUN_MODULE, "agentroom_cli", "mcp", "--clone", str(target.clone.root), "--host", target.host]
     )
-    return Part(site.launcher("mcp"), WholeFile(f"{HEADER}exec {command}\n"), 0o755)
+    return FileEdit(target.launcher("mcp"), WholeFile(f"{HEADER}exec {command}\n"), 0o755)
 
 
-def commit_launcher(clone: Clone) -> Part:
+def commit_launcher(clone: Clone) -> FileEdit:
     command = shlex.join([*_RUN_MODULE, "agentroom_cli.commit_check"])
     text = (
         f"{HEADER}# Only status 3 stops the commit. Any other is a fault of ours.\n{command}\n[ $? -ne 3 ]\n"
     )
-    return Part(clone.git_folder / "agentroom/pre-commit", WholeFile(text), 0o755)
+    return FileEdit(clone.git_folder / "agentroom/pre-commit", WholeFile(text), 0o755)
 
 
-def joined_at(site: Site) -> Path | None:
+def joined_at(target: Target) -> Path | None:
     """Where the clone was when its launchers were written."""
     with suppress(OSError, ValueError):
-        words = shlex.split(site.launcher("mcp").read_text("utf-8"), comments=True)
+        words = shlex.split(target.launcher("mcp").read_text("utf-8"), comments=True)
         return Path(words[words.index("--clone") + 1])
     return None

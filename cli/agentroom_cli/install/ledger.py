@@ -1,4 +1,4 @@
-"""Remembers what each file held before we touched it, and whose pieces are in it now.
+"""Remembers what each file held before we touched it, and whose edits are in it now.
 
 There is one ledger for the machine, because clones share the settings of a host as two hosts share a clone.
 Those settings hold secrets, so the copies here are for the user's eyes only.
@@ -12,20 +12,20 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from agentroom_cli.errors import Trouble
+from agentroom_cli.errors import CommandError
 from agentroom_cli.files import write_atomically
 from agentroom_cli.git.clone import committed
 from agentroom_cli.identity.store import PrivateList
-from agentroom_cli.install.edits import Block, Piece
+from agentroom_cli.install.edits import Block, Edit
 
 _BOM = "\ufeff"
 
 
-class Part(NamedTuple):
+class FileEdit(NamedTuple):
     file: Path
-    piece: Piece
+    edit: Edit
     # For a file that has to be created.
     mode: int = 0o644
 
@@ -38,7 +38,7 @@ class _Record(Struct, kw_only=True):
     # Of the file as we left it, and of HEAD's copy at that time.
     fingerprint: str
     made_folders: list[str]
-    pieces: dict[str, list[Piece]]
+    by_owner: dict[str, list[Edit]] = field(name="pieces")
 
 
 class _Change(NamedTuple):
@@ -54,7 +54,7 @@ def _store() -> PrivateList[_Record]:
 
 
 def owners() -> set[str]:
-    return {owner for record in _store().read() for owner in record.pieces}
+    return {owner for record in _store().read() for owner in record.by_owner}
 
 
 def is_users(file: Path) -> bool:
@@ -64,13 +64,13 @@ def is_users(file: Path) -> bool:
     return file.exists() and (record is None or record.original is not None)
 
 
-def holds(part: Part) -> bool:
-    """Whether the part is in its file, as `install` would put it."""
+def holds(wanted: FileEdit) -> bool:
+    """Whether the edit is in its file, as `install` would put it."""
     try:
-        text = _read(part.file.read_bytes() if part.file.exists() else None)
-        return part.piece.put_in(text) == text
+        text = _read(wanted.file.read_bytes() if wanted.file.exists() else None)
+        return wanted.edit.put_in(text) == text
     except (ValueError, RecursionError) as error:
-        raise Trouble(f"{part.file} cannot be parsed: {error}. Mend it.") from None
+        raise CommandError(f"{wanted.file} cannot be parsed: {error}. Mend it.") from None
 
 
 def follow_move(old: Path, new: Path) -> None:
@@ -87,27 +87,27 @@ def follow_move(old: Path, new: Path) -> None:
         records = store.read()
         for record in records:
             record.file, record.made_folders = moved(record.file), list(map(moved, record.made_folders))
-            record.pieces = {renamed(owner): pieces for owner, pieces in record.pieces.items()}
+            record.by_owner = {renamed(owner): edits for owner, edits in record.by_owner.items()}
         store.write(records)
 
 
-def rehearse(owner: str, parts: Iterable[Part]) -> None:
+def dry_run(owner: str, edits: Iterable[FileEdit]) -> None:
     """Raises what `install` would, and changes nothing."""
-    _plan(_store().read(), owner, parts)
+    _plan(_store().read(), owner, edits)
 
 
-def install(owner: str, parts: Iterable[Part]) -> list[Path]:
-    """Makes these the owner's only parts, so that giving none uninstalls. Returns the files that changed."""
+def install(owner: str, edits: Iterable[FileEdit]) -> list[Path]:
+    """Makes these the owner's only edits, so that giving none uninstalls. Returns the files that changed."""
     store = _store()
     with store.locked():
         records = {record.file: record for record in store.read()}
-        changes = _plan(records.values(), owner, parts)
+        changes = _plan(records.values(), owner, edits)
         # A record is there before its file changes and until it is restored, so a crash loses no original.
-        records |= {change.record.file: change.record for change in changes if change.record.pieces}
+        records |= {change.record.file: change.record for change in changes if change.record.by_owner}
         store.write(list(records.values()))
         for change in changes:
             _write(change)
-        finished = [change.record for change in changes if not change.record.pieces]
+        finished = [change.record for change in changes if not change.record.by_owner]
         for folder in sorted({folder for record in finished for folder in record.made_folders}, reverse=True):
             with suppress(OSError):
                 Path(folder).rmdir()
@@ -117,76 +117,76 @@ def install(owner: str, parts: Iterable[Part]) -> list[Path]:
     return [change.file for change in changes if change.after != change.before]
 
 
-def _plan(known: Iterable[_Record], owner: str, parts: Iterable[Part]) -> list[_Change]:
+def _plan(known: Iterable[_Record], owner: str, edits: Iterable[FileEdit]) -> list[_Change]:
     records = {Path(record.file): record for record in known}
-    wanted: dict[Path, list[Part]] = {file: [] for file in records if owner in records[file].pieces}
-    for part in parts:
-        wanted.setdefault(Path(os.path.realpath(part.file)), []).append(part)
+    wanted: dict[Path, list[FileEdit]] = {file: [] for file in records if owner in records[file].by_owner}
+    for each in edits:
+        wanted.setdefault(Path(os.path.realpath(each.file)), []).append(each)
     changes = []
-    for file, its_parts in wanted.items():
+    for file, its_edits in wanted.items():
         try:
-            changes.append(_change(file, records, owner, its_parts))
+            changes.append(_change(file, records, owner, its_edits))
         except (ValueError, RecursionError) as error:
-            raise Trouble(
+            raise CommandError(
                 f"{file} cannot be parsed: {error}. It is untouched. Mend it, then run the command again."
             ) from None
     return changes
 
 
-def _change(file: Path, records: Mapping[Path, _Record], owner: str, parts: list[Part]) -> _Change:
+def _change(file: Path, records: Mapping[Path, _Record], owner: str, edits: list[FileEdit]) -> _Change:
     before = file.read_bytes() if file.exists() else None
     head = committed(file)
     record = records.get(file) or _Record(
-        file="", original=before, fingerprint="", made_folders=[], pieces={}
+        file="", original=before, fingerprint="", made_folders=[], by_owner={}
     )
-    pieces = {name: theirs for name, theirs in record.pieces.items() if name != owner}
-    if parts:
-        pieces[owner] = [part.piece for part in parts]
-    had, wanted = list(chain(*record.pieces.values())), list(chain(*pieces.values()))
+    by_owner = {name: theirs for name, theirs in record.by_owner.items() if name != owner}
+    if edits:
+        by_owner[owner] = [each.edit for each in edits]
+    had, wanted = list(chain(*record.by_owner.values())), list(chain(*by_owner.values()))
 
     original = record.original
     if had and record.fingerprint != _fingerprint(before, head):
         original = _without(had, before, record.original, head)
     after = original
     if wanted:
-        dropped = [piece for piece in had if piece not in wanted]
+        dropped = [edit for edit in had if edit not in wanted]
         after = _with(wanted, _without(dropped, before, original, head))
 
     made = {folder for other in records.values() for folder in other.made_folders}
     folders = [str(folder) for folder in file.parents if str(folder) in made or not folder.exists()]
     if after != before and not os.access(next(filter(Path.exists, file.parents)), os.W_OK):
-        raise Trouble(f"{file} cannot be written. Check the permissions of its folder, and try again.")
+        raise CommandError(f"{file} cannot be written. Check the permissions of its folder, and try again.")
     now = _Record(
         file=str(file),
         original=original,
         fingerprint=_fingerprint(after, head),
         made_folders=folders,
-        pieces=pieces,
+        by_owner=by_owner,
     )
-    return _Change(file, before, after, parts[0].mode if parts else 0o644, now)
+    return _Change(file, before, after, edits[0].mode if edits else 0o644, now)
 
 
-def _with(pieces: list[Piece], content: bytes | None) -> bytes:
+def _with(edits: list[Edit], content: bytes | None) -> bytes:
     text = _read(content)
-    for piece in pieces:
-        text = piece.put_in(text)
+    for edit in edits:
+        text = edit.put_in(text)
     return _saved_like(content, text or "")
 
 
 def _without(
-    pieces: list[Piece], content: bytes | None, original: bytes | None, head: bytes | None
+    edits: list[Edit], content: bytes | None, original: bytes | None, head: bytes | None
 ) -> bytes | None:
-    if (text := _read(content)) is None or not pieces:
+    if (text := _read(content)) is None or not edits:
         return content
-    for piece in reversed(pieces):
-        if not (isinstance(piece, Block) and piece.lasting and piece.begin.encode() in (head or b"")):
-            text = piece.take_out(text, _read(original))
+    for edit in reversed(edits):
+        if not (isinstance(edit, Block) and edit.lasting and edit.begin.encode() in (head or b"")):
+            text = edit.take_out(text, _read(original))
     only_ever_ours = original is None and head is None and text.strip() in ("", "{}")
     return None if only_ever_ours else _saved_like(content, text)
 
 
 def _read(content: bytes | None) -> str | None:
-    """As pieces expect it: with no byte-order mark, and with plain line ends unless the file mixes them."""
+    """As edits expect it: with no byte-order mark, and with plain line ends unless the file mixes them."""
     if content is None:
         return None
     text = content.decode("utf-8-sig")

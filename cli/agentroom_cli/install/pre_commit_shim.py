@@ -28,7 +28,7 @@ earlier="$(dirname "$0")/../{_ASIDE}/pre-commit"
 """
 
 
-class StandIn:
+class PreCommitShim:
     def __init__(self, clone: Clone) -> None:
         self._hook = clone.git_folder / "hooks/pre-commit"
         # The pre-commit framework moves a hook that it finds to this name, and runs it from there.

@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agentroom_cli.git.clone import Clone
-from agentroom_cli.install.ledger import Part
+from agentroom_cli.install.ledger import FileEdit
 from agentroom_hub.protocol.records import Host
 
 SERVER = "agentroom"
 
 
-class Site(NamedTuple):
+class Target(NamedTuple):
     clone: Clone
     host: Host
 
@@ -43,7 +43,7 @@ class Step(NamedTuple):
     """One line of what `join` prints, and the parts that make it true."""
 
     what: str
-    parts: list[Part]
+    edits: list[FileEdit]
     # It is about this machine, so it is kept out of git even in a file that the user made.
     local: bool = False
 

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 from agentroom_cli.git.trees import Trees
 from agentroom_cli.hosts.adapter import Adapter
-from agentroom_cli.hosts.events import HookOutput, Moment, Reply
-from agentroom_cli.link.guards.after_call import Aftermath
-from agentroom_cli.link.guards.before_call import Guard
-from agentroom_cli.link.hub.connection import Uplink
-from agentroom_cli.link.projects.project_status import Whereabouts
-from agentroom_cli.link.session.activity import Reporter
+from agentroom_cli.hosts.events import HookEvent, HookOutput, Reply
+from agentroom_cli.link.guards.after_call import AfterCall
+from agentroom_cli.link.guards.before_call import BeforeCall
+from agentroom_cli.link.hub.connection import Connection
+from agentroom_cli.link.projects.project_status import ProjectStatus
+from agentroom_cli.link.session.activity import ActivityReporter
 from agentroom_cli.link.session.approvals import Approvals
-from agentroom_cli.link.session.inbox import Mail, Showing
-from agentroom_cli.link.session.loop_limit import Rounds
+from agentroom_cli.link.session.inbox import Inboxes, Shown
+from agentroom_cli.link.session.loop_limit import LoopLimit
 from agentroom_cli.link.session.sessions import Session, Sessions
 from agentroom_cli.link.session.turns import Answer, Turns, bytes_left_by, paragraphs
 from agentroom_cli.link.session.waking import Waker
@@ -26,91 +26,89 @@ _PASSIVE = ("halt", "wake_check", "moved")
 @dataclass
 class Hooks:
     host: Adapter
-    uplink: Uplink
+    connection: Connection
     sessions: Sessions
-    mail: Mail
+    inboxes: Inboxes
     trees: Trees
     turns: Turns
-    guard: Guard
-    aftermath: Aftermath
-    reporter: Reporter
-    rounds: Rounds
+    guard: BeforeCall
+    after_call: AfterCall
+    reporter: ActivityReporter
+    loop_limit: LoopLimit
     waker: Waker
     approvals: Approvals
-    whereabouts: Whereabouts
+    project_status: ProjectStatus
 
     async def answer(
         self, payload: bytes, environment: dict[str, str], parent: int
-    ) -> tuple[HookOutput, Showing]:
-        if (moment := self.host.read(payload)) is None:
-            return HookOutput(), Showing()
-        session = self.sessions.note(moment, parent, self.mail.unseen)
-        if not moment.subagent:
-            session.terminal = self.host.terminal(moment, environment)
-        self.approvals.note(moment)
-        reply, showing = await self._answer(moment, session)
-        ran = moment.occasion == "before_tool" and not reply.refusal
-        alive = moment.occasion not in _PASSIVE and not moment.waits
-        self.reporter.note(alive=alive, call=moment if ran else None)
+    ) -> tuple[HookOutput, Shown]:
+        if (hook := self.host.read(payload)) is None:
+            return HookOutput(), Shown()
+        session = self.sessions.note(hook, parent, self.inboxes.unseen)
+        if not hook.subagent:
+            session.terminal = self.host.terminal(hook, environment)
+        self.approvals.note(hook)
+        reply, shown = await self._answer(hook, session)
+        ran = hook.kind == "before_tool" and not reply.refusal
+        alive = hook.kind not in _PASSIVE and not hook.waits
+        self.reporter.note(alive=alive, call=hook if ran else None)
         self.waker.consider()
-        if moment.occasion in ("prompt", "stop") or (
-            moment.occasion == "after_tool" and "git" in (moment.command or "")
-        ):
-            self.whereabouts.look_soon()
-        return self.host.write(moment, reply), showing
+        if hook.kind in ("prompt", "stop") or (hook.kind == "after_tool" and "git" in (hook.command or "")):
+            self.project_status.schedule_scan()
+        return self.host.write(hook, reply), shown
 
-    async def _answer(self, moment: Moment, session: Session) -> Answer:
-        reply, showing = Reply(), Showing()
-        match moment.occasion:
+    async def _answer(self, hook: HookEvent, session: Session) -> Answer:
+        reply, shown = Reply(), Shown()
+        match hook.kind:
             case "start":
-                reply, showing = await self.turns.start(session)
-                reply.bell = str(self.waker.bell)
+                reply, shown = await self.turns.start(session)
+                reply.wake_file = str(self.waker.wake_file)
             case "moved":
-                reply.bell = str(self.waker.bell)
+                reply.wake_file = str(self.waker.wake_file)
             case "subagent_start":
-                reply.context = f"You work for {self.uplink.replica.me}, whose agentroom leases bind you."
-            case "prompt" if not moment.subagent:
-                self.waker.got_up(session)
-                reply, showing = await self.turns.prompt(moment, session)
+                reply.context = f"You work for {self.connection.replica.me}, whose agentroom leases bind you."
+            case "prompt" if not hook.subagent:
+                self.waker.resumed(session)
+                reply, shown = await self.turns.prompt(hook, session)
             case "before_tool":
-                reply, showing = await self._before_tool(moment, session)
+                reply, shown = await self._before_tool(hook, session)
             case "permission":
                 self.reporter.note(alive=True)
-                reply = await self.approvals.ask(moment, self.host.approval_seconds(moment))
+                reply = await self.approvals.ask(hook, self.host.approval_seconds(hook))
                 if reply.allows or reply.refusal:
                     session.asking = False
             case "after_tool":
-                await self.aftermath.follow(moment)
-                if moment.edits:
-                    self.rounds.reset()
+                await self.after_call.follow(hook)
+                if hook.edits:
+                    self.loop_limit.reset()
             case "stop":
-                reply, showing = await self.turns.stop(session)
+                reply, shown = await self.turns.stop(session)
             case "wake_check":
-                reply.nudge = self.waker.answer_bell(session)
-        return reply, showing
+                reply.nudge = self.waker.answer_wake_check(session)
+        return reply, shown
 
-    async def _before_tool(self, moment: Moment, session: Session) -> Answer:
-        reader = None if moment.subagent else session
-        if moment.uses_room:
-            self.trees.latest = self.trees.around(moment.cwd)
-            self.sessions.note_room_call(moment.call, reader)
-        verdict = await self.guard.judge(moment)
+    async def _before_tool(self, hook: HookEvent, session: Session) -> Answer:
+        reader = None if hook.subagent else session
+        if hook.uses_room:
+            self.trees.latest = self.trees.around(hook.cwd)
+            self.sessions.note_room_call(hook.call, reader)
+        verdict = await self.guard.judge(hook)
         if not verdict.refusal:
-            session.running.add(moment.call)
+            session.running.add(hook.call)
 
-        company = self.sessions.tell_of_company(reader, self.uplink.replica.me) if reader else ""
-        own = paragraphs(company, verdict.refusal or verdict.context)
+        second = self.sessions.warn_of_second_session(reader, self.connection.replica.me) if reader else ""
+        own = paragraphs(second, verdict.refusal or verdict.context)
         # A refusal is also given as context, since a model that calls tools from a script may never
         # print it. Each copy gets half of the budget.
         budget = bytes_left_by(own) - limits.CONTEXT_BYTES // 2
-        showing = self.mail.show(reader, budget, only=lambda message: _goes_before(moment, message))
-        context = paragraphs(own, showing.text)
-        held = verdict.refusal and any(message.blocks for message in showing.messages)
+        shown = self.inboxes.show(reader, budget, only=lambda message: _goes_before(hook, message))
+        context = paragraphs(own, shown.text)
+        held = verdict.refusal and any(message.blocks for message in shown.messages)
         refusal = context if held else verdict.refusal
-        return Reply(context=context, refusal=refusal, warning=verdict.warning or company), showing
+        return Reply(context=context, refusal=refusal, warning=verdict.warning or second), shown
 
 
-def _goes_before(call: Moment, message: Message) -> bool:
+def _goes_before(call: HookEvent, message: Message) -> bool:
     if message.blocks:
         # The room's own tools put interrupts after their result.
         return not call.uses_room

@@ -13,11 +13,13 @@ _LINGER_SECONDS = 600
 
 
 class Lifetime:
-    def __init__(self, sessions: Sessions, foundations: list[Path], buried: Callable[[], None]) -> None:
+    def __init__(
+        self, sessions: Sessions, watched_files: list[Path], session_dropped: Callable[[], None]
+    ) -> None:
         """It ends as soon as one of the files in `foundations` is replaced or removed."""
         self._sessions = sessions
-        self._foundations = foundations
-        self._buried = buried
+        self._watched_files = watched_files
+        self._session_dropped = session_dropped
         self._asked_at = clock.now()
 
     def extend(self) -> None:
@@ -27,8 +29,8 @@ class Lifetime:
         started_on = self._inodes()
         while self._inodes() == started_on and self._is_wanted():
             await asyncio.sleep(1)
-            if self._sessions.bury_the_dead():
-                self._buried()
+            if self._sessions.drop_dead():
+                self._session_dropped()
         stopping.set()
 
     def _is_wanted(self) -> bool:
@@ -36,5 +38,5 @@ class Lifetime:
 
     def _inodes(self) -> list[int] | None:
         with suppress(OSError):
-            return [file.stat().st_ino for file in self._foundations]
+            return [file.stat().st_ino for file in self._watched_files]
         return None

@@ -13,27 +13,27 @@ from msgspec import Struct
 
 from agentroom_cli.git.clone import Clone
 from agentroom_cli.git.trees import Trees, real
-from agentroom_cli.hosts.events import BELL, HookOutput
+from agentroom_cli.hosts.events import WAKE_FILE, HookOutput
 from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.identity.membership import Membership
-from agentroom_cli.link.guards.after_call import Aftermath
-from agentroom_cli.link.guards.before_call import Guard
-from agentroom_cli.link.guards.handover_in import Receiving
-from agentroom_cli.link.guards.handover_out import Giving
+from agentroom_cli.link.guards.after_call import AfterCall
+from agentroom_cli.link.guards.before_call import BeforeCall
+from agentroom_cli.link.guards.handover_in import HandoverIn
+from agentroom_cli.link.guards.handover_out import HandoverOut
 from agentroom_cli.link.hooks import Hooks
-from agentroom_cli.link.hub.connection import PATIENCE_SECONDS, Uplink
-from agentroom_cli.link.hub.offline_resume import LocalResume
+from agentroom_cli.link.hub.connection import HOOK_WAIT_SECONDS, Connection
+from agentroom_cli.link.hub.offline_resume import OfflineResume
 from agentroom_cli.link.hub.outbox import Outbox
 from agentroom_cli.link.hub.replica import Replica
 from agentroom_cli.link.ipc import calls
 from agentroom_cli.link.lifetime import Lifetime
-from agentroom_cli.link.projects.file_queries import Inquiries
-from agentroom_cli.link.projects.project_status import Whereabouts
-from agentroom_cli.link.saved_state import Memory
-from agentroom_cli.link.session.activity import Reporter
+from agentroom_cli.link.projects.file_queries import FileQueries
+from agentroom_cli.link.projects.project_status import ProjectStatus
+from agentroom_cli.link.saved_state import SavedState
+from agentroom_cli.link.session.activity import ActivityReporter
 from agentroom_cli.link.session.approvals import Approvals
-from agentroom_cli.link.session.inbox import Mail
-from agentroom_cli.link.session.loop_limit import Rounds
+from agentroom_cli.link.session.inbox import Inboxes
+from agentroom_cli.link.session.loop_limit import LoopLimit
 from agentroom_cli.link.session.sessions import Sessions
 from agentroom_cli.link.session.turns import Turns
 from agentroom_cli.link.session.waking import Waker
@@ -54,65 +54,69 @@ Delivered = Callable[[], None]
 
 class Link:
     def __init__(self, membership: Membership, folder: Path) -> None:
-        card, host = membership.card, HOSTS[membership.card.host]
-        memory = Memory.read(folder, card.room, card.name)
+        config, host = membership.config, HOSTS[membership.config.host]
+        saved = SavedState.read(folder, config.room, config.name)
         self._folder = folder
-        self._last_hook = memory.last_hook
+        self._last_hook = saved.last_hook
         self._unsaved = asyncio.Event()
 
-        replica = Replica(memory.snapshot) if memory.snapshot else Replica.blank(card.room, card.name)
-        uplink = self._uplink = Uplink(card, replica, dismissed=memory.dismissed)
-        outbox = self._outbox = Outbox(uplink, memory.letters, self._unsaved.set)
+        replica = Replica(saved.snapshot) if saved.snapshot else Replica.blank(config.room, config.name)
+        connection = self._connection = Connection(config, replica, dismissed=saved.dismissed)
+        outbox = self._outbox = Outbox(connection, saved.letters, self._unsaved.set)
         trees = Trees(Clone.around(membership.root))
-        sessions = self._sessions = Sessions(memory.sessions)
-        mail = self._mail = Mail(uplink, outbox, sessions, membership.root)
-        rounds = self._rounds = Rounds(outbox, memory.rounds, self._turn_changed)
-        waker = self._waker = Waker(host, sessions, rounds, folder / BELL, card.wake)
-        reporter = self._reporter = Reporter(uplink, sessions, trees, rounds, shows_calls=card.activity)
-        giving = self._giving = Giving(uplink, outbox, trees, memory.bases)
-        aftermath = self._aftermath = Aftermath(uplink, outbox, trees, giving, memory.excused, rounds.reset)
-        self._receiving = Receiving(uplink, memory.checked)
-        self._local_resume = LocalResume(uplink, card, untold=memory.resumed)
-        guard = Guard(uplink, outbox, trees, aftermath, giving, self._receiving)
-        turns = Turns(host, uplink, outbox, sessions, mail, aftermath, rounds)
-        approvals = self._approvals = Approvals(uplink, outbox, card)
-        self._whereabouts = Whereabouts(uplink, membership)
+        sessions = self._sessions = Sessions(saved.sessions)
+        inboxes = self._inboxes = Inboxes(connection, outbox, sessions, membership.root)
+        loop_limit = self._loop_limit = LoopLimit(outbox, saved.rounds, self._turn_changed)
+        waker = self._waker = Waker(host, sessions, loop_limit, folder / WAKE_FILE, config.wake)
+        reporter = self._reporter = ActivityReporter(
+            connection, sessions, trees, loop_limit, shows_calls=config.activity
+        )
+        handover_out = self._handover_out = HandoverOut(connection, outbox, trees, saved.bases)
+        after_call = self._after_call = AfterCall(
+            connection, outbox, trees, handover_out, saved.excused, loop_limit.reset
+        )
+        self._handover_in = HandoverIn(connection, saved.checked)
+        self._offline_resume = OfflineResume(connection, config, untold=saved.resumed)
+        guard = BeforeCall(connection, outbox, trees, after_call, handover_out, self._handover_in)
+        turns = Turns(host, connection, outbox, sessions, inboxes, after_call, loop_limit)
+        approvals = self._approvals = Approvals(connection, outbox, config)
+        self._project_status = ProjectStatus(connection, membership)
         self._hooks = Hooks(
             host,
-            uplink,
+            connection,
             sessions,
-            mail,
+            inboxes,
             trees,
             turns,
             guard,
-            aftermath,
+            after_call,
             reporter,
-            rounds,
+            loop_limit,
             waker,
             approvals,
-            self._whereabouts,
+            self._project_status,
         )
-        self._tools = Tools(uplink, outbox, mail, trees, rounds, aftermath, giving)
-        self._inquiries = Inquiries(uplink, membership, folder)
+        self._tools = Tools(connection, outbox, inboxes, trees, loop_limit, after_call, handover_out)
+        self._file_queries = FileQueries(connection, membership, folder)
         # These change with a join or a leave, an upgrade of the package, and the loss of the link's folder.
-        foundations = [membership.file, Path(__file__), folder / "pid"]
-        self._lifetime = Lifetime(sessions, foundations, self._turn_changed)
+        watched_files = [membership.file, Path(__file__), folder / "pid"]
+        self._lifetime = Lifetime(sessions, watched_files, self._turn_changed)
 
     async def run(self, stopping: asyncio.Event) -> None:
         parts = (
             self._outbox,
             self._reporter,
             self._waker,
-            self._giving,
-            self._aftermath,
-            self._local_resume,
-            self._inquiries,
-            self._whereabouts,
+            self._handover_out,
+            self._after_call,
+            self._offline_resume,
+            self._file_queries,
+            self._project_status,
         )
         async with asyncio.TaskGroup() as group:
             # A replica that has gone wrong cannot be mended in place, so that ends the link.
             tasks = [
-                group.create_task(self._uplink.run(self)),
+                group.create_task(self._connection.run(self)),
                 group.create_task(self._lifetime.run(stopping)),
             ]
             tasks += (
@@ -120,7 +124,7 @@ class Link:
                 for work in (self._keep_saving, *(part.run for part in parts))
             )
             await stopping.wait()
-            if self._uplink.is_current:
+            if self._connection.is_current:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(asyncio.gather(self._outbox.sent(), self._reporter.flush()), 1)
             self._save()
@@ -132,50 +136,54 @@ class Link:
     ) -> tuple[HookOutput, Delivered]:
         self._lifetime.extend()
         self._last_hook = datetime.now(UTC)
-        output, showing = await self._hooks.answer(payload, environment, parent)
+        output, shown = await self._hooks.answer(payload, environment, parent)
         self._unsaved.set()
-        return output, partial(self._mail.shown, showing)
+        return output, partial(self._inboxes.shown, shown)
 
-    async def run_errand(self, errand: calls.Errand) -> tuple[Struct, Delivered]:
+    async def answer_call(self, call: calls.LinkCall) -> tuple[Struct, Delivered]:
         self._lifetime.extend()
         answer: Struct
-        match errand:
+        match call:
             case calls.UseTool():
-                answer, showing = await self._tools.use(errand, self._sessions.caller_of(errand.call))
-                return answer, partial(self._mail.shown, showing)
-            case calls.Remind(call=call):
-                answer, showing = self._tools.remind(calls.ToolResult([]), self._sessions.caller_of(call))
-                return answer, partial(self._mail.shown, showing)
+                answer, shown = await self._tools.use(call, self._sessions.caller_of(call.call))
+                return answer, partial(self._inboxes.shown, shown)
+            case calls.Remind():
+                answer, shown = self._tools.remind(calls.ToolResult([]), self._sessions.caller_of(call.call))
+                return answer, partial(self._inboxes.shown, shown)
             case calls.PanelEnded(folder=folder):
                 self._outbox.post(REPORT_PANEL, ReportPanel(folder))
                 answer = calls.ToolResult([])
-            case calls.Report():
-                await self._uplink.until(lambda: self._uplink.is_current or self._uplink.trouble, 5)
-                connected = self._uplink.is_current
+            case calls.GetStatus():
+                await self._connection.until(
+                    lambda: self._connection.is_current or self._connection.problem, 5
+                )
+                connected = self._connection.is_current
                 answer = calls.LinkStatus(
-                    os.getpid(), VERSION, connected, self._uplink.trouble, self._last_hook
+                    os.getpid(), VERSION, connected, self._connection.problem, self._last_hook
                 )
             case calls.Resume():
-                answer = calls.Resumed(self._local_resume.resume())
+                answer = calls.Resumed(self._offline_resume.resume())
                 self._unsaved.set()
             case calls.CheckCommit(tree=tree, staged=staged):
-                current = await self._uplink.current(PATIENCE_SECONDS)
+                current = await self._connection.current(HOOK_WAIT_SECONDS)
                 leased = (
-                    {} if self._uplink.dismissed else await self._aftermath.check_commit(real(tree), staged)
+                    {}
+                    if self._connection.dismissed
+                    else await self._after_call.check_commit(real(tree), staged)
                 )
                 answer = calls.CommitVerdict(leased, current)
         return answer, lambda: None
 
     def reloaded(self, before: Replica) -> None:
-        self._mail.reloaded(before)
-        self._rounds.reloaded(self._uplink.replica)
-        self._local_resume.reloaded()
+        self._inboxes.reloaded(before)
+        self._loop_limit.reloaded(self._connection.replica)
+        self._offline_resume.reloaded()
         self._waker.consider()
         self._unsaved.set()
 
     def applied(self, event: Event) -> None:
-        self._mail.applied(event)
-        self._rounds.applied(event)
+        self._inboxes.applied(event)
+        self._loop_limit.applied(event)
         self._waker.consider()
         self._unsaved.set()
 
@@ -183,10 +191,10 @@ class Link:
         self._approvals.look_again()
 
     def inquired(self, inquiry: Inquiry) -> None:
-        self._inquiries.receive(inquiry)
+        self._file_queries.receive(inquiry)
 
     def reconnected(self) -> None:
-        self._whereabouts.look_soon()
+        self._project_status.schedule_scan()
         if self._sessions:
             self._reporter.note(alive=False)
 
@@ -201,17 +209,17 @@ class Link:
             self._save()
 
     def _save(self) -> None:
-        Memory(
-            snapshot=self._uplink.replica.snapshot(),
+        SavedState(
+            snapshot=self._connection.replica.snapshot(),
             letters=self._outbox.letters,
             sessions=list(self._sessions),
             last_hook=self._last_hook,
-            dismissed=self._uplink.dismissed,
-            rounds=self._rounds.count,
-            resumed=self._local_resume.untold,
-            bases=self._giving.bases,
-            checked=self._receiving.checked,
-            excused=self._aftermath.excused,
+            dismissed=self._connection.dismissed,
+            rounds=self._loop_limit.count,
+            resumed=self._offline_resume.untold,
+            bases=self._handover_out.bases,
+            checked=self._handover_in.checked,
+            excused=self._after_call.excused,
         ).save(self._folder)
 
 

@@ -13,7 +13,7 @@ from msgspec import Struct, field
 
 from agentroom_cli.files import write_atomically
 from agentroom_cli.link.guards.handover_out import Bases
-from agentroom_cli.link.hub.outbox import Letter
+from agentroom_cli.link.hub.outbox import PendingCall
 from agentroom_cli.link.session.sessions import Session
 from agentroom_hub.protocol.records import Snapshot
 
@@ -22,11 +22,11 @@ log = logging.getLogger(__name__)
 _FILE = "link.json"
 
 
-class Memory(Struct):
+class SavedState(Struct):
     """Later versions must be able to read it, so a new field needs a default."""
 
     snapshot: Snapshot | None = None
-    letters: list[Letter] = []
+    letters: list[PendingCall] = []
     sessions: list[Session] = []
     last_hook: datetime | None = None
     dismissed: bool = False
@@ -37,16 +37,16 @@ class Memory(Struct):
     excused: dict[str, dict[str, int]] = {}
 
     @classmethod
-    def read(cls, folder: Path, room: str, agent: str) -> "Memory":
+    def read(cls, folder: Path, room: str, agent: str) -> "SavedState":
         try:
-            memory = msgspec.json.decode((folder / _FILE).read_bytes(), type=cls)
+            saved = msgspec.json.decode((folder / _FILE).read_bytes(), type=cls)
         except FileNotFoundError:
             return cls()
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             log.warning("Starting afresh, as %s cannot be read: %s", _FILE, error)
             return cls()
-        is_ours = memory.snapshot and (memory.snapshot.room.id, memory.snapshot.you) == (room, agent)
-        return memory if is_ours else cls()
+        is_ours = saved.snapshot and (saved.snapshot.room.id, saved.snapshot.you) == (room, agent)
+        return saved if is_ours else cls()
 
     def save(self, folder: Path) -> None:
         try:

@@ -11,7 +11,7 @@ import msgspec
 
 from agentroom_cli import hook
 from agentroom_cli.identity.membership import Membership
-from agentroom_cli.link.ipc.calls import Errand
+from agentroom_cli.link.ipc.calls import LinkCall
 from agentroom_cli.link.ipc.wire import read_parts
 from agentroom_cli.link.link import Delivered, Link
 
@@ -63,7 +63,7 @@ async def _confirmed(reader: asyncio.StreamReader) -> bool:
 
 async def _answer(link: Link, parts: list[bytes]) -> tuple[bytes, Delivered]:
     if parts[0] == b"errand":
-        answer, delivered = await link.run_errand(msgspec.json.decode(parts[1], type=Errand))
+        answer, delivered = await link.answer_call(msgspec.json.decode(parts[1], type=LinkCall))
         return hook.pack(msgspec.json.encode(answer)), delivered
     _, payload, variables, parent = parts
     environment = dict(each.partition("=")[::2] for each in variables.decode(errors="replace").split("\0"))

@@ -9,13 +9,13 @@ from typing import Any
 import msgspec
 
 from agentroom_cli.git.trees import Trees
-from agentroom_cli.link.guards.after_call import Aftermath
-from agentroom_cli.link.guards.handover_out import Giving
-from agentroom_cli.link.hub.connection import HubAway, Uplink
+from agentroom_cli.link.guards.after_call import AfterCall
+from agentroom_cli.link.guards.handover_out import HandoverOut
+from agentroom_cli.link.hub.connection import Connection, Disconnected
 from agentroom_cli.link.hub.outbox import Outbox
 from agentroom_cli.link.ipc.calls import ToolResult, UseTool
-from agentroom_cli.link.session.inbox import Mail, Showing
-from agentroom_cli.link.session.loop_limit import Rounds
+from agentroom_cli.link.session.inbox import Inboxes, Shown
+from agentroom_cli.link.session.loop_limit import LoopLimit
 from agentroom_cli.link.session.sessions import Session
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import limits, patterns, tools
@@ -25,8 +25,8 @@ from agentroom_hub.protocol.fields import A, read_arguments
 from agentroom_hub.protocol.operations import Operation
 
 # Long enough to ride out a hub's restart.
-_PATIENCE_SECONDS = 10
-_STALLED = (
+_TOOL_CALL_SECONDS = 10
+_AT_LOOP_LIMIT = (
     "You and other agents have been exchanging messages with nothing changing, so no more are passed on "
     "until a person speaks. End your turn, or get on with your task."
 )
@@ -34,31 +34,31 @@ _STALLED = (
 
 @dataclass
 class Tools:
-    uplink: Uplink
+    connection: Connection
     outbox: Outbox
-    mail: Mail
+    inboxes: Inboxes
     trees: Trees
-    rounds: Rounds
-    aftermath: Aftermath
-    giving: Giving
+    loop_limit: LoopLimit
+    after_call: AfterCall
+    handover_out: HandoverOut
 
-    async def use(self, errand: UseTool, session: Session | None) -> tuple[ToolResult, Showing]:
+    async def use(self, call: UseTool, session: Session | None) -> tuple[ToolResult, Shown]:
         try:
-            operation = tools.tool_named(errand.name)
-            given = read_arguments(self._with_repository_paths(bytes(errand.arguments)), operation.arguments)
+            operation = tools.tool_named(call.name)
+            given = read_arguments(self._with_repository_paths(bytes(call.arguments)), operation.arguments)
             if isinstance(given, takes.WaitForMessages):
                 return await self._wait(session, given.seconds)
             if given == takes.ReadInbox():
                 return await self._read_inbox(session, None)
-            result = ToolResult([await self._call(operation, given, errand.key)])
+            result = ToolResult([await self._call(operation, given, call.key)])
             if operation is ops.BRIEFING:
-                return result, Showing()
+                return result, Shown()
         except Refusal as refusal:
             result = ToolResult([tools.tell_refusal(refusal)], failed=True)
         return self.remind(result, session)
 
-    def remind(self, result: ToolResult, session: Session | None) -> tuple[ToolResult, Showing]:
-        reminder = self.mail.show(session, limits.REMINDER_BYTES, only=lambda message: message.blocks)
+    def remind(self, result: ToolResult, session: Session | None) -> tuple[ToolResult, Shown]:
+        reminder = self.inboxes.show(session, limits.REMINDER_BYTES, only=lambda message: message.blocks)
         result.texts.append(reminder.text)
         return result, reminder
 
@@ -66,76 +66,78 @@ class Tools:
         acks = isinstance(given, takes.Ack)
         advice = await self._before_letting_go(given)
         try:
-            if acks and not await self.uplink.current(2):
-                raise HubAway(self.uplink.trouble)
+            if acks and not await self.connection.current(2):
+                raise Disconnected(self.connection.problem)
             # The hub must know what was shown before it is told what was acknowledged.
             await self._flush()
-            result = await self.uplink.call(operation, given, 2 if acks else _PATIENCE_SECONDS, key)
-        except HubAway as away:
+            result = await self.connection.call(operation, given, 2 if acks else _TOOL_CALL_SECONDS, key)
+        except Disconnected as away:
             if isinstance(given, takes.Ack):
-                self.mail.ack_locally(given)
+                self.inboxes.ack_locally(given)
                 return "Acknowledged. The hub cannot be reached, and will be told when it is back."
             raise Refusal(
                 Code.UNAVAILABLE, f"The hub cannot be reached ({away}). Carry on, and try again later."
             ) from None
-        await self.giving.note_leases()
-        return tools.tell_result(given, result, self.uplink.replica.agent) + advice
+        await self.handover_out.note_leases()
+        return tools.tell_result(given, result, self.connection.replica.agent) + advice
 
     async def _before_letting_go(self, given: object) -> str:
         """Records where the work is before its leases end, so that nobody gets a file and not the news."""
         match given:
             case takes.UpdateTask(id=id, status="done" | "open" | "cancelled") if (
-                id in self.uplink.replica.tasks
+                id in self.connection.replica.tasks
             ):
                 await self._catch_up()
-                await self.giving.hand_over(
-                    [lease for lease in self.giving.held if lease.task == id], task=id
+                await self.handover_out.hand_over(
+                    [lease for lease in self.handover_out.held if lease.task == id], task=id
                 )
             case takes.ReleasePaths(paths=paths):
                 await self._catch_up()
                 only = None if paths is None else list(map(patterns.parse, paths))
-                if not await self.giving.hand_over(self.giving.held, only=only):
+                if not await self.handover_out.hand_over(self.handover_out.held, only=only):
                     return " Commit and push your changes there now, or the next agent edits an old copy."
         return ""
 
     async def _catch_up(self) -> None:
         """The last command may have changed files that are not leased yet."""
-        await asyncio.shield(self.aftermath.look())
+        await asyncio.shield(self.after_call.scan())
         await self._flush()
 
     async def _flush(self) -> None:
-        if self.uplink.is_current:
+        if self.connection.is_current:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self.outbox.sent(), 2)
 
-    async def _wait(self, session: Session | None, seconds: float) -> tuple[ToolResult, Showing]:
-        result, showing = await self._read_inbox(session, seconds)
-        if showing.messages and not self.rounds.spend():
-            return ToolResult([_STALLED]), Showing()
-        return result, showing
+    async def _wait(self, session: Session | None, seconds: float) -> tuple[ToolResult, Shown]:
+        result, shown = await self._read_inbox(session, seconds)
+        if shown.messages and not self.loop_limit.spend():
+            return ToolResult([_AT_LOOP_LIMIT]), Shown()
+        return result, shown
 
-    async def _read_inbox(self, session: Session | None, seconds: float | None) -> tuple[ToolResult, Showing]:
+    async def _read_inbox(self, session: Session | None, seconds: float | None) -> tuple[ToolResult, Shown]:
         """From the replica, so that a message counts as seen only once the answer has reached the host."""
-        await self.uplink.catch_up()
-        if self.uplink.dismissed:
-            raise Refusal(Code.UNAUTHORIZED, self.uplink.trouble)
+        await self.connection.catch_up()
+        if self.connection.dismissed:
+            raise Refusal(Code.UNAUTHORIZED, self.connection.problem)
         if seconds is None:
-            showing = self.mail.show_inbox(session)
+            shown = self.inboxes.show_inbox(session)
         else:
-            await self.uplink.until(lambda: self.mail.waiting(session), seconds)
-            showing = self.mail.show(session, limits.CONTEXT_BYTES)
-        return ToolResult([showing.text or self._no_messages()]), showing
+            await self.connection.until(lambda: self.inboxes.waiting(session), seconds)
+            shown = self.inboxes.show(session, limits.CONTEXT_BYTES)
+        return ToolResult([shown.text or self._no_messages()]), shown
 
     def _no_messages(self) -> str:
         return (
-            "No messages." if self.uplink.is_current else "No messages so far, but the hub cannot be reached."
+            "No messages."
+            if self.connection.is_current
+            else "No messages so far, but the hub cannot be reached."
         )
 
     def _with_repository_paths(self, arguments: bytes) -> bytes:
         """Only this side knows where the clone is, and which of its names are folders."""
         with suppress(msgspec.DecodeError):
             values = msgspec.json.decode(arguments, type=dict[str, Any])
-            if values.get("project") not in (None, self.uplink.replica.agent.project):
+            if values.get("project") not in (None, self.connection.replica.agent.project):
                 return arguments
             if isinstance(values.get("path"), str):
                 values["path"] = self._repository_path(values["path"])

@@ -51,7 +51,7 @@ def _store() -> PrivateList[Rules]:
 
 
 def _among(every: list[Rules], agent: Membership) -> Rules:
-    root, room = agent.root.as_uri(), agent.card.room
+    root, room = agent.root.as_uri(), agent.config.room
     return next((each for each in every if (each.root, each.room) == (root, room)), Rules(root, room))
 
 

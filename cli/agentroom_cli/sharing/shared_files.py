@@ -12,7 +12,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from agentroom_cli.errors import Trouble
+from agentroom_cli.errors import CommandError
 from agentroom_cli.git.clone import git
 from agentroom_cli.sharing.masking import mask
 from agentroom_cli.sharing.rules import Rules
@@ -50,7 +50,7 @@ class File(NamedTuple):
         return None
 
 
-class Shelf:
+class SharedFiles:
     def __init__(self, root: Path, rules: Rules) -> None:
         self._root = root
         self._rules = rules
@@ -85,7 +85,7 @@ class Shelf:
     def _list(self, *which: str) -> set[str]:
         listing = git(self._root, "ls-files", "-z", "--exclude-standard", *which)
         if listing.returncode:
-            raise Trouble(f"git cannot list this clone's files: {os.fsdecode(listing.stderr).strip()}")
+            raise CommandError(f"git cannot list this clone's files: {os.fsdecode(listing.stderr).strip()}")
         return set(os.fsdecode(listing.stdout).split("\0")[:-1])
 
     def _reach(self, path: str) -> File | None:

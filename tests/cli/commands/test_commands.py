@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from agentroom_cli.errors import Trouble
+from agentroom_cli.errors import CommandError
 from agentroom_cli.hub_api import read_address
 from agentroom_cli.identity.seats import Seat
 from tests.cli.joining import call, card, create_room, join
@@ -36,7 +36,7 @@ def test_an_address_is_read_as_people_type_it(typed, address):
 
 @pytest.mark.parametrize("typed", ["", "my hub", "ftp://hub", "hub:port", "http://", "http://[", "a..b"])
 def test_what_is_no_address_is_refused(typed):
-    with pytest.raises(Trouble, match="not a hub's address"):
+    with pytest.raises(CommandError, match="not a hub's address"):
         read_address(typed)
 
 

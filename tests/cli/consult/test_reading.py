@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from agentroom_cli.consult import advice, profiles, triage
 from agentroom_cli.consult.results import Reference
-from agentroom_cli.errors import Trouble
+from agentroom_cli.errors import CommandError
 from agentroom_hub.protocol.consults import EndConsult, Suggestion
 from tests.support.advisors import PLAN
 
@@ -71,7 +71,7 @@ def test_a_profile_reads_the_same_however_it_was_saved(tmp_path):
     ],
 )
 def test_a_mistake_in_a_profile_is_named_with_its_place(tmp_path, old, new, told):
-    with pytest.raises(Trouble, match=told) as caught:
+    with pytest.raises(CommandError, match=told) as caught:
         chosen(tmp_path, PROFILE.replace(old, new))
     assert "p.toml" in str(caught.value)
     assert "sk-secret" not in str(caught.value)

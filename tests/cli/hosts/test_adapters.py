@@ -27,7 +27,7 @@ def answer(host, name, reply):
 
 
 @pytest.mark.parametrize(
-    ("host", "name", "occasion"),
+    ("host", "name", "kind"),
     [
         ("claude-code", "SessionStart.compact", "start"),
         ("claude-code", "SubagentStart", "subagent_start"),
@@ -52,13 +52,13 @@ def answer(host, name, reply):
         ("codex", "SessionEnd", "end"),
     ],
 )
-def test_each_event_is_an_occasion_and_an_empty_reply_says_nothing(host, name, occasion):
-    moment = read(host, name)
-    assert moment.occasion == occasion
-    assert HOSTS[host].write(moment, Reply()) == HookOutput()
+def test_each_event_has_a_kind_and_an_empty_reply_says_nothing(host, name, kind):
+    hook = read(host, name)
+    assert hook.kind == kind
+    assert HOSTS[host].write(hook, Reply()) == HookOutput()
 
 
-def test_events_that_we_do_not_use_are_no_moment():
+def test_events_that_we_do_not_use_are_no_hook_event():
     assert read("claude-code", "PreCompact") is None
     assert read("claude-code", "Notification.permission_prompt") is None
     assert read("codex", "PreModelRequest") is None
@@ -66,7 +66,7 @@ def test_events_that_we_do_not_use_are_no_moment():
 
 @both_hosts
 @pytest.mark.parametrize("junk", [b"", b"{", b"[]", b'{"hook_event_name": 1}', b'{"cwd": "\xff"}'])
-def test_input_that_is_no_event_is_no_moment(host, junk):
+def test_input_that_is_no_event_is_no_hook_event(host, junk):
     assert HOSTS[host].read(junk) is None
 
 
@@ -85,8 +85,8 @@ def test_input_that_is_no_event_is_no_moment(host, junk):
     ],
 )
 def test_an_edit_names_every_file_that_it_would_change(host, name, edits):
-    moment = read(host, name)
-    assert (moment.edits, moment.command) == (edits, None)
+    hook = read(host, name)
+    assert (hook.edits, hook.command) == (edits, None)
 
 
 @pytest.mark.parametrize(
@@ -100,8 +100,8 @@ def test_an_edit_is_seen_whatever_it_writes(content):
 
 @both_hosts
 def test_a_shell_call_carries_its_command_and_its_id(host):
-    event, moment = json.loads(payload(host, "PreToolUse.Bash")), read(host, "PreToolUse.Bash")
-    assert (moment.command, moment.call) == (event["tool_input"]["command"], event["tool_use_id"])
+    event, hook = json.loads(payload(host, "PreToolUse.Bash")), read(host, "PreToolUse.Bash")
+    assert (hook.command, hook.call) == (event["tool_input"]["command"], event["tool_use_id"])
 
 
 @both_hosts
@@ -109,8 +109,8 @@ def test_an_mcp_tools_arguments_are_not_taken_for_a_command_or_a_file(host):
     event = json.loads(payload(host, "PreToolUse.mcp")) | {
         "tool_input": {"command": "rm a", "file_path": "a"}
     }
-    moment = HOSTS[host].read(json.dumps(event).encode())
-    assert (moment.command, moment.file, moment.edits) == (None, None, [])
+    hook = HOSTS[host].read(json.dumps(event).encode())
+    assert (hook.command, hook.file, hook.edits) == (None, None, [])
 
 
 def test_a_subagents_call_says_so():

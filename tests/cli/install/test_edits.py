@@ -77,10 +77,10 @@ def test_a_table_fits_into_any_spelling_of_toml(original):
     assert tomllib.loads(TABLE.take_out(text, original)) == before
 
 
-@pytest.mark.parametrize("piece", [TABLE, BLOCK], ids=["table", "block"])
-def test_what_the_user_wrote_after_our_part_stays(piece):
+@pytest.mark.parametrize("edit", [TABLE, BLOCK], ids=["table", "block"])
+def test_what_the_user_wrote_after_our_part_stays(edit):
     original, later = "a = 1\n", "\n# About the next table.\n[next]\n"
-    assert piece.take_out(piece.put_in(original) + later, original) == original + later
+    assert edit.take_out(edit.put_in(original) + later, original) == original + later
 
 
 def test_a_block_is_brought_up_to_date_where_it_stands():

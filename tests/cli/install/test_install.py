@@ -9,11 +9,11 @@ from unittest import mock
 
 import pytest
 
-from agentroom_cli.errors import Trouble
+from agentroom_cli.errors import CommandError
 from agentroom_cli.git.clone import Clone
-from agentroom_cli.identity.membership import Card, Membership
+from agentroom_cli.identity.membership import AgentConfig, Membership
 from agentroom_cli.install import installer
-from agentroom_cli.install.target import Site
+from agentroom_cli.install.target import Target
 
 SETTINGS = ".claude/settings.local.json"
 THEIR_HOOKS = {
@@ -38,16 +38,16 @@ def clone(machine, origin):
 
 
 def install(folder, host):
-    site = Site(Clone.around(folder), host)
-    card = Card(hub="http://hub", room="r", name=host, person="Sam", host=host, token="secret-token")
-    membership = Membership(site.clone.root, card)
-    installer.rehearse(site, membership)
-    installer.install(site, membership)
+    target = Target(Clone.around(folder), host)
+    config = AgentConfig(hub="http://hub", room="r", name=host, person="Sam", host=host, token="secret-token")
+    membership = Membership(target.clone.root, config)
+    installer.dry_run(target, membership)
+    installer.install(target, membership)
     return membership
 
 
 def uninstall(folder, host):
-    installer.uninstall(Site(Clone.around(folder), host))
+    installer.uninstall(Target(Clone.around(folder), host))
 
 
 def write(clone, files):
@@ -222,7 +222,7 @@ def test_the_hosts_secrets_are_copied_nowhere_that_others_can_read(machine, clon
 def test_a_file_that_cannot_be_parsed_stops_everything_and_is_named(machine, clone, host, name, text, cause):
     write(clone, {name: text})
     before = everything(machine)
-    with pytest.raises(Trouble, match=cause) as raised:
+    with pytest.raises(CommandError, match=cause) as raised:
         install(clone, host)
     assert str((clone / name).resolve()) in str(raised.value)
     assert everything(machine) == before

@@ -15,12 +15,12 @@ from agentroom_cli.hosts.adapter import (
     hook_output,
     permission_output,
 )
-from agentroom_cli.hosts.events import BELL, HookOutput, Moment, Reply, Terminal
+from agentroom_cli.hosts.events import WAKE_FILE, HookEvent, HookOutput, Reply, Terminal
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.install.edits import JsonEntry, JsonItem
 from agentroom_cli.install.instructions import protocol_step
-from agentroom_cli.install.ledger import Part
-from agentroom_cli.install.target import SERVER, Outcome, Site, Step
+from agentroom_cli.install.ledger import FileEdit
+from agentroom_cli.install.target import SERVER, Outcome, Step, Target
 
 _EDIT_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 # These raise a permission prompt too, but want more than a yes or a no.
@@ -44,11 +44,11 @@ _HOOKS: dict[str, dict[str, object]] = {
     "FileChanged": {"asyncRewake": True},
     "CwdChanged": {"timeout": 10},
 }
-_MATCHERS = {"Notification": "idle_prompt", "FileChanged": BELL}
+_MATCHERS = {"Notification": "idle_prompt", "FileChanged": WAKE_FILE}
 
 
 class ClaudeCode(Adapter):
-    occasions = MappingProxyType(
+    kinds = MappingProxyType(
         {
             "SessionStart": "start",
             "SubagentStart": "subagent_start",
@@ -68,44 +68,44 @@ class ClaudeCode(Adapter):
     shows_context_at_stop = True
     wakes_with = ("CLAUDE_CODE_SESSION_ATTENDED",)
 
-    def complete(self, moment: Moment, event: Payload, tool: ToolInput) -> Moment | None:
-        if event.hook_event_name == "Notification" and event.notification_type != "idle_prompt":
+    def complete(self, hook: HookEvent, payload: Payload, tool: ToolInput) -> HookEvent | None:
+        if payload.hook_event_name == "Notification" and payload.notification_type != "idle_prompt":
             return None
-        if moment.tool in _CONVERSATIONS:
-            moment.asks = ""
+        if hook.tool in _CONVERSATIONS:
+            hook.asks = ""
         file = tool.file_path or tool.notebook_path
-        if file and moment.tool in _EDIT_TOOLS:
-            moment.edits = [file]
+        if file and hook.tool in _EDIT_TOOLS:
+            hook.edits = [file]
         else:
-            moment.file, moment.command = file, tool.command
-        moment.failed = event.hook_event_name == "PostToolUseFailure"
+            hook.file, hook.command = file, tool.command
+        hook.failed = payload.hook_event_name == "PostToolUseFailure"
         # Wakes, and subagents that finish, come as prompts too.
-        moment.from_host = moment.prompt.startswith("<task-notification>")
-        return moment
+        hook.from_host = hook.prompt.startswith("<task-notification>")
+        return hook
 
-    def write(self, moment: Moment, reply: Reply) -> HookOutput:
-        if moment.occasion == "permission":
+    def write(self, hook: HookEvent, reply: Reply) -> HookOutput:
+        if hook.kind == "permission":
             return permission_output(reply)
-        if moment.occasion == "wake_check":
+        if hook.kind == "wake_check":
             return HookOutput(stderr=reply.nudge.encode(), status=2) if reply.nudge else HookOutput()
-        if moment.occasion == "stop":
+        if hook.kind == "stop":
             # Any context continues the turn, and unlike a "block" it is not shown as an error.
             context = f"{reply.context}\n\n{reply.nudge}".strip() if reply.nudge else ""
             return hook_output("Stop", context=context, systemMessage=reply.warning)
-        if moment.occasion == "moved":
-            return hook_output("CwdChanged", bell=reply.bell)
-        event = CONTEXT_EVENTS.get(moment.occasion, "")
+        if hook.kind == "moved":
+            return hook_output("CwdChanged", wake_file=reply.wake_file)
+        payload = CONTEXT_EVENTS.get(hook.kind, "")
         return hook_output(
-            "PostToolUseFailure" if moment.failed else event,
-            context=reply.context if event else "",
-            refusal=reply.refusal if moment.occasion == "before_tool" else "",
-            bell=reply.bell,
+            "PostToolUseFailure" if hook.failed else payload,
+            context=reply.context if payload else "",
+            refusal=reply.refusal if hook.kind == "before_tool" else "",
+            wake_file=reply.wake_file,
             systemMessage=reply.warning,
         )
 
-    def approval_seconds(self, moment: Moment) -> int:
+    def approval_seconds(self, hook: HookEvent) -> int:
         """The terminal asks at the same time, except for a subagent, whose dialog waits for the hook."""
-        return 30 if moment.subagent else 600
+        return 30 if hook.subagent else 600
 
     def is_attended(self, terminal: Terminal) -> bool:
         return terminal.environment.get("CLAUDE_CODE_SESSION_ATTENDED") == "1"
@@ -118,40 +118,49 @@ class ClaudeCode(Adapter):
             return bool(said) and b'"text":"[Request interrupted by user' in said[-1]
         return False
 
-    def steps(self, site: Site) -> list[Step]:
+    def steps(self, target: Target) -> list[Step]:
         # The one settings file that is read from a subfolder and from a linked worktree too.
-        settings = site.clone.root / ".claude/settings.local.json"
-        command = _hook_command(site, portable=is_tracked(settings))
-        hooks = [Part(settings, JsonItem(["hooks", event], _group(event, command))) for event in _HOOKS]
-        allow = Part(settings, JsonItem(["permissions", "allow"], f"mcp__{SERVER}"))
+        settings = target.clone.root / ".claude/settings.local.json"
+        command = _hook_command(target, portable=is_tracked(settings))
+        hooks = [
+            FileEdit(settings, JsonItem(["hooks", payload], _group(payload, command))) for payload in _HOOKS
+        ]
+        allow = FileEdit(settings, JsonItem(["permissions", "allow"], f"mcp__{SERVER}"))
         return [
-            protocol_step(_instructions(site.clone.root)),
+            protocol_step(_instructions(target.clone.root)),
             Step("Hooks", hooks, local=True),
-            Step("Tools", [_server(site), allow], local=True),
+            Step("Tools", [_server(target), allow], local=True),
         ]
 
-    def follow_up(self, site: Site, membership: Membership) -> Outcome:
+    def follow_up(self, target: Target, membership: Membership) -> Outcome:
         return Outcome([], ["Start `claude` in this clone, or restart it if it is running."])
 
 
-def _hook_command(site: Site, *, portable: bool) -> str:
+def _hook_command(target: Target, *, portable: bool) -> str:
     if portable:
-        return f'cd "$CLAUDE_PROJECT_DIR" 2>/dev/null; {site.portable_hook}'
-    launcher = shlex.quote(str(site.launcher("hook")))
+        return f'cd "$CLAUDE_PROJECT_DIR" 2>/dev/null; {target.portable_hook}'
+    launcher = shlex.quote(str(target.launcher("hook")))
     return f"[ -r {launcher} ] && . {launcher}; exit 0"
 
 
-def _group(event: str, command: str) -> dict[str, object]:
-    matcher = {"matcher": _MATCHERS[event]} if event in _MATCHERS else {}
-    return {**matcher, "hooks": [{"type": "command", "command": command, **_HOOKS[event]}]}
+def _group(payload: str, command: str) -> dict[str, object]:
+    matcher = {"matcher": _MATCHERS[payload]} if payload in _MATCHERS else {}
+    return {**matcher, "hooks": [{"type": "command", "command": command, **_HOOKS[payload]}]}
 
 
-def _server(site: Site) -> Part:
+def _server(target: Target) -> FileEdit:
     """In local scope, which asks nothing at first use and is in no repository."""
     state = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json"
     # Without alwaysLoad, the model must search for a tool before it can call it.
-    server = {"type": "stdio", "command": "/bin/sh", "args": [str(site.launcher("mcp"))], "alwaysLoad": True}
-    return Part(state, JsonEntry(["projects", str(site.clone.root), "mcpServers", SERVER], server), 0o600)
+    server = {
+        "type": "stdio",
+        "command": "/bin/sh",
+        "args": [str(target.launcher("mcp"))],
+        "alwaysLoad": True,
+    }
+    return FileEdit(
+        state, JsonEntry(["projects", str(target.clone.root), "mcpServers", SERVER], server), 0o600
+    )
 
 
 def _instructions(root: Path) -> Path:

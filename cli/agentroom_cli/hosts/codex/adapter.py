@@ -17,12 +17,12 @@ from agentroom_cli.hosts.adapter import (
     permission_output,
 )
 from agentroom_cli.hosts.codex.hook_hashes import hook_hashes
-from agentroom_cli.hosts.events import HookOutput, Moment, Reply, Terminal
+from agentroom_cli.hosts.events import HookEvent, HookOutput, Reply, Terminal
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.install.edits import JsonItem, TomlTable
 from agentroom_cli.install.instructions import protocol_step
-from agentroom_cli.install.ledger import Part
-from agentroom_cli.install.target import SERVER, Outcome, Site, Step
+from agentroom_cli.install.ledger import FileEdit
+from agentroom_cli.install.target import SERVER, Outcome, Step, Target
 
 # Codex trusts a hook by a hash of its definition. A change here switches it off for everyone who has joined.
 _HOOKS: dict[str, dict[str, object]] = {
@@ -44,7 +44,7 @@ _FOR_ADVISORS = """
 
 
 class Codex(Adapter):
-    occasions = MappingProxyType(
+    kinds = MappingProxyType(
         {
             "SessionStart": "start",
             "SubagentStart": "subagent_start",
@@ -59,27 +59,27 @@ class Codex(Adapter):
     )
     wakes_with = ("PATH", "HOME", "CODEX_HOME", "TMPDIR", "XDG_RUNTIME_DIR")
 
-    def complete(self, moment: Moment, event: Payload, tool: ToolInput) -> Moment:
-        if moment.tool == "apply_patch":
-            moment.edits = patched_files(tool.command or "")
+    def complete(self, hook: HookEvent, payload: Payload, tool: ToolInput) -> HookEvent:
+        if hook.tool == "apply_patch":
+            hook.edits = patched_files(tool.command or "")
         else:
-            moment.command = tool.command
-        return moment
+            hook.command = tool.command
+        return hook
 
-    def write(self, moment: Moment, reply: Reply) -> HookOutput:
-        if moment.occasion == "permission":
+    def write(self, hook: HookEvent, reply: Reply) -> HookOutput:
+        if hook.kind == "permission":
             return permission_output(reply)
-        if moment.occasion == "stop":
+        if hook.kind == "stop":
             # The reason reaches the model as its user's words, so nobody else's may go with it.
             decision = "block" if reply.nudge else ""
             return hook_output("Stop", decision=decision, reason=reply.nudge, systemMessage=reply.warning)
-        if moment.occasion in ("halt", "end"):
+        if hook.kind in ("halt", "end"):
             return HookOutput()
-        event = CONTEXT_EVENTS.get(moment.occasion, "")
+        payload = CONTEXT_EVENTS.get(hook.kind, "")
         return hook_output(
-            event,
-            context=reply.context if event else "",
-            refusal=reply.refusal if moment.occasion == "before_tool" else "",
+            payload,
+            context=reply.context if payload else "",
+            refusal=reply.refusal if hook.kind == "before_tool" else "",
             systemMessage=reply.warning,
         )
 
@@ -92,40 +92,42 @@ class Codex(Adapter):
     def wake_command(self, terminal: Terminal, nudge: str) -> list[str]:
         return ["codex", "queue", f"--thread={terminal.session}", f"--message={nudge}"]
 
-    def steps(self, site: Site) -> list[Step]:
+    def steps(self, target: Target) -> list[Step]:
         """Teams commit `.codex/`, so nothing that goes there is about this machine."""
-        root = site.clone.root
-        handler = {"type": "command", "command": _hook_command(site)}
+        root = target.clone.root
+        handler = {"type": "command", "command": _hook_command(target)}
         hooks = [
-            Part(root / ".codex/hooks.json", JsonItem(["hooks", event], {"hooks": [handler | settings]}))
-            for event, settings in _HOOKS.items()
+            FileEdit(
+                root / ".codex/hooks.json", JsonItem(["hooks", payload], {"hooks": [handler | settings]})
+            )
+            for payload, settings in _HOOKS.items()
         ]
         # A linked tree needs a `.codex/` of its own, both for servers and to run the main tree's hooks.
-        trees = [root, *site.clone.linked_trees()]
-        servers = [Part(tree / ".codex/config.toml", _server(site)) for tree in trees]
+        trees = [root, *target.clone.linked_trees()]
+        servers = [FileEdit(tree / ".codex/config.toml", _server(target)) for tree in trees]
         return [protocol_step(root / "AGENTS.md"), Step("Hooks", hooks), Step("Tools", servers)]
 
-    def follow_up(self, site: Site, membership: Membership) -> Outcome:
+    def follow_up(self, target: Target, membership: Membership) -> Outcome:
         start = "Start `codex` in this clone, or restart it. Its hooks run only if you trust the project."
-        hashes = hook_hashes(site.clone.root, _hook_command(site))
+        hashes = hook_hashes(target.clone.root, _hook_command(target))
         if len(hashes) < len(_HOOKS):
             ask = "Codex will ask once whether to trust the new hooks. Until then `codex exec` skips them."
             return Outcome([], [start, ask])
         return Outcome([_trust(hashes)], [start])
 
-    def likely_follow_up(self, site: Site) -> list[Step]:
-        return [_trust({str(site.clone.root): ""})]
+    def likely_follow_up(self, target: Target) -> list[Step]:
+        return [_trust({str(target.clone.root): ""})]
 
 
-def _hook_command(site: Site) -> str:
-    return f"sh -c {shlex.quote(site.portable_hook)}"
+def _hook_command(target: Target) -> str:
+    return f"sh -c {shlex.quote(target.portable_hook)}"
 
 
-def _server(site: Site) -> TomlTable:
+def _server(target: Target) -> TomlTable:
     # Not `required`: a teammate who has not joined could then not start Codex at all.
     server = {
         "command": "sh",
-        "args": ["-c", site.portable("mcp", 'exec sh "$f"')],
+        "args": ["-c", target.portable("mcp", 'exec sh "$f"')],
         "default_tools_approval_mode": "approve",
         "omit_tools_from": ["deferred"],
         "env_vars": _FOR_ADVISORS.split(),
@@ -136,4 +138,4 @@ def _server(site: Site) -> TomlTable:
 def _trust(hashes: dict[str, str]) -> Step:
     settings = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml"
     tables = (TomlTable(["hooks", "state", key], {"trusted_hash": hash}) for key, hash in hashes.items())
-    return Step("Trust for these hooks and no others", [Part(settings, table, 0o600) for table in tables])
+    return Step("Trust for these hooks and no others", [FileEdit(settings, table, 0o600) for table in tables])

@@ -9,12 +9,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from agentroom_cli.git.changes import Stamp, Watch
-from agentroom_cli.git.trees import Place, Trees, real
-from agentroom_cli.hosts.events import Moment
+from agentroom_cli.git.changes import ChangeTracker, Stamp
+from agentroom_cli.git.trees import TreePath, Trees, real
+from agentroom_cli.hosts.events import HookEvent
 from agentroom_cli.link.guards import verdicts
-from agentroom_cli.link.guards.handover_out import Giving
-from agentroom_cli.link.hub.connection import Uplink
+from agentroom_cli.link.guards.handover_out import HandoverOut
+from agentroom_cli.link.hub.connection import Connection
 from agentroom_cli.link.hub.outbox import Outbox
 from agentroom_cli.shell import Effects, read_command
 from agentroom_hub.protocol import arguments as takes
@@ -28,129 +28,129 @@ _NAMED_FOR_A_HOLDER = 20
 _TRACED = 50
 
 
-class Aftermath:
+class AfterCall:
     def __init__(
         self,
-        uplink: Uplink,
+        connection: Connection,
         outbox: Outbox,
         trees: Trees,
-        giving: Giving,
+        handover_out: HandoverOut,
         excused: dict[str, dict[str, Stamp]],
         changed: Callable[[], None],
     ) -> None:
         # What each tree's watch has put down to git, which must outlast the link.
         self.excused = excused
-        self._uplink = uplink
+        self._connection = connection
         self._outbox = outbox
         self._trees = trees
-        self._giving = giving
+        self._handover_out = handover_out
         self._changed = changed
-        self._looking = asyncio.Lock()
+        self._scanning = asyncio.Lock()
         self._due = asyncio.Event()
         self.begin()
 
     def begin(self) -> None:
         """What a person changed before their agent started is not the agent's doing."""
         self._began = time.time_ns()
-        self._watches: dict[Path, Watch] = {}
+        self._trackers: dict[Path, ChangeTracker] = {}
 
-    def _watch(self, tree: Path) -> Watch:
-        if tree not in self._watches:
-            self._watches[tree] = Watch(tree, self._began, self.excused.setdefault(str(tree), {}))
-        return self._watches[tree]
+    def _tracker(self, tree: Path) -> ChangeTracker:
+        if tree not in self._trackers:
+            self._trackers[tree] = ChangeTracker(tree, self._began, self.excused.setdefault(str(tree), {}))
+        return self._trackers[tree]
 
-    def expect(self, moment: Moment, effects: Effects) -> None:
+    def expect(self, hook: HookEvent, effects: Effects) -> None:
         """Before a command as well as after it, since it may commit, and its end may never be reported."""
         if effects.only_reads:
             return
         named = [*effects.folders[:_TRACED], *(write.path for write in effects.writes[:_TRACED])]
         places = filter(None, (self._trees.place(real(path)) for path in named))
-        for tree in {self._trees.around(moment.cwd), *(place.tree for place in places)}:
-            self._watch(tree).expect(
+        for tree in {self._trees.around(hook.cwd), *(place.tree for place in places)}:
+            self._tracker(tree).expect(
                 brings_in=effects.brings_in, writes=effects.opaque or bool(effects.writes)
             )
 
-    async def follow(self, moment: Moment) -> None:
+    async def follow(self, hook: HookEvent) -> None:
         """After a tool call. It only schedules the look, which in a large tree takes a while."""
-        if moment.command is not None:
-            self.expect(moment, await asyncio.to_thread(read_command, moment.command, moment.cwd))
-        for place in filter(None, (self._trees.place(real(moment.cwd, edit)) for edit in moment.edits)):
-            if place.is_leasable and self._uplink.is_current and not self._holds(place):
+        if hook.command is not None:
+            self.expect(hook, await asyncio.to_thread(read_command, hook.command, hook.cwd))
+        for place in filter(None, (self._trees.place(real(hook.cwd, edit)) for edit in hook.edits)):
+            if place.is_leasable and self._connection.is_current and not self._holds(place):
                 # The host may have ignored our refusal, or the lease may have ended during the edit.
-                self._watch(place.tree).expect(writes=True)
+                self._tracker(place.tree).expect(writes=True)
             else:
-                self._watch(place.tree).accept(place.path)
+                self._tracker(place.tree).accept(place.path)
         self._due.set()
 
-    def excuse_conflicts(self, places: Iterable[Place]) -> None:
+    def excuse_conflicts(self, places: Iterable[TreePath]) -> None:
         for place in places:
-            self._watch(place.tree).excuse_conflicts([place.path])
+            self._tracker(place.tree).excuse_conflicts([place.path])
 
     async def run(self) -> None:
         while await self._due.wait():
             self._due.clear()
-            await self.look()
+            await self.scan()
 
-    async def look(self) -> None:
+    async def scan(self) -> None:
         """Returns once every command so far has been accounted for."""
-        async with self._looking:
-            for watch in [watch for watch in self._watches.values() if watch.is_due]:
-                if changes := await watch.look():
+        async with self._scanning:
+            for tracker in [tracker for tracker in self._trackers.values() if tracker.is_due]:
+                if changes := await tracker.scan():
                     self._changed()
-                    await self._account_for(watch, changes)
-                self._giving.look_soon()
+                    await self._account_for(tracker, changes)
+                self._handover_out.schedule_scan()
 
-    async def _account_for(self, watch: Watch, changes: dict[Place, str]) -> None:
-        trespasses = self._trespasses(changes)
+    async def _account_for(self, tracker: ChangeTracker, changes: dict[TreePath, str]) -> None:
+        violations = self._violations(changes)
         if len(changes) > limits.FILES_LEASED_BY_A_COMMAND:
-            await self._report(watch, _a_few_for_each_holder(trespasses), lease=False)
+            await self._report(tracker, _a_few_for_each_holder(violations), lease=False)
             return
-        free = [place for place in changes if not self._uplink.replica.leases.covering(place.file)]
-        await self._report(watch, [*trespasses, *free], lease=True)
-        for place in changes.keys() - trespasses.keys():
-            self._giving.started_from(place, changes[place])
+        free = [place for place in changes if not self._connection.replica.leases.covering(place.file)]
+        await self._report(tracker, [*violations, *free], lease=True)
+        for place in changes.keys() - violations.keys():
+            self._handover_out.started_from(place, changes[place])
 
-    async def _report(self, watch: Watch, places: list[Place], *, lease: bool) -> None:
-        blobs = await watch.checkout.blobs_on_disk([place.path for place in places])
-        own = await watch.not_brought_in(
+    async def _report(self, tracker: ChangeTracker, places: list[TreePath], *, lease: bool) -> None:
+        blobs = await tracker.checkout.blobs_on_disk([place.path for place in places])
+        own = await tracker.not_brought_in(
             {path: blob for path, blob in blobs.items() if not self._left_by_a_neighbour(path, blob)}
         )
-        if own and self._uplink.replica.may_lease:
+        if own and self._connection.replica.may_lease:
             files = [place.file.text for place in places if place.path in own]
             self._outbox.post(ops.REPORT_EDITED, takes.ReportEdited(files, lease=lease))
 
     async def check_commit(self, tree: Path, staged: dict[str, str]) -> dict[str, str]:
         """Of the staged paths and their blobs, those that may not be committed, each with its holder."""
-        places = (place for path in staged if (place := Place(tree, path)).is_leasable)
-        holders = {place.path: holder for place, holder in self._trespasses(places).items()}
+        places = (place for path in staged if (place := TreePath(tree, path)).is_leasable)
+        holders = {place.path: holder for place, holder in self._violations(places).items()}
         if not holders:
             return {}
-        watch = self._watch(tree)
-        if watch.only_git_ran:
+        tracker = self._tracker(tree)
+        if tracker.only_git_ran:
             # `git stash pop && git commit` gets here before the look that follows the command.
-            await self.look()
-            watch.expect(brings_in=True)
-        async with self._looking:
-            own = await watch.not_brought_in({path: staged[path] for path in holders})
+            await self.scan()
+            tracker.expect(brings_in=True)
+        async with self._scanning:
+            own = await tracker.not_brought_in({path: staged[path] for path in holders})
         return {path: holders[path] for path in own}
 
     def _left_by_a_neighbour(self, path: str, blob: str) -> bool:
         """Whether another agent in this clone wrote it, and has since let go of it."""
-        replica = self._uplink.replica
+        replica = self._connection.replica
         left = replica.handovers.get(fold(path))
         return bool(
             left and left.blob == blob and left.agent != replica.me and replica.shares_tree(left.tree)
         )
 
-    def _holds(self, place: Place) -> bool:
-        replica = self._uplink.replica
+    def _holds(self, place: TreePath) -> bool:
+        replica = self._connection.replica
         return bool(replica.leases.covering(place.file)) and not replica.leases.against(
             replica.me, place.file
         )
 
-    def _trespasses(self, places: Iterable[Place]) -> dict[Place, str]:
+    def _violations(self, places: Iterable[TreePath]) -> dict[TreePath, str]:
         """Those that an agent in another clone holds, each with its name."""
-        replica = self._uplink.replica
+        replica = self._connection.replica
         return {
             place: clash.lease.holder
             for place in places
@@ -159,9 +159,9 @@ class Aftermath:
         }
 
 
-def _a_few_for_each_holder(trespasses: dict[Place, str]) -> list[Place]:
+def _a_few_for_each_holder(violations: dict[TreePath, str]) -> list[TreePath]:
     by_holder = defaultdict(list)
-    for place, holder in trespasses.items():
+    for place, holder in violations.items():
         by_holder[holder].append(place)
     named = [place for theirs in by_holder.values() for place in theirs[:_NAMED_FOR_A_HOLDER]]
     return named[: limits.PATTERNS_IN_A_CLAIM]

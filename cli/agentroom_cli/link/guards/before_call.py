@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agentroom_cli import clock
-from agentroom_cli.git.trees import Place, Trees, by_tree
-from agentroom_cli.hosts.events import Moment, Reply
+from agentroom_cli.git.trees import TreePath, Trees, by_tree
+from agentroom_cli.hosts.events import HookEvent, Reply
 from agentroom_cli.link.guards import verdicts
-from agentroom_cli.link.guards.after_call import Aftermath
-from agentroom_cli.link.guards.handover_in import Receiving
-from agentroom_cli.link.guards.handover_out import Giving
+from agentroom_cli.link.guards.after_call import AfterCall
+from agentroom_cli.link.guards.handover_in import HandoverIn
+from agentroom_cli.link.guards.handover_out import HandoverOut
 from agentroom_cli.link.guards.write_targets import find_targets
-from agentroom_cli.link.hub.connection import PATIENCE_SECONDS, HubAway, Uplink
+from agentroom_cli.link.hub.connection import HOOK_WAIT_SECONDS, Connection, Disconnected
 from agentroom_cli.link.hub.outbox import Outbox
 from agentroom_cli.shell import Write, read_command
 from agentroom_hub.protocol import arguments as takes
@@ -25,51 +25,51 @@ from agentroom_hub.protocol.patterns import Pattern
 _GIVE_UP_SECONDS = 6
 
 
-class Guard:
+class BeforeCall:
     def __init__(
         self,
-        uplink: Uplink,
+        connection: Connection,
         outbox: Outbox,
         trees: Trees,
-        aftermath: Aftermath,
-        giving: Giving,
-        receiving: Receiving,
+        after_call: AfterCall,
+        handover_out: HandoverOut,
+        handover_in: HandoverIn,
     ) -> None:
-        self._uplink = uplink
+        self._connection = connection
         self._outbox = outbox
         self._trees = trees
-        self._aftermath = aftermath
-        self._giving = giving
-        self._receiving = receiving
+        self._after_call = after_call
+        self._handover_out = handover_out
+        self._handover_in = handover_in
 
-    async def judge(self, moment: Moment) -> Reply:
+    async def judge(self, hook: HookEvent) -> Reply:
         try:
-            return await asyncio.wait_for(self._judge(moment), _GIVE_UP_SECONDS)
+            return await asyncio.wait_for(self._judge(hook), _GIVE_UP_SECONDS)
         except TimeoutError:
             return Reply(warning="agentroom: git is not answering, so this call goes ahead unchecked.")
 
-    async def _judge(self, moment: Moment) -> Reply:
+    async def _judge(self, hook: HookEvent) -> Reply:
         started = clock.now()
-        await self._uplink.current(PATIENCE_SECONDS)
-        patience = PATIENCE_SECONDS - (clock.now() - started)
-        if self._uplink.dismissed:
-            return Reply(warning=f"agentroom: {self._uplink.trouble}" if moment.edits else "")
-        if self._uplink.replica.paused and (moment.edits or moment.command is not None):
+        await self._connection.current(HOOK_WAIT_SECONDS)
+        seconds = HOOK_WAIT_SECONDS - (clock.now() - started)
+        if self._connection.dismissed:
+            return Reply(warning=f"agentroom: {self._connection.problem}" if hook.edits else "")
+        if self._connection.replica.paused and (hook.edits or hook.command is not None):
             return Reply(refusal=verdicts.PAUSED)
-        if moment.command is None:
-            writes = [Write(str(Path(moment.cwd, edit)), removes=False) for edit in moment.edits]
-            return await self._judge_writes(moment, writes, patience)
-        effects = await asyncio.to_thread(read_command, moment.command, moment.cwd)
+        if hook.command is None:
+            writes = [Write(str(Path(hook.cwd, edit)), removes=False) for edit in hook.edits]
+            return await self._judge_writes(hook, writes, seconds)
+        effects = await asyncio.to_thread(read_command, hook.command, hook.cwd)
         if effects.speaks_as_person:
-            return Reply(refusal=verdicts.NOT_YOURS_TO_SAY)
-        reply = await self._judge_writes(moment, effects.writes, patience)
+            return Reply(refusal=verdicts.PERSON_ONLY)
+        reply = await self._judge_writes(hook, effects.writes, seconds)
         if not reply.refusal:
-            self._aftermath.expect(moment, effects)
+            self._after_call.expect(hook, effects)
             # Unlike an edit, it may commit, and so move the point from which a file's change counts.
-            await self._giving.noted()
+            await self._handover_out.noted()
         return reply
 
-    async def _judge_writes(self, moment: Moment, writes: list[Write], patience: float) -> Reply:
+    async def _judge_writes(self, hook: HookEvent, writes: list[Write], seconds: float) -> Reply:
         places, touches_our_files = await find_targets(self._trees, writes)
         if touches_our_files:
             return Reply(refusal=verdicts.OUR_FILES)
@@ -78,78 +78,80 @@ class Guard:
         reply = Reply()
         # Whether git ignores a file changes nothing when it is ours, so the agent need not wait for git.
         if not all(map(self._is_plainly_ours, places)) and (shared := await self._trees.shared(places)):
-            reply = await self._judge_files(moment, shared, patience)
+            reply = await self._judge_files(hook, shared, seconds)
         if not reply.refusal:
-            self._giving.editing(places)
+            self._handover_out.editing(places)
         return reply
 
-    def _is_plainly_ours(self, place: Place) -> bool:
-        replica = self._uplink.replica
+    def _is_plainly_ours(self, place: TreePath) -> bool:
+        replica = self._connection.replica
         covering = replica.leases.covering(place.file)
         if not covering or covering[0].holder != replica.me:
             return False
         # The hub must hear of each edit of a file that is never leased, to warn those who share it.
         if replica.room.never_leases(place.file):
             return False
-        return self._uplink.is_current and not replica.interrupts and not self._receiving.unchecked(place)
+        return (
+            self._connection.is_current and not replica.interrupts and not self._handover_in.unchecked(place)
+        )
 
-    async def _judge_files(self, moment: Moment, places: list[Place], patience: float) -> Reply:
-        replica = self._uplink.replica
+    async def _judge_files(self, hook: HookEvent, places: list[TreePath], seconds: float) -> Reply:
+        replica = self._connection.replica
         if replica.interrupts:
-            return Reply(refusal=verdicts.tell_held(replica))
-        if not self._uplink.is_current:
-            return self._let_through(moment, places, self._uplink.trouble)
+            return Reply(refusal=verdicts.describe_held(replica))
+        if not self._connection.is_current:
+            return self._let_through(hook, places, self._connection.problem)
         if verdicts.clashes(replica, _files(places)):
             places = await self._without_conflicts(places)
         if clashes := verdicts.clashes(replica, _files(places)):
             refused = [clash.file.text for clash in clashes[: limits.PATTERNS_IN_A_CLAIM]]
             self._outbox.post(ops.REPORT_REFUSAL, takes.Files(refused))
-            return Reply(refusal=verdicts.tell_clashes(replica, clashes))
-        if (reply := await self._receiving.check(places)).refusal:
+            return Reply(refusal=verdicts.describe_clashes(replica, clashes))
+        if (reply := await self._handover_in.check(places)).refusal:
             return reply
         if not replica.may_lease:
             return Reply(context="Your person can only watch this agentroom, so this edit leases nothing.")
-        if moment.command is not None and len(places) > limits.FILES_LEASED_BY_A_COMMAND:
+        if hook.command is not None and len(places) > limits.FILES_LEASED_BY_A_COMMAND:
             return reply
-        return await self._lease(moment, places, patience) or reply
+        return await self._lease(hook, places, seconds) or reply
 
-    async def _lease(self, moment: Moment, places: list[Place], patience: float) -> Reply | None:
+    async def _lease(self, hook: HookEvent, places: list[TreePath], seconds: float) -> Reply | None:
         """None if the edit can go ahead with nothing more said."""
         try:
-            for batch in _batches(verdicts.unheld(self._uplink.replica, _files(places))):
+            for batch in _batches(verdicts.unheld(self._connection.replica, _files(places))):
                 # A hub that has only just answered gets a fair chance to answer again.
-                await self._uplink.call(
-                    ops.CLAIM_EDIT, takes.Files(batch), max(patience, PATIENCE_SECONDS / 2)
+                await self._connection.call(
+                    ops.CLAIM_EDIT, takes.Files(batch), max(seconds, HOOK_WAIT_SECONDS / 2)
                 )
-        except HubAway as away:
-            return self._let_through(moment, places, str(away))
+        except Disconnected as away:
+            return self._let_through(hook, places, str(away))
         except Refusal as refusal:
             if refusal.code != Code.LEASED:
-                return self._let_through(moment, places, refusal.message)
+                return self._let_through(hook, places, refusal.message)
             if len(await self._without_conflicts(places)) == len(places):
                 return Reply(refusal=f"Nothing was changed. {refusal.message}")
         return None
 
-    async def _without_conflicts(self, places: list[Place]) -> list[Place]:
+    async def _without_conflicts(self, places: list[TreePath]) -> list[TreePath]:
         """Anyone may edit a path that git lists as unmerged, or a pull could trap them."""
         unmerged = {
-            Place(tree.root, path) for tree in by_tree(places) for path in await self._trees.unmerged(tree)
+            TreePath(tree.root, path) for tree in by_tree(places) for path in await self._trees.unmerged(tree)
         }
-        self._aftermath.excuse_conflicts(unmerged)
+        self._after_call.excuse_conflicts(unmerged)
         return [place for place in places if place not in unmerged]
 
-    def _let_through(self, moment: Moment, places: list[Place], trouble: str) -> Reply:
+    def _let_through(self, hook: HookEvent, places: list[TreePath], problem: str) -> Reply:
         # What a command really changed is reported after it.
-        if moment.command is None:
+        if hook.command is None:
             for batch in _batches(_files(places)):
                 self._outbox.post(ops.REPORT_EDITED, takes.ReportEdited(batch))
-        warning = verdicts.tell_unchecked(
-            self._uplink.replica, _files(places), trouble or "it did not answer"
+        warning = verdicts.describe_unchecked(
+            self._connection.replica, _files(places), problem or "it did not answer"
         )
         return Reply(context=warning, warning=warning)
 
 
-def _files(places: list[Place]) -> list[Pattern]:
+def _files(places: list[TreePath]) -> list[Pattern]:
     return [place.file for place in places]
 
 

@@ -1,43 +1,43 @@
 """The receiving end of a handover: keeps an agent from editing an old copy unawares."""
 
 from agentroom_cli.git.checkout import Checkout
-from agentroom_cli.git.trees import Place
+from agentroom_cli.git.trees import TreePath
 from agentroom_cli.hosts.events import Reply
 from agentroom_cli.link.guards import verdicts
-from agentroom_cli.link.hub.connection import Uplink
+from agentroom_cli.link.hub.connection import Connection
 from agentroom_hub.protocol import limits
 from agentroom_hub.protocol.patterns import fold
 from agentroom_hub.protocol.records import Handover
 
 
-class Receiving:
-    def __init__(self, uplink: Uplink, checked: dict[str, int]) -> None:
+class HandoverIn:
+    def __init__(self, connection: Connection, checked: dict[str, int]) -> None:
         # For each path, the handover that has been checked. Each is checked, and so refused, only once.
         self.checked = checked
-        self._uplink = uplink
+        self._connection = connection
 
-    def unchecked(self, place: Place) -> Handover | None:
-        replica = self._uplink.replica
+    def unchecked(self, place: TreePath) -> Handover | None:
+        replica = self._connection.replica
         left = replica.handovers.get(fold(place.path))
         if left is None or left.agent == replica.me or self.checked.get(fold(place.path)) == left.id:
             return None
         # In a shared tree, work that is not committed is there on the disk.
         return None if left.reach == "uncommitted" and replica.shares_tree(left.tree) else left
 
-    async def check(self, places: list[Place]) -> Reply:
+    async def check(self, places: list[TreePath]) -> Reply:
         fresh = [(place, handover) for place in places if (handover := self.unchecked(place))]
         del fresh[limits.FILES_LEASED_BY_A_COMMAND :]
         missing = [handover for place, handover in fresh if not await _is_had(place, handover)]
         self.checked |= {fold(handover.path): handover.id for _, handover in fresh}
         pullable = [handover for handover in missing if handover.reach == "pushed"]
         elsewhere = [handover for handover in missing if handover.reach != "pushed"]
-        notice = verdicts.tell_unreachable(elsewhere) if elsewhere else ""
+        notice = verdicts.describe_unreachable(elsewhere) if elsewhere else ""
         if pullable:
-            return Reply(refusal=f"{verdicts.tell_old_copy(pullable)} {notice}".strip())
+            return Reply(refusal=f"{verdicts.describe_old_copy(pullable)} {notice}".strip())
         return Reply(context=notice)
 
 
-async def _is_had(place: Place, handover: Handover) -> bool:
+async def _is_had(place: TreePath, handover: Handover) -> bool:
     checkout = Checkout(place.tree)
     if (await checkout.blobs_at("HEAD", [handover.path])).get(handover.path, "") == handover.blob:
         return True

@@ -12,8 +12,8 @@ from msgspec import Struct
 from agentroom_cli.git import locate
 from agentroom_cli.git.checkout import Checkout
 from agentroom_cli.git.locate import Base
-from agentroom_cli.git.trees import Place, Trees, by_tree
-from agentroom_cli.link.hub.connection import Uplink
+from agentroom_cli.git.trees import TreePath, Trees, by_tree
+from agentroom_cli.link.hub.connection import Connection
 from agentroom_cli.link.hub.outbox import Outbox
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.arguments import HandOver
@@ -32,10 +32,10 @@ class Bases(Struct):
     leases: dict[int, Base] = {}
 
 
-class Giving:
-    def __init__(self, uplink: Uplink, outbox: Outbox, trees: Trees, bases: Bases) -> None:
+class HandoverOut:
+    def __init__(self, connection: Connection, outbox: Outbox, trees: Trees, bases: Bases) -> None:
         self.bases = bases
-        self._uplink = uplink
+        self._connection = connection
         self._outbox = outbox
         self._trees = trees
         self._due = asyncio.Event()
@@ -44,25 +44,27 @@ class Giving:
 
     @property
     def held(self) -> list[Lease]:
-        return [lease for lease in self._uplink.replica.leases if lease.holder == self._uplink.replica.me]
+        return [
+            lease for lease in self._connection.replica.leases if lease.holder == self._connection.replica.me
+        ]
 
-    def editing(self, places: list[Place]) -> None:
+    def editing(self, places: list[TreePath]) -> None:
         """Notes where each file's change starts from. A handover waits for that, and an edit need not."""
         self._noting.add(noting := asyncio.create_task(self._note_bases(places)))
         noting.add_done_callback(self._noting.discard)
 
-    async def _note_bases(self, places: list[Place]) -> None:
+    async def _note_bases(self, places: list[TreePath]) -> None:
         new = await self._trees.shared([each for each in places if each.path not in self.bases.files])
         for checkout, paths in by_tree(new).items():
             head = await checkout.head()
             for path in paths:
-                self.started_from(Place(checkout.root, path), head)
+                self.started_from(TreePath(checkout.root, path), head)
 
     async def noted(self) -> None:
         if self._noting:
             await asyncio.wait(self._noting)
 
-    def started_from(self, place: Place, commit: str) -> None:
+    def started_from(self, place: TreePath, commit: str) -> None:
         # A name that the room has to respell could not be found again in a teammate's history.
         if place.file.text == place.path:
             self.bases.files.setdefault(place.path, Base(str(place.tree), commit, int(time.time())))
@@ -86,7 +88,7 @@ class Giving:
             files = {
                 path: base
                 for path, base in (await self._changed_under(leases) | self.bases.files).items()
-                if (place := Place(Path(base.tree), path)).is_leasable
+                if (place := TreePath(Path(base.tree), path)).is_leasable
                 and book.covering(place.file)
                 and (only is None or any(map(place.file.overlaps, only)))
             }
@@ -108,7 +110,7 @@ class Giving:
             files |= dict.fromkeys(await checkout.changed_since(base.commit) | await checkout.dirty(), base)
         return files
 
-    def look_soon(self) -> None:
+    def schedule_scan(self) -> None:
         self._due.set()
 
     async def run(self) -> None:
@@ -133,14 +135,14 @@ class Giving:
         by_task: defaultdict[int | None, dict[str, Base]] = defaultdict(dict)
         left: dict[str, Handover] = {}
         for path, base in list(self.bases.files.items()):
-            leases = own.covering(Place(Path(base.tree), path).file)
+            leases = own.covering(TreePath(Path(base.tree), path).file)
             if taken_by_edit := next((lease for lease in leases if lease.literal), None):
                 by_task[taken_by_edit.task][path] = base
             elif leases:
                 continue
             elif handover := self._left_unpushed(path):
                 by_task[handover.task][path], left[path] = base, handover
-            elif self._uplink.is_current and not self._outbox.letters:
+            elif self._connection.is_current and not self._outbox.letters:
                 del self.bases.files[path]
         for task, files in by_task.items():
             # If one that was handed over has since been put back as it was, that is news too.
@@ -155,7 +157,7 @@ class Giving:
                     self._post(report, files)
 
     def _left_unpushed(self, path: str) -> Handover | None:
-        replica = self._uplink.replica
+        replica = self._connection.replica
         handover = replica.handovers.get(fold(path))
         return handover if handover and handover.agent == replica.me and handover.reach != "pushed" else None
 

@@ -15,7 +15,7 @@ PAUSED = (
 )
 OUR_FILES = "That file is part of agentroom's own set-up, which only your user changes."
 
-NOT_YOURS_TO_SAY = (
+PERSON_ONLY = (
     "That command speaks or decides as your user, so only they may run it. "
     "To reach the room yourself, use the agentroom tools."
 )
@@ -42,7 +42,7 @@ def unheld(replica: Replica, files: list[Pattern]) -> list[Pattern]:
     ]
 
 
-def tell_held(replica: Replica) -> str:
+def describe_held(replica: Replica) -> str:
     ids = listed(str(delivery.message.id) for delivery in replica.interrupts)
     return (
         f"Your edits are held by an interrupt in your agentroom ({ids}). Read it, call ack, then try again. "
@@ -50,7 +50,7 @@ def tell_held(replica: Replica) -> str:
     )
 
 
-def tell_clashes(replica: Replica, found: list[Clash]) -> str:
+def describe_clashes(replica: Replica, found: list[Clash]) -> str:
     (file, lease), *others = found
     task = replica.tasks.get(lease.task or 0)
     also = f" Also leased: {_with_holders(others)}." if others else ""
@@ -58,13 +58,13 @@ def tell_clashes(replica: Replica, found: list[Clash]) -> str:
     return f"Nothing was changed. {reason}{also}"
 
 
-def tell_unchecked(replica: Replica, files: list[Pattern], trouble: str) -> str:
+def describe_unchecked(replica: Replica, files: list[Pattern], problem: str) -> str:
     found = clashes(replica, files)
     known = f" When last heard, these were leased: {_with_holders(found)}." if found else ""
-    return f"The agentroom hub cannot be reached ({trouble.rstrip('.')}), so this edit is unchecked.{known}"
+    return f"The agentroom hub cannot be reached ({problem.rstrip('.')}), so this edit is unchecked.{known}"
 
 
-def tell_old_copy(missing: list[Handover]) -> str:
+def describe_old_copy(missing: list[Handover]) -> str:
     pulls = listed(dict.fromkeys(code(f"git pull origin {shlex.quote(each.branch)}") for each in missing), 3)
     return (
         f"Nothing was changed. Your copy is out of date: {_changed(missing)}. Get that first, with {pulls}. "
@@ -72,7 +72,7 @@ def tell_old_copy(missing: list[Handover]) -> str:
     )
 
 
-def tell_unreachable(missing: list[Handover]) -> str:
+def describe_unreachable(missing: list[Handover]) -> str:
     return f"There is a newer copy, which is not pushed yet: {_changed(missing)}. Expect to merge."
 
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from agentroom_cli.git.trees import Place, Trees, by_tree, real
+from agentroom_cli.git.trees import TreePath, Trees, by_tree, real
 from agentroom_cli.identity.membership import FOLDER
 from agentroom_cli.shell import Write
 from agentroom_hub.protocol.patterns import fold
@@ -12,12 +12,12 @@ from agentroom_hub.protocol.patterns import fold
 _OURS = (FOLDER, ".git/agentroom", ".claude/settings.local.json", ".codex/hooks.json", ".codex/config.toml")
 
 
-class Targets(NamedTuple):
-    places: list[Place]
+class WriteTargets(NamedTuple):
+    places: list[TreePath]
     touches_our_files: bool
 
 
-async def find_targets(trees: Trees, writes: list[Write]) -> Targets:
+async def find_targets(trees: Trees, writes: list[Write]) -> WriteTargets:
     written, removed, ours = [], [], False
     for write in writes:
         path = _landing(write)
@@ -32,8 +32,8 @@ async def find_targets(trees: Trees, writes: list[Write]) -> Targets:
             written.append(place)
     # Deleting a file that HEAD lacks only restores the tree to HEAD, which anyone may do.
     for checkout, paths in by_tree(removed).items():
-        written += (Place(checkout.root, path) for path in await checkout.blobs_at("HEAD", paths))
-    return Targets([place for place in dict.fromkeys(written) if place.is_leasable], ours)
+        written += (TreePath(checkout.root, path) for path in await checkout.blobs_at("HEAD", paths))
+    return WriteTargets([place for place in dict.fromkeys(written) if place.is_leasable], ours)
 
 
 def _landing(write: Write) -> Path:
@@ -48,7 +48,7 @@ def _is_folder(path: Path) -> bool:
     return False
 
 
-def _is_ours(place: Place, write: Write) -> bool:
+def _is_ours(place: TreePath, write: Write) -> bool:
     path = f"{fold(place.path)}/"
     takes_one_with_it = write.removes and any(
         ours.startswith(path) and (place.tree / ours).exists() for ours in _OURS

@@ -14,7 +14,7 @@ from websockets.exceptions import InvalidStatus, WebSocketException
 
 from agentroom_cli import clock
 from agentroom_cli.hub_api import is_loopback
-from agentroom_cli.identity.membership import Card
+from agentroom_cli.identity.membership import AgentConfig
 from agentroom_cli.link.hub.replica import Replica
 from agentroom_hub.protocol import PROTOCOL
 from agentroom_hub.protocol import arguments as takes
@@ -41,14 +41,14 @@ log = logging.getLogger(__name__)
 TRUST_SECONDS = 30
 CONFIRM_SECONDS = 10
 # With the hook's own start, this keeps a silent hub from costing an edit more than 2 s.
-PATIENCE_SECONDS = 1.6
+HOOK_WAIT_SECONDS = 1.6
 _ANSWER_SECONDS = 10
 # How long a hook waits to see whether a hub that was away has come back.
-_GLANCE_SECONDS = 0.2
+_RECHECK_SECONDS = 0.2
 _DISMISSED = "This agent is no longer in the room. Run `agentroom join` again, or `agentroom leave`."
 
 
-class HubAway(Exception):
+class Disconnected(Exception):
     """The hub could not be asked. What was sent may or may not have happened."""
 
 
@@ -65,21 +65,21 @@ class Follower(Protocol):
     def inquired(self, inquiry: Inquiry) -> None: ...
 
 
-class Uplink:
-    def __init__(self, card: Card, replica: Replica, *, dismissed: bool) -> None:
+class Connection:
+    def __init__(self, config: AgentConfig, replica: Replica, *, dismissed: bool) -> None:
         self.replica = replica
         # Why the last attempt failed.
-        self.trouble = _DISMISSED if dismissed else ""
+        self.problem = _DISMISSED if dismissed else ""
         # The hub has said that our token is no good: the agent was removed, or the room deleted.
         self.dismissed = dismissed
-        self._card = card
+        self._config = config
         self._socket: ClientConnection | None = None
         self._calls: dict[int | str | None, asyncio.Future[bytes]] = {}
         self._refs = itertools.count(1)
         # Events that arrive while a snapshot is wanted. None once the replica follows by itself.
         self._held: list[Event] | None = []
         self._confirmed_at = self._failed_at = float("-inf")
-        self._hurry = asyncio.Event()
+        self._retry_now = asyncio.Event()
         self._changed = asyncio.Event()
 
     @property
@@ -94,10 +94,10 @@ class Uplink:
                 # The machine has slept, and its connection has almost surely died without a word.
                 self._drop()
             asked_at = clock.now()
-            self._hurry.set()
+            self._retry_now.set()
             answered = await self.until(
                 lambda: self.is_current or self._failed_at > asked_at,
-                _GLANCE_SECONDS if known_away else seconds,
+                _RECHECK_SECONDS if known_away else seconds,
             )
             if not answered:
                 self._failed_at = clock.now()
@@ -105,9 +105,9 @@ class Uplink:
 
     async def catch_up(self) -> None:
         """Returns once the replica has all that happened before now, or the hub is known to be away."""
-        if await self.current(PATIENCE_SECONDS):
-            with suppress(HubAway, Refusal):
-                await self.call(ops.HEAD, takes.Nothing(), PATIENCE_SECONDS)
+        if await self.current(HOOK_WAIT_SECONDS):
+            with suppress(Disconnected, Refusal):
+                await self.call(ops.HEAD, takes.Nothing(), HOOK_WAIT_SECONDS)
 
     async def until(self, condition: Callable[[], object], seconds: float | None) -> bool:
         """Waits for a condition on the connection or the replica."""
@@ -123,13 +123,13 @@ class Uplink:
             async with asyncio.timeout(seconds):
                 while True:
                     if not self.is_current:
-                        self._hurry.set()
+                        self._retry_now.set()
                     await self.until(lambda: self.is_current or self.dismissed, None)
                     if self.dismissed:
-                        raise Refusal(Code.UNAUTHORIZED, self.trouble)
+                        raise Refusal(Code.UNAUTHORIZED, self.problem)
                     try:
                         return await self._ask(operation, given, key)
-                    except HubAway:
+                    except Disconnected:
                         if not (key or operation.reads):
                             raise
                         await asyncio.sleep(random.uniform(0.05, 0.3))
@@ -137,19 +137,19 @@ class Uplink:
             if self.is_current:
                 self._fail("it stopped answering")
                 self._drop()
-            raise HubAway(self.trouble) from None
+            raise Disconnected(self.problem) from None
 
     async def _ask(self, operation: Operation[A, R], given: A, key: str | None = None) -> R:
         socket, ref = self._socket, next(self._refs)
         if socket is None:
-            raise HubAway(self.trouble)
+            raise Disconnected(self.problem)
         answer = self._calls[ref] = asyncio.get_running_loop().create_future()
         try:
             call = Call(ref, operation.name, msgspec.Raw(msgspec.json.encode(given)), key)
             await socket.send(msgspec.json.encode(call), text=True)
             result = msgspec.json.decode(await answer, type=operation.result)
         except WebSocketException as error:
-            raise HubAway(str(error)) from None
+            raise Disconnected(str(error)) from None
         finally:
             del self._calls[ref]
         if isinstance(result, Result):
@@ -160,15 +160,15 @@ class Uplink:
         failures = 0
         while True:
             started_at = clock.now()
-            self._hurry.clear()
+            self._retry_now.clear()
             try:
-                await self._converse(follower)
+                await self._run_socket(follower)
             # The ImportError is for a SOCKS proxy, which needs a package that it names.
             except* (
                 OSError,
                 ImportError,
                 WebSocketException,
-                HubAway,
+                Disconnected,
                 Refusal,
                 msgspec.DecodeError,
             ) as errors:
@@ -177,16 +177,16 @@ class Uplink:
             # The jitter keeps a restarted hub from meeting all of its links at once.
             pause = random.uniform(0.5, 1) * (60 if self.dismissed else min(0.1 * 2 ** min(failures, 9), 5))
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._hurry.wait(), pause)
+                await asyncio.wait_for(self._retry_now.wait(), pause)
 
-    async def _converse(self, follower: Follower) -> None:
+    async def _run_socket(self, follower: Follower) -> None:
         if self._held:
             self._held.clear()
         position = f"?after={self.replica.seq}&epoch={self.replica.epoch}" if self._held is None else ""
-        url = f"ws{self._card.hub.removeprefix('http')}/ws{position}"
-        headers = {"Authorization": f"Bearer {self._card.token}"}
+        url = f"ws{self._config.hub.removeprefix('http')}/ws{position}"
+        headers = {"Authorization": f"Bearer {self._config.token}"}
         # The pings that matter are our own, which also confirm the head.
-        dialling = connect(
+        connecting = connect(
             url,
             additional_headers=headers,
             open_timeout=5,
@@ -194,9 +194,9 @@ class Uplink:
             max_size=None,
             ping_interval=None,
             compression=None,
-            proxy=None if is_loopback(self._card.hub) else True,
+            proxy=None if is_loopback(self._config.hub) else True,
         )
-        async with dialling as self._socket, asyncio.TaskGroup() as both:
+        async with connecting as self._socket, asyncio.TaskGroup() as both:
             both.create_task(self._listen(self._socket, follower))
             both.create_task(self._keep_confirming(follower))
 
@@ -212,14 +212,16 @@ class Uplink:
                 ):
                     _settle(self._calls[ref], frame)
                 case Hello(protocol=protocol, version=version) if protocol < PROTOCOL:
-                    raise HubAway(f"it runs {version}, which is too old for this client. Upgrade the hub")
-                case NeedsChanged(person=person) if person == self._card.person:
+                    raise Disconnected(
+                        f"it runs {version}, which is too old for this client. Upgrade the hub"
+                    )
+                case NeedsChanged(person=person) if person == self._config.person:
                     follower.needs_changed()
                 case Inquiry():
                     follower.inquired(frame)
                 case Reset(reason=reason):
                     self._held = []
-                    raise HubAway(reason)
+                    raise Disconnected(reason)
 
     def _apply(self, event: Event, follower: Follower) -> None:
         if event.seq > self.replica.seq:
@@ -241,7 +243,7 @@ class Uplink:
             head = await asyncio.wait_for(self._ask(ops.HEAD, takes.Nothing()), _ANSWER_SECONDS)
             self.replica.away = set(head.away)
             self._confirmed_at, self._failed_at = asked_at, float("-inf")
-            self.trouble, self.dismissed = "", False
+            self.problem, self.dismissed = "", False
             if beat == 0:
                 log.info("Connected.")
                 follower.reconnected()
@@ -258,19 +260,19 @@ class Uplink:
         self._confirmed_at = float("-inf")
         for answer in self._calls.values():
             if not answer.done():
-                answer.set_exception(HubAway("the connection was lost"))
+                answer.set_exception(Disconnected("the connection was lost"))
         self.dismissed |= _is_dismissal(error)
         if self.dismissed:
             self._fail(_DISMISSED)
-        elif not was_connected or isinstance(error, HubAway):
+        elif not was_connected or isinstance(error, Disconnected):
             # Losing a connection is routine. Only failing to make the next one means that the hub is away.
             self._fail(str(error) or "it did not answer")
         self._announce()
 
-    def _fail(self, trouble: str) -> None:
-        if trouble != self.trouble:
-            log.warning("The hub is away: %s", trouble)
-        self.trouble, self._failed_at = trouble, clock.now()
+    def _fail(self, problem: str) -> None:
+        if problem != self.problem:
+            log.warning("The hub is away: %s", problem)
+        self.problem, self._failed_at = problem, clock.now()
 
     def _announce(self) -> None:
         self._changed.set()
@@ -281,7 +283,7 @@ def _settle(answer: asyncio.Future[bytes], frame: Answered | Refused) -> None:
     if isinstance(frame, Answered):
         answer.set_result(bytes(frame.result))
     elif frame.error.code == Code.UNAVAILABLE:
-        answer.set_exception(HubAway("it cannot reach its database"))
+        answer.set_exception(Disconnected("it cannot reach its database"))
     else:
         answer.set_exception(Refusal(frame.error.code, frame.error.message))
 

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from agentroom_cli.link.hub.connection import HubAway, Uplink
+from agentroom_cli.link.hub.connection import Connection, Disconnected
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.fields import A
 from agentroom_hub.protocol.operations import OPERATIONS, Operation
@@ -17,7 +17,7 @@ from agentroom_hub.protocol.operations import OPERATIONS, Operation
 log = logging.getLogger(__name__)
 
 
-class Letter(Struct):
+class PendingCall(Struct):
     operation: str
     arguments: dict[str, Any]
     key: str = field(default_factory=token_hex)
@@ -27,32 +27,33 @@ class Letter(Struct):
         return operation, msgspec.convert(self.arguments, operation.arguments)
 
 
-def _can_be_sent(letter: Letter) -> bool:
+def _can_be_sent(call: PendingCall) -> bool:
     """Another version may have saved it."""
     try:
-        letter.open()
+        call.open()
     except (KeyError, msgspec.ValidationError) as error:
-        log.warning("Dropped a saved %s, which this version cannot send: %r", letter.operation, error)
+        log.warning("Dropped a saved %s, which this version cannot send: %r", call.operation, error)
         return False
     return True
 
 
 class Outbox:
-    def __init__(self, uplink: Uplink, letters: list[Letter], changed: Callable[[], None]) -> None:
+    def __init__(
+        self, connection: Connection, letters: list[PendingCall], changed: Callable[[], None]
+    ) -> None:
         self.letters = list(filter(_can_be_sent, letters))
-        self._uplink = uplink
+        self._connection = connection
         self._changed = changed
         self._posted = asyncio.Event()
         self._empty = asyncio.Event()
 
     def post(self, operation: Operation[A, Any], given: A) -> None:
-        letter = Letter(operation.name, msgspec.to_builtins(given))
+        call = PendingCall(operation.name, msgspec.to_builtins(given))
         # While the hub is away, one file may be edited a hundred times.
         if not any(
-            (each.operation, each.arguments) == (letter.operation, letter.arguments)
-            for each in self.letters[1:]
+            (each.operation, each.arguments) == (call.operation, call.arguments) for each in self.letters[1:]
         ):
-            self.letters.append(letter)
+            self.letters.append(call)
             self._empty.clear()
             self._posted.set()
             self._changed()
@@ -63,7 +64,7 @@ class Outbox:
     async def run(self) -> None:
         while True:
             while self.letters:
-                await self._uplink.until(lambda: self._uplink.is_current, None)
+                await self._connection.until(lambda: self._connection.is_current, None)
                 if await self._send(self.letters[0]):
                     del self.letters[0]
                     self._changed()
@@ -73,13 +74,13 @@ class Outbox:
             self._posted.clear()
             await self._posted.wait()
 
-    async def _send(self, letter: Letter) -> bool:
+    async def _send(self, call: PendingCall) -> bool:
         """Whether the letter is done with."""
         try:
-            await self._uplink.call(*letter.open(), 15, letter.key)
-        except HubAway:
+            await self._connection.call(*call.open(), 15, call.key)
+        except Disconnected:
             return False
         except Refusal as refusal:
-            log.info("The hub refused %s: %s", letter.operation, refusal.message)
+            log.info("The hub refused %s: %s", call.operation, refusal.message)
             return refusal.code != Code.RATE_LIMITED
         return True

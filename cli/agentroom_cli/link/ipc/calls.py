@@ -1,4 +1,7 @@
-"""What commands and the MCP server ask of a link, and what it answers."""
+"""What commands and the MCP server ask of a link, and what it answers.
+
+An MCP server can outlive an upgrade, so the tags and fields here stay as they were released.
+"""
 
 from datetime import datetime
 from secrets import token_hex
@@ -6,7 +9,7 @@ from secrets import token_hex
 from msgspec import Raw, Struct, field
 
 
-class UseTool(Struct, tag=True):
+class UseTool(Struct, tag="UseTool"):
     name: str
     arguments: Raw
     call: str = ""
@@ -19,17 +22,17 @@ class ToolResult(Struct):
     failed: bool = False
 
 
-class Remind(Struct, tag=True):
+class Remind(Struct, tag="Remind"):
     """Gives the interrupts that follow the result of a tool which the link does not run."""
 
     call: str
 
 
-class PanelEnded(Struct, tag=True):
+class PanelEnded(Struct, tag="PanelEnded"):
     folder: str
 
 
-class Report(Struct, tag=True): ...
+class GetStatus(Struct, tag="Report"): ...
 
 
 class LinkStatus(Struct):
@@ -37,11 +40,11 @@ class LinkStatus(Struct):
     version: str
     connected: bool
     # Why it is not connected.
-    trouble: str
+    problem: str = field(name="trouble")
     last_hook: datetime | None
 
 
-class Resume(Struct, tag=True):
+class Resume(Struct, tag="Resume"):
     """Lifts a pause here and now, for when the hub cannot be told."""
 
 
@@ -49,7 +52,7 @@ class Resumed(Struct):
     was_paused: bool
 
 
-class CheckCommit(Struct, tag=True):
+class CheckCommit(Struct, tag="CheckCommit"):
     tree: str
     # Each staged path with its blob, which is empty for a deletion.
     staged: dict[str, str]
@@ -62,4 +65,4 @@ class CommitVerdict(Struct):
     current: bool
 
 
-Errand = UseTool | Remind | PanelEnded | Report | Resume | CheckCommit
+LinkCall = UseTool | Remind | PanelEnded | GetStatus | Resume | CheckCommit

@@ -11,25 +11,25 @@ from typing import TypeVar
 import msgspec
 
 from agentroom_cli import hook
-from agentroom_cli.errors import Trouble
+from agentroom_cli.errors import CommandError
 from agentroom_cli.identity.membership import Membership
-from agentroom_cli.link.ipc.calls import Errand, LinkStatus, Report
+from agentroom_cli.link.ipc.calls import GetStatus, LinkCall, LinkStatus
 
 T = TypeVar("T")
 
 
 def link_status(membership: Membership) -> LinkStatus:
-    return ask_link(membership, Report(), LinkStatus)
+    return ask_link(membership, GetStatus(), LinkStatus)
 
 
-def ask_link(membership: Membership, errand: Errand, answer: type[T]) -> T:
+def ask_link(membership: Membership, call: LinkCall, answer: type[T]) -> T:
     """Starts the link if need be."""
     with _naming_the_log(membership), chdir("."), closing(_reach(membership)) as link:
-        link.sendall(hook.pack(b"errand", msgspec.json.encode(errand)))
+        link.sendall(hook.pack(b"errand", msgspec.json.encode(call)))
         return msgspec.json.decode(hook.receive(link)[0], type=answer)
 
 
-async def ask_link_patiently(membership: Membership, errand: Errand, answer: type[T]) -> T:
+async def ask_link_async(membership: Membership, call: LinkCall, answer: type[T]) -> T:
     """Asks a new link if this one dies or hangs. Cancelling hangs up, which the link takes as giving up."""
     import asyncio
 
@@ -39,7 +39,7 @@ async def ask_link_patiently(membership: Membership, errand: Errand, answer: typ
         link = await asyncio.to_thread(_reach, membership)
         reader, writer = await asyncio.open_unix_connection(sock=link)
         with closing(writer):
-            writer.write(hook.pack(b"errand", msgspec.json.encode(errand)))
+            writer.write(hook.pack(b"errand", msgspec.json.encode(call)))
             (reply,) = await read_parts(reader, hook.SILENCE_SECONDS)
             writer.write(b"\n")
             return msgspec.json.decode(reply, type=answer)
@@ -58,7 +58,7 @@ async def ask_link_patiently(membership: Membership, errand: Errand, answer: typ
 
 def _reach(membership: Membership) -> socket.socket:
     if not membership.file.exists():
-        raise Trouble("This clone has left its room. Run `agentroom join` to come back.")
+        raise CommandError("This clone has left its room. Run `agentroom join` to come back.")
     link = socket.socket(fileno=hook.reach(str(membership.folder), str(membership.link_folder)).detach())
     link.settimeout(hook.SILENCE_SECONDS)
     return link
@@ -69,7 +69,7 @@ def _naming_the_log(membership: Membership) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise Trouble(
+        raise CommandError(
             f"The link did not answer ({error!r}). Its log is {membership.link_folder / 'log'}."
         ) from None
 
@@ -78,8 +78,8 @@ def stop_link(membership: Membership) -> None:
     """Returns once it has ended."""
     folder = str(membership.link_folder)
     with suppress(FileNotFoundError):
-        for ending, patience in ((signal.SIGTERM, 4), (signal.SIGKILL, 2)):
-            deadline, told = time.monotonic() + patience, 0
+        for ending, seconds in ((signal.SIGTERM, 4), (signal.SIGKILL, 2)):
+            deadline, told = time.monotonic() + seconds, 0
             while (pid := hook.link_pid(folder)) is not None and time.monotonic() < deadline:
                 if pid not in (0, told):
                     with suppress(ProcessLookupError):

@@ -6,13 +6,13 @@ import sqlite3
 from contextlib import suppress
 from pathlib import Path
 
-from agentroom_cli.errors import Trouble
+from agentroom_cli.errors import CommandError
 from agentroom_cli.identity.membership import Membership
-from agentroom_cli.link.hub.connection import HubAway, Uplink
+from agentroom_cli.link.hub.connection import Connection, Disconnected
 from agentroom_cli.sharing import index
 from agentroom_cli.sharing.index import Index
 from agentroom_cli.sharing.rules import rules_of
-from agentroom_cli.sharing.shared_files import File, Shelf
+from agentroom_cli.sharing.shared_files import File, SharedFiles
 from agentroom_hub.protocol import limits, quoting
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.arguments import AnswerInquiry
@@ -26,9 +26,9 @@ _STEP_SECONDS = 0.2
 _WAITING = 16
 
 
-class Inquiries:
-    def __init__(self, uplink: Uplink, membership: Membership, folder: Path) -> None:
-        self._uplink = uplink
+class FileQueries:
+    def __init__(self, connection: Connection, membership: Membership, folder: Path) -> None:
+        self._connection = connection
         self._membership = membership
         self._folder = folder
         self._waiting: asyncio.Queue[Inquiry] = asyncio.Queue(_WAITING)
@@ -41,34 +41,34 @@ class Inquiries:
             self._waiting.put_nowait(inquiry)
 
     async def run(self) -> None:
-        with suppress(Trouble):
-            self._unindexed = await asyncio.to_thread(self._shelf().shared) or None
+        with suppress(CommandError):
+            self._unindexed = await asyncio.to_thread(self._shared_files().shared) or None
         while True:
             try:
                 if self._unindexed is not None and self._waiting.empty():
                     await asyncio.to_thread(self._index_a_little, self._unindexed)
                 else:
                     answer = await asyncio.to_thread(self._answer, await self._waiting.get())
-                    await self._uplink.call(ops.ANSWER_INQUIRY, answer, 5)
-            except (HubAway, Refusal, Trouble, sqlite3.OperationalError) as error:
+                    await self._connection.call(ops.ANSWER_INQUIRY, answer, 5)
+            except (Disconnected, Refusal, CommandError, sqlite3.OperationalError) as error:
                 log.warning("An inquiry went unanswered: %s", error)
                 self._unindexed = None
             except sqlite3.DatabaseError as error:
                 log.warning("The index is damaged, and is made again: %s", error)
                 index.forget(self._folder)
 
-    def _shelf(self) -> Shelf:
-        return Shelf(self._membership.root, rules_of(self._membership))
+    def _shared_files(self) -> SharedFiles:
+        return SharedFiles(self._membership.root, rules_of(self._membership))
 
     def _index_a_little(self, files: dict[str, File]) -> None:
         with Index.open(self._folder) as opened:
             self._unindexed = None if opened.update(files, _STEP_SECONDS) else files
 
     def _answer(self, inquiry: Inquiry) -> AnswerInquiry:
-        shelf = self._shelf()
+        shared_files = self._shared_files()
         if inquiry.path:
-            return _read(shelf, inquiry)
-        if not (files := shelf.shared()):
+            return _read(shared_files, inquiry)
+        if not (files := shared_files.shared()):
             return AnswerInquiry(inquiry.key)
         self._index_a_little(files)
         with Index.open(self._folder) as opened:
@@ -76,12 +76,14 @@ class Inquiries:
         return AnswerInquiry(inquiry.key, evidence, shares=True, partial=self._unindexed is not None)
 
 
-def _read(shelf: Shelf, inquiry: Inquiry) -> AnswerInquiry:
+def _read(shared_files: SharedFiles, inquiry: Inquiry) -> AnswerInquiry:
     # What is not allowed is not looked for, so that the answer does not tell whether such a file exists.
-    allowed = inquiry.granted or shelf.is_shared(inquiry.path)
-    if not (allowed and (file := shelf.find(inquiry.path))):
+    allowed = inquiry.granted or shared_files.is_shared(inquiry.path)
+    if not (allowed and (file := shared_files.find(inquiry.path))):
         inside = f"{inquiry.path}/"
-        if shelf.shared(inside) or (allowed and any(each.startswith(inside) for each in shelf.shareable())):
+        if shared_files.shared(inside) or (
+            allowed and any(each.startswith(inside) for each in shared_files.shareable())
+        ):
             return AnswerInquiry(inquiry.key, obstacle="folder")
         return AnswerInquiry(inquiry.key, obstacle="absent" if allowed else "unshared")
     if (text := file.text()) is None:

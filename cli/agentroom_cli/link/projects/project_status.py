@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from agentroom_cli import project_card
 from agentroom_cli.identity.membership import Membership
-from agentroom_cli.link.hub.connection import HubAway, Uplink
+from agentroom_cli.link.hub.connection import Connection, Disconnected
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.errors import Refusal
 
@@ -13,13 +13,13 @@ from agentroom_hub.protocol.errors import Refusal
 _REST_SECONDS = 5
 
 
-class Whereabouts:
-    def __init__(self, uplink: Uplink, membership: Membership) -> None:
-        self._uplink = uplink
+class ProjectStatus:
+    def __init__(self, connection: Connection, membership: Membership) -> None:
+        self._connection = connection
         self._membership = membership
         self._due = asyncio.Event()
 
-    def look_soon(self) -> None:
+    def schedule_scan(self) -> None:
         self._due.set()
 
     async def run(self) -> None:
@@ -27,9 +27,9 @@ class Whereabouts:
         while await self._due.wait():
             self._due.clear()
             roots = roots or await asyncio.to_thread(project_card.first_commits, root)
-            card = await asyncio.to_thread(project_card.describe, root, self._membership.card.about, roots)
+            card = await asyncio.to_thread(project_card.describe, root, self._membership.config.about, roots)
             if card != told:
-                with suppress(HubAway, Refusal):
-                    await self._uplink.call(ops.REPORT_PROJECT, card, 15)
+                with suppress(Disconnected, Refusal):
+                    await self._connection.call(ops.REPORT_PROJECT, card, 15)
                     told = card
             await asyncio.sleep(_REST_SECONDS)

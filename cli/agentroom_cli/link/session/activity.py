@@ -5,10 +5,10 @@ from collections import deque
 from contextlib import suppress
 
 from agentroom_cli.git.trees import Trees, real
-from agentroom_cli.hosts.events import Moment
-from agentroom_cli.link.hub.connection import HubAway, Uplink
+from agentroom_cli.hosts.events import HookEvent
+from agentroom_cli.link.hub.connection import Connection, Disconnected
 from agentroom_cli.link.session import redaction
-from agentroom_cli.link.session.loop_limit import Rounds
+from agentroom_cli.link.session.loop_limit import LoopLimit
 from agentroom_cli.link.session.sessions import Sessions
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import operations as ops
@@ -19,21 +19,27 @@ _BATCH = 200
 _PAUSE_SECONDS = 0.25
 
 
-class Reporter:
+class ActivityReporter:
     def __init__(
-        self, uplink: Uplink, sessions: Sessions, trees: Trees, rounds: Rounds, *, shows_calls: bool
+        self,
+        connection: Connection,
+        sessions: Sessions,
+        trees: Trees,
+        loop_limit: LoopLimit,
+        *,
+        shows_calls: bool,
     ) -> None:
-        self._uplink = uplink
+        self._connection = connection
         self._sessions = sessions
         self._trees = trees
-        self._rounds = rounds
+        self._loop_limit = loop_limit
         self._shows_calls = shows_calls
         # While the hub is away, the oldest are forgotten.
-        self._calls: deque[Moment] = deque(maxlen=_BATCH)
+        self._calls: deque[HookEvent] = deque(maxlen=_BATCH)
         self._alive = False
         self._due = asyncio.Event()
 
-    def note(self, *, alive: bool, call: Moment | None = None) -> None:
+    def note(self, *, alive: bool, call: HookEvent | None = None) -> None:
         # The room's own tools show in the feed by what they do.
         if call and self._shows_calls and not call.uses_room:
             self._calls.append(call)
@@ -43,7 +49,7 @@ class Reporter:
     async def run(self) -> None:
         while True:
             await self._due.wait()
-            await self._uplink.until(lambda: self._uplink.is_current, None)
+            await self._connection.until(lambda: self._connection.is_current, None)
             # Lets the hook that caused this finish first.
             await asyncio.sleep(0.02)
             await self.flush()
@@ -53,17 +59,19 @@ class Reporter:
         if self._due.is_set():
             calls = [self._describe(self._calls.popleft()) for _ in range(len(self._calls))]
             turn = (
-                "needs_you" if self._rounds.stalled and self._sessions.turn == "idle" else self._sessions.turn
+                "needs_you"
+                if self._loop_limit.stalled and self._sessions.turn == "idle"
+                else self._sessions.turn
             )
             report = takes.ReportActivity(turn, calls, self._sessions.busy, self._alive)
             self._due.clear()
             self._alive = False
-            with suppress(HubAway, Refusal):
-                await self._uplink.call(ops.REPORT_ACTIVITY, report, 15)
+            with suppress(Disconnected, Refusal):
+                await self._connection.call(ops.REPORT_ACTIVITY, report, 15)
 
-    def _describe(self, call: Moment) -> takes.ToolUse:
+    def _describe(self, call: HookEvent) -> takes.ToolUse:
         if call.command is not None:
-            detail = redaction.tell_command(call.command, str(self._trees.around(call.cwd)))
+            detail = redaction.describe_command(call.command, str(self._trees.around(call.cwd)))
         else:
             named = call.edits or ([call.file] if call.file else [])
             places = (self._trees.place(real(call.cwd, file)) for file in named)

@@ -4,9 +4,9 @@ import asyncio
 from contextlib import suppress
 from secrets import token_hex
 
-from agentroom_cli.hosts.events import Moment, Reply
-from agentroom_cli.identity.membership import Card
-from agentroom_cli.link.hub.connection import PATIENCE_SECONDS, HubAway, Uplink
+from agentroom_cli.hosts.events import HookEvent, Reply
+from agentroom_cli.identity.membership import AgentConfig
+from agentroom_cli.link.hub.connection import HOOK_WAIT_SECONDS, Connection, Disconnected
 from agentroom_cli.link.hub.outbox import Outbox
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import limits, quoting
@@ -18,26 +18,26 @@ _ASK_SECONDS = 2
 
 
 class Approvals:
-    def __init__(self, uplink: Uplink, outbox: Outbox, card: Card) -> None:
-        self._uplink = uplink
+    def __init__(self, connection: Connection, outbox: Outbox, config: AgentConfig) -> None:
+        self._connection = connection
         self._outbox = outbox
-        self._card = card
-        self._open: dict[str, Moment] = {}
+        self._config = config
+        self._open: dict[str, HookEvent] = {}
         self._news = asyncio.Event()
 
-    async def ask(self, moment: Moment, seconds: int) -> Reply:
+    async def ask(self, hook: HookEvent, seconds: int) -> Reply:
         """An empty reply leaves the prompt to the terminal."""
         # A person must not allow what they cannot be shown whole.
-        if not moment.asks or quoting.size(moment.asks) > limits.MESSAGE_BYTES or "\0" in moment.asks:
+        if not hook.asks or quoting.size(hook.asks) > limits.MESSAGE_BYTES or "\0" in hook.asks:
             return Reply()
-        if not (self._card.remote_approvals and await self._uplink.current(PATIENCE_SECONDS)):
+        if not (self._config.remote_approvals and await self._connection.current(HOOK_WAIT_SECONDS)):
             return Reply()
-        seconds = min(seconds, self._card.approval_seconds or seconds)
-        tool = quoting.shorten(moment.tool, limits.ACTIVITY_CHARACTERS)
-        asking = takes.AskApproval(token_hex(), tool, moment.asks, seconds)
-        self._open[asking.key] = moment
+        seconds = min(seconds, self._config.approval_seconds or seconds)
+        tool = quoting.shorten(hook.tool, limits.ACTIVITY_CHARACTERS)
+        asking = takes.AskApproval(token_hex(), tool, hook.asks, seconds)
+        self._open[asking.key] = hook
         try:
-            with suppress(TimeoutError, HubAway, Refusal):
+            with suppress(TimeoutError, Disconnected, Refusal):
                 return await asyncio.wait_for(self._await_answer(asking), seconds)
             return Reply()
         finally:
@@ -47,25 +47,25 @@ class Approvals:
 
     async def _await_answer(self, asking: takes.AskApproval) -> Reply:
         while asking.key in self._open:
-            verdict = await self._uplink.call(ops.ASK_APPROVAL, asking, 10, asking.key)
+            verdict = await self._connection.call(ops.ASK_APPROVAL, asking, 10, asking.key)
             if verdict.state == "allowed":
                 return Reply(allows=True)
             if verdict.state == "denied":
                 note = f": {quoting.inline(verdict.note, 1000)}" if verdict.note else "."
                 return Reply(
-                    refusal=f"{self._card.person}, your user, denied this from the room's page{note}"
+                    refusal=f"{self._config.person}, your user, denied this from the room's page{note}"
                 )
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._news.wait(), _ASK_SECONDS)
         return Reply()
 
-    def note(self, moment: Moment) -> None:
+    def note(self, hook: HookEvent) -> None:
         """Yes in the terminal leaves the hook waiting, and shows only in what the session does next."""
         for key, asked in list(self._open.items()):
-            if (asked.session, asked.subagent) != (moment.session, moment.subagent):
+            if (asked.session, asked.subagent) != (hook.session, hook.subagent):
                 continue
-            ran = moment.occasion == "after_tool" and moment.is_the_call_of(asked)
-            if ran or moment.occasion in ("prompt", "stop", "end"):
+            ran = hook.kind == "after_tool" and hook.is_the_call_of(asked)
+            if ran or hook.kind in ("prompt", "stop", "end"):
                 del self._open[key]
                 self.look_again()
 

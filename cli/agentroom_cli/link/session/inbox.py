@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from agentroom_cli.link.hub.connection import Uplink
+from agentroom_cli.link.hub.connection import Connection
 from agentroom_cli.link.hub.outbox import Outbox
 from agentroom_cli.link.hub.replica import Replica
 from agentroom_cli.link.session.consult_result import with_advice
@@ -16,7 +16,7 @@ from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.records import Delivery, Message
 
 
-class Showing(NamedTuple):
+class Shown(NamedTuple):
     """Text on its way to a model. Its messages count as seen only once it has got there."""
 
     text: str = ""
@@ -25,21 +25,21 @@ class Showing(NamedTuple):
     session: Session | None = None
 
 
-class Mail:
-    def __init__(self, uplink: Uplink, outbox: Outbox, sessions: Sessions, root: Path) -> None:
-        self._uplink = uplink
+class Inboxes:
+    def __init__(self, connection: Connection, outbox: Outbox, sessions: Sessions, root: Path) -> None:
+        self._connection = connection
         self._outbox = outbox
         self._sessions = sessions
         self._root = root
 
     def unseen(self) -> dict[int, Message]:
-        return {id: each.message for id, each in self._uplink.replica.inbox.items() if not each.seen}
+        return {id: each.message for id, each in self._connection.replica.inbox.items() if not each.seen}
 
     def waiting(self, session: Session | None) -> list[Delivery]:
-        if self._uplink.dismissed:
+        if self._connection.dismissed:
             return []
         owed = session.owed if session else {}
-        inbox = self._uplink.replica.inbox
+        inbox = self._connection.replica.inbox
         return [
             *(Delivery(each.message, each.seen and id not in owed) for id, each in inbox.items()),
             *(Delivery(message, seen=False) for id, message in owed.items() if id not in inbox),
@@ -47,52 +47,52 @@ class Mail:
 
     def show(
         self, session: Session | None, budget: int, only: Callable[[Message], bool] = lambda _: True
-    ) -> Showing:
+    ) -> Shown:
         chosen = [delivery for delivery in self.waiting(session) if only(delivery.message)]
-        return self._tell(chosen, session, budget)
+        return self._describe(chosen, session, budget)
 
-    def show_inbox(self, session: Session | None) -> Showing:
+    def show_inbox(self, session: Session | None) -> Shown:
         """Asked for, so it also has the open questions that have been seen."""
-        waiting, replica = self.waiting(session), self._uplink.replica
+        waiting, replica = self.waiting(session), self._connection.replica
         new = {each.message.id for each in waiting}
         waiting += (Delivery(each, seen=True) for id, each in replica.questions.items() if id not in new)
-        return self._tell(waiting, session, limits.CONTEXT_BYTES)
+        return self._describe(waiting, session, limits.CONTEXT_BYTES)
 
-    def _tell(self, deliveries: list[Delivery], session: Session | None, budget: int) -> Showing:
+    def _describe(self, deliveries: list[Delivery], session: Session | None, budget: int) -> Shown:
         filled = (Delivery(with_advice(each.message, self._root), each.seen) for each in deliveries)
-        told = telling.tell_inbox(filled, self._uplink.replica.me, budget)
-        return Showing(told.text, tuple(told.shown), session)
+        told = telling.tell_inbox(filled, self._connection.replica.me, budget)
+        return Shown(told.text, tuple(told.shown), session)
 
-    def shown(self, showing: Showing) -> None:
-        inbox = self._uplink.replica.inbox
-        ids = [message.id for message in showing.messages]
+    def shown(self, shown: Shown) -> None:
+        inbox = self._connection.replica.inbox
+        ids = [message.id for message in shown.messages]
         if unseen := [id for id in ids if id in inbox and not inbox[id].seen]:
             self._outbox.post(ops.MARK_SEEN, takes.MarkSeen(unseen))
-            self._uplink.replica.see(unseen)
-        if reader := showing.session:
+            self._connection.replica.see(unseen)
+        if reader := shown.session:
             # Every terminal gets an interrupt or a question. For other messages, one is enough.
             for session in self._sessions:
-                for message in showing.messages:
+                for message in shown.messages:
                     if session is reader or message.kind == "normal":
                         session.owed.pop(message.id, None)
 
     def ack_locally(self, given: takes.Ack) -> None:
-        inbox = self._uplink.replica.inbox
+        inbox = self._connection.replica.inbox
         if unseen := [id for id in given.ids if id in inbox and not inbox[id].seen]:
             raise Refusal(Code.UNSEEN, f"You have not been shown message {unseen[0]}. Call read_inbox first.")
         # An id that the hub does not know would make it refuse the rest too.
         if known := [id for id in given.ids if id in inbox]:
             self._outbox.post(ops.ACK, takes.Ack(known, given.note))
-            self._uplink.replica.close(known)
+            self._connection.replica.close(known)
 
     def reloaded(self, before: Replica) -> None:
-        replica = self._uplink.replica
+        replica = self._connection.replica
         # A snapshot does not know what is still in the outbox.
-        for letter in self._outbox.letters:
-            if letter.operation == ops.MARK_SEEN.name:
-                replica.see(letter.arguments["ids"])
-            elif letter.operation == ops.ACK.name:
-                replica.close(letter.arguments["ids"])
+        for call in self._outbox.letters:
+            if call.operation == ops.MARK_SEEN.name:
+                replica.see(call.arguments["ids"])
+            elif call.operation == ops.ACK.name:
+                replica.close(call.arguments["ids"])
         closed_meanwhile = before.inbox.keys() - replica.inbox.keys()
         for session in self._sessions:
             if before.epoch not in ("", replica.epoch):
@@ -101,7 +101,7 @@ class Mail:
             session.owed = kept | self.unseen()
 
     def applied(self, event: events.Event) -> None:
-        me = self._uplink.replica.me
+        me = self._connection.replica.me
         for session in self._sessions:
             match event:
                 case events.MessageSent(message=message) | events.MessageForwarded(message=message) if (

@@ -9,7 +9,7 @@ from agentroom_hub.protocol import events, limits
 from agentroom_hub.protocol import operations as ops
 
 
-class Rounds:
+class LoopLimit:
     """Wakes, continued turns and answered waits, counted since a person spoke or anything changed."""
 
     def __init__(self, outbox: Outbox, count: int, stall_changed: Callable[[], None]) -> None:

@@ -44,7 +44,7 @@ def mask_secrets(text: str) -> str:
     return text
 
 
-def tell_command(command: str, root: str) -> str:
+def describe_command(command: str, root: str) -> str:
     line = command.lstrip()[:_READ_CHARACTERS].partition("\n")[0]
     line = re.sub(rf"{re.escape(root)}(/|(?![\w.-]))", lambda found: "" if found[1] else ".", line)
     return one_line(mask_secrets(_OUTSIDE.sub(HIDDEN, _without_scripts(line))))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from msgspec import Struct, field
 
-from agentroom_cli.hosts.events import Moment, Terminal
+from agentroom_cli.hosts.events import HookEvent, Terminal
 from agentroom_hub.protocol.records import Message, Turn
 
 # A host that is killed says no goodbye, and its process cannot always be told.
@@ -30,7 +30,7 @@ class Session(Struct):
     # Messages that it has not been shown, though a subagent or another terminal may have.
     owed: dict[int, Message] = {}
     terminal: Terminal | None = None
-    has_company: bool = False
+    knows_of_second: bool = field(default=False, name="has_company")
     # The messages that have had their wake, and the Requests that it was reminded to settle.
     woken_for: set[int] = set()
     asked_to_settle: set[int] = set()
@@ -86,10 +86,10 @@ class Sessions:
     def busy(self) -> bool:
         return any(session.running for session in self)
 
-    def tell_of_company(self, session: Session, agent: str) -> str:
+    def warn_of_second_session(self, session: Session, agent: str) -> str:
         """Said once to each session, when it first has company."""
-        was_told, session.has_company = session.has_company, len(self) > 1
-        if was_told or not session.has_company:
+        was_told, session.knows_of_second = session.knows_of_second, len(self) > 1
+        if was_told or not session.knows_of_second:
             return ""
         return (
             f"agentroom: another session is open in this clone. Both are {agent}: they share its tasks "
@@ -104,34 +104,34 @@ class Sessions:
         """None for a subagent, and for a client without hooks."""
         return self._room_calls.get(call, next(reversed(self._room_calls.values()), None))
 
-    def note(self, moment: Moment, parent: int, unseen: Callable[[], dict[int, Message]]) -> Session:
-        if (session := self._open.get(moment.session)) is None:
+    def note(self, hook: HookEvent, parent: int, unseen: Callable[[], dict[int, Message]]) -> Session:
+        if (session := self._open.get(hook.session)) is None:
             # What was waiting already does not wake it: its person is there, and their prompt brings it.
             waiting = unseen()
-            session = Session(moment.session, owed=waiting, woken_for=set(waiting))
+            session = Session(hook.session, owed=waiting, woken_for=set(waiting))
         # These are not waited for, so one can come after its session has ended.
-        if moment.occasion not in ("after_tool", "halt", "wake_check"):
+        if hook.kind not in ("after_tool", "halt", "wake_check"):
             self._open[session.id] = session
         session.heard_at = time.time()
         session.parent, session.parent_is_steady = parent, parent == session.parent
-        match moment.occasion:
-            case "prompt" if not moment.subagent:
+        match hook.kind:
+            case "prompt" if not hook.subagent:
                 session.rest()
                 session.working, session.reminders = True, 0
-            case "before_tool" if not moment.subagent:
+            case "before_tool" if not hook.subagent:
                 session.working, session.asking = True, False
             case "permission":
                 session.asking = True
             case "after_tool":
-                session.running.discard(moment.call)
+                session.running.discard(hook.call)
                 session.asking = False
-            case "halt" if not moment.subagent:
+            case "halt" if not hook.subagent:
                 session.rest()
             case "end":
                 del self._open[session.id]
         return session
 
-    def bury_the_dead(self) -> bool:
+    def drop_dead(self) -> bool:
         dead = [session.id for session in self if session.has_died]
         for id in dead:
             del self._open[id]

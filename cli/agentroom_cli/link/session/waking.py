@@ -11,7 +11,7 @@ from subprocess import DEVNULL
 from agentroom_cli.hosts.adapter import Adapter
 from agentroom_cli.hosts.events import Terminal
 from agentroom_cli.identity.membership import Wake
-from agentroom_cli.link.session.loop_limit import Rounds
+from agentroom_cli.link.session.loop_limit import LoopLimit
 from agentroom_cli.link.session.sessions import Session, Sessions
 
 log = logging.getLogger(__name__)
@@ -23,9 +23,9 @@ NUDGE = (
 )
 # A host that has only just started, or is on a busy machine, may not be listening yet.
 _TRIES = 10
-_RING_SECONDS = 2
+_NUDGE_SECONDS = 2
 _COMMAND_SECONDS = 20
-_GET_UP_SECONDS = 10
+_RESUME_SECONDS = 10
 
 
 @dataclass
@@ -33,24 +33,26 @@ class _Wake:
     """One that is under way. Messages that come meanwhile ride along with it."""
 
     nudged: asyncio.Event = field(default_factory=asyncio.Event)
-    got_up: asyncio.Event = field(default_factory=asyncio.Event)
+    resumed: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class Waker:
-    def __init__(self, host: Adapter, sessions: Sessions, rounds: Rounds, bell: Path, setting: Wake) -> None:
-        self.bell = bell
+    def __init__(
+        self, host: Adapter, sessions: Sessions, loop_limit: LoopLimit, wake_file: Path, setting: Wake
+    ) -> None:
+        self.wake_file = wake_file
         self._host = host
         self._sessions = sessions
-        self._rounds = rounds
+        self._loop_limit = loop_limit
         self._setting = setting
         self._due = asyncio.Event()
         self._under_way: dict[str, _Wake] = {}
-        bell.touch()
+        wake_file.touch()
 
     def consider(self) -> None:
         self._due.set()
 
-    def answer_bell(self, session: Session) -> str:
+    def answer_wake_check(self, session: Session) -> str:
         """The nudge, or nothing: every session hears the bell, whichever it was rung for."""
         wake = self._under_way.get(session.id)
         if wake is None or wake.nudged.is_set():
@@ -58,14 +60,14 @@ class Waker:
         wake.nudged.set()
         if session.owed:
             return NUDGE
-        wake.got_up.set()
+        wake.resumed.set()
         return ""
 
-    def got_up(self, session: Session) -> None:
+    def resumed(self, session: Session) -> None:
         """It has begun a turn, so it needs no nudge that it has not had yet."""
         if wake := self._under_way.get(session.id):
             wake.nudged.set()
-            wake.got_up.set()
+            wake.resumed.set()
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as wakes:
@@ -74,7 +76,7 @@ class Waker:
                 await _is_set_within(self._due, 0.5 if any(map(self._has_news, self._sessions)) else None)
                 self._due.clear()
                 for session in filter(self._has_news, self._sessions):
-                    if (terminal := self._idle_terminal(session)) and self._rounds.spend():
+                    if (terminal := self._idle_terminal(session)) and self._loop_limit.spend():
                         session.woken_for = set(session.owed)
                         wake = self._under_way[session.id] = _Wake()
                         wakes.create_task(self._wake(terminal, wake))
@@ -95,7 +97,7 @@ class Waker:
         try:
             for _ in range(_TRIES):
                 if await self._nudge(terminal, wake):
-                    await _is_set_within(wake.got_up, _GET_UP_SECONDS)
+                    await _is_set_within(wake.resumed, _RESUME_SECONDS)
                     return
             log.warning("Session %s did not take its nudge.", terminal.session)
         except OSError as error:
@@ -110,8 +112,8 @@ class Waker:
             if await _succeeds(command, terminal.environment):
                 wake.nudged.set()
         else:
-            self.bell.write_text(str(time.time()))
-        return await _is_set_within(wake.nudged, _RING_SECONDS)
+            self.wake_file.write_text(str(time.time()))
+        return await _is_set_within(wake.nudged, _NUDGE_SECONDS)
 
 
 async def _is_set_within(event: asyncio.Event, seconds: float | None) -> bool:

@@ -1,6 +1,6 @@
 import pytest
 
-from agentroom_cli.link.session.redaction import tell_command
+from agentroom_cli.link.session.redaction import describe_command
 
 
 @pytest.mark.parametrize(
@@ -34,4 +34,4 @@ from agentroom_cli.link.session.redaction import tell_command
     ],
 )
 def test_the_room_sees_what_a_command_is_but_not_what_it_carries(command, shown):
-    assert tell_command(command, "/home/sam/shop") == shown
+    assert describe_command(command, "/home/sam/shop") == shown
