@@ -137,10 +137,15 @@ def main(folder: str, link_folder: str) -> int:
                 pass
         return _relay(folder, link_folder, request)
     except (OSError, ValueError):
-        print(
-            '{"systemMessage": "agentroom is not checking edits: its link is down. Run `agentroom doctor`."}'
-        )
+        print(_link_down_warning(folder))
         return 0
+
+
+def _link_down_warning(folder: str) -> str:
+    """Each host's package has it ready in that host's format, since no adapter can be imported here."""
+    package = folder.rpartition("/")[2].replace("-", "_")
+    with open(f"{__file__.rpartition('/')[0]}/hosts/{package}/link_down.json") as warning:  # noqa: PTH123
+        return warning.read()
 
 
 def run() -> None:

@@ -54,7 +54,7 @@ def read_address(typed: str) -> str:
     except ValueError:
         host = ""
     if not re.fullmatch(r"[\w.:-]+", host) or parts.scheme not in ("", "http", "https"):
-        raise CommandError(f"{typed!r} is not a hub's address. Give one such as http://127.0.0.1:8787.")
+        raise CommandError(f"{typed!r} is not a hub's address.", "Give one such as http://127.0.0.1:8787.")
     # A public name is taken to have a certificate. A bare number or a local name hardly can.
     public = "." in host and not host.endswith((".local", ".localhost")) and not host[-1].isdigit()
     scheme = parts.scheme or ("https" if port == 443 or (public and port != 80) else "http")
@@ -106,15 +106,15 @@ def post(
         with error:
             raise _failure(hub, error) from None
     except msgspec.DecodeError:
-        raise HubAway(f"What answers at {hub} is not an agentroom hub. Check the address.") from None
+        raise HubAway(f"What answers at {hub} is not an agentroom hub.", "Check the address.") from None
     except (OSError, HTTPException) as error:
         reason = error.reason if isinstance(error, URLError) else error
         cure = "Check the address, and that the hub is running."
         if isinstance(reason, ssl.SSLError):
             cure = "Check its certificate. If it has none, start the address with http://."
-        raise HubAway(f"The hub at {hub} does not answer ({reason}). {cure}") from None
+        raise HubAway(f"The hub at {hub} does not answer ({reason}).", cure) from None
     except ValueError as error:
-        raise CommandError(f"That cannot be sent to {hub} ({error}). Check what you typed.") from None
+        raise CommandError(f"That cannot be sent to {hub} ({error}).", "Check what you typed.") from None
 
 
 def _open(opener: OpenerDirector, request: Request, seconds: float) -> HTTPResponse:
@@ -138,16 +138,16 @@ def socket(hub: str, secret: str, query: str = "") -> "ClientConnection":
 
 def _failure(hub: str, error: HTTPError) -> Exception:
     if moved := error.headers.get("Location"):
-        return HubAway(f"{hub} redirects to {moved}. If your hub has moved there, give that address.")
+        return HubAway(f"{hub} redirects to {moved}.", "If your hub has moved there, give that address.")
     try:
         refusal = msgspec.json.decode(error.read(), type=ErrorBody).error
     except (msgspec.DecodeError, ValueError, OSError, HTTPException):
         return HubAway(
-            f"{hub} answered {error.code} {error.reason}, not as an agentroom hub does. "
-            "Check the address, and that the hub is running."
+            f"{hub} answered {error.code} {error.reason}, not as an agentroom hub does.",
+            "Check the address, and that the hub is running.",
         )
     if refusal.message.rstrip(".") == HTTPStatus.NOT_FOUND.phrase:
-        return HubAway(f"A hub answers there, but has nothing at {error.url}. Check the address's path.")
+        return HubAway(f"A hub answers there, but has nothing at {error.url}.", "Check the address's path.")
     return Refusal(refusal.code, refusal.message)
 
 

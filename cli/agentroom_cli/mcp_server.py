@@ -14,6 +14,7 @@ from msgspec import Raw, Struct, field
 
 from agentroom_cli.consult import tool as consult
 from agentroom_cli.errors import CommandError
+from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.link.ipc.calls import GetStatus, LinkStatus, ToolResult, UseTool
 from agentroom_cli.link.ipc.client import ask_link_async
@@ -108,8 +109,7 @@ class _Server:
 
     async def _call_tool(self, id: Id, params: _Params) -> None:
         # The id that the call's hook was given, which tells the link which session is calling.
-        meta = params.meta or {}
-        call = str(meta.get("claudecode/toolUseId") or meta.get("callId") or "")
+        call = str((params.meta or {}).get(HOSTS[self._membership.config.host].call_id_key) or "")
         arguments = Raw(b"{}") if bytes(params.arguments) == b"null" else params.arguments
         try:
             result = await (

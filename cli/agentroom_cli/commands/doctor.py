@@ -7,7 +7,6 @@ from agentroom_cli.errors import CommandError
 from agentroom_cli.git.clone import Clone
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.identity.select import only_agent
-from agentroom_cli.install.target import Target
 from agentroom_cli.terminal.output import AsJson, show
 
 _MARKS = {"ok": "✓", "note": "!", "failed": "✗"}
@@ -22,7 +21,7 @@ def doctor(*, name: str | None = None, json: AsJson = False) -> None:
     agents = Membership.all_in(clone.root)
     if name is not None or not agents:
         agents = [only_agent(agents, name)]
-    reports = [(agent.config, run_checks(Target(clone, agent.config.host), agent)) for agent in agents]
+    reports = [(agent.config, run_checks(clone, agent)) for agent in agents]
     failures = sum(result.status == "failed" for _, results in reports for result in results)
     data = [{"name": config.name, "host": config.host, "checks": results} for config, results in reports]
     text = "\n\n".join(

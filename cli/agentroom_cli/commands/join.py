@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from agentroom_cli import hub_api, project_card
 from agentroom_cli.errors import CommandError
 from agentroom_cli.git.clone import Clone
+from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.identity import seats, sign_in
 from agentroom_cli.identity.membership import FOLDER, AgentConfig, Membership, Wake
 from agentroom_cli.identity.select import same_name
@@ -71,7 +72,7 @@ def join(
         remote_approvals: Also show the agent's permission prompts to you, and only you, on the room's page.
         approval_seconds: The longest that a prompt waits for an answer from the page.
     """
-    target = Target(Clone.around(Path()), agent)
+    target = Target(Clone.around(Path()), HOSTS[agent])
     installer.follow_move(target.clone)
     earlier = _earlier_config(target)
     name = fields.name(name, "--name")
@@ -210,7 +211,7 @@ def _code(typed: str | None, option: str) -> str:
 
 def _earlier_config(target: Target) -> AgentConfig | None:
     try:
-        return Membership.read(target.clone.root / FOLDER / target.host).config
+        return Membership.read(target.clone.root / FOLDER / target.host.name).config
     except CommandError:
         # Missing or damaged. Joining is the cure for both.
         return None

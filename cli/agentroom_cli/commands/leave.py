@@ -29,7 +29,7 @@ def leave(*, name: str | None = None, json: AsJson = False) -> None:
     clone = Clone.around(Path())
     installer.follow_move(clone)
     membership = only_agent(_agents(clone), name)
-    target = Target(clone, membership.config.host)
+    target = Target(clone, HOSTS[membership.config.host])
     installer.dry_run_uninstall(target)
 
     told, news = _notify_hub(membership.config)
@@ -55,7 +55,7 @@ def _agents(clone: Clone) -> list[Membership]:
         try:
             agents.append(Membership.read(clone.root / FOLDER / host))
         except CommandError:
-            if installer.is_installed(Target(clone, host)):
+            if installer.is_installed(Target(clone, HOSTS[host])):
                 blank = AgentConfig(hub="", room="", name=host, person="", host=host, token="")
                 agents.append(Membership(clone.root, blank))
     return agents

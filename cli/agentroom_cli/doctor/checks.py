@@ -11,10 +11,11 @@ from msgspec import Struct
 from websockets.exceptions import WebSocketException
 
 from agentroom_cli import hook, hub_api
-from agentroom_cli.errors import CommandError
+from agentroom_cli.errors import CommandError, NeedsJoin
+from agentroom_cli.git.clone import Clone
 from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.identity.membership import Membership
-from agentroom_cli.install import commit_hook, consent, ledger, rpc
+from agentroom_cli.install import commit_hook, ledger, rpc
 from agentroom_cli.install.launchers import hook_launcher, joined_at, mcp_launcher
 from agentroom_cli.install.ledger import FileEdit
 from agentroom_cli.install.target import Target
@@ -26,8 +27,6 @@ from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.frames import Hello
 
 _SECONDS = 10
-_JOIN = "Run `agentroom join` again."
-_PROGRAMS = {"claude-code": "claude", "codex": "codex"}
 
 
 class CheckResult(Struct):
@@ -41,19 +40,12 @@ class _Tools(Struct):
     tools: list[object]
 
 
-def run_checks(target: Target, membership: Membership) -> list[CheckResult]:
-    if (earlier := joined_at(target)) not in (None, target.clone.root):
-        # All else would fail for this one reason.
-        return [
-            CheckResult(
-                "clone",
-                "failed",
-                f"it joined at {earlier}, and has been moved or copied",
-                _rejoin(membership),
-            )
-        ]
-    agent = _Checks(target, membership)
-    results = [CheckResult("clone", "ok", str(target.clone.root))]
+def run_checks(clone: Clone, membership: Membership) -> list[CheckResult]:
+    agent = _Checks(clone, membership)
+    # Every other check would fail for this one reason.
+    if moved := agent.moved():
+        return [moved]
+    results = [CheckResult("clone", "ok", str(clone.root))]
     checks = {
         "hub": agent.hub,
         "link": agent.link,
@@ -68,15 +60,13 @@ def run_checks(target: Target, membership: Membership) -> list[CheckResult]:
     for name, check in checks.items():
         try:
             results += check()
-        except (CommandError, OSError) as error:
-            # Our errors are a sentence on what is wrong, and then the cure.
-            found, _, cure = str(error).partition(". ")
-            results.append(CheckResult(name, "failed", found, cure or "Put that right."))
+        except CommandError as error:
+            results.append(agent.failure(name, error))
+        except OSError as error:
+            results.append(CheckResult(name, "failed", str(error), "Put that right."))
     if not link_was_running:
         stop_link(membership)
-    return [
-        msgspec.structs.replace(each, cure=each.cure.replace(_JOIN, _rejoin(membership))) for each in results
-    ]
+    return results
 
 
 def _link_is_running(membership: Membership) -> bool:
@@ -85,21 +75,28 @@ def _link_is_running(membership: Membership) -> bool:
     return False
 
 
-def _rejoin(membership: Membership) -> str:
-    return (
-        f"Run `agentroom join --name {shlex.quote(membership.config.name)} --agent {membership.config.host}`."
-    )
-
-
 class _Checks:
-    def __init__(self, target: Target, membership: Membership) -> None:
-        self._target, self._membership, self._config = target, membership, membership.config
-        self._adapter = HOSTS[target.host]
+    def __init__(self, clone: Clone, membership: Membership) -> None:
+        self._membership, self._config = membership, membership.config
+        self._host = HOSTS[membership.config.host]
+        self._target = Target(clone, self._host)
         self._admitted = False
         self._link: LinkStatus | None = None
-        # A linked tree's own files have a line of their own.
-        self._trees = target.clone.linked_trees()
-        self._steps = self._adapter.steps(target)
+        # The files of linked worktrees have a check of their own.
+        self._trees = clone.linked_trees()
+        self._steps = self._host.steps(self._target)
+
+    def failure(self, check: str, error: CommandError) -> CheckResult:
+        if isinstance(error, NeedsJoin):
+            command = f"agentroom join --name {shlex.quote(self._config.name)} --agent {self._host.name}"
+            error = NeedsJoin(error.problem, error.first, command)
+        return CheckResult(check, "failed", error.problem.removesuffix("."), error.cure or "Put that right.")
+
+    def moved(self) -> CheckResult | None:
+        earlier = joined_at(self._target.launcher("mcp"))
+        if earlier in (None, self._target.clone.root):
+            return None
+        return self.failure("clone", NeedsJoin(f"it joined at {earlier}, and has been moved or copied"))
 
     def hub(self) -> Iterator[CheckResult]:
         config = self._config
@@ -112,7 +109,7 @@ class _Checks:
                 yield CheckResult("hub", "failed", refusal.message.rstrip("."), "See the hub's log.")
                 return
             yield CheckResult("hub", "ok", f"{config.hub} answers")
-            yield CheckResult("token", "failed", f"{config.name} was removed, or has joined elsewhere", _JOIN)
+            yield self.failure("token", NeedsJoin(f"{config.name} was removed, or has joined elsewhere"))
             return
         self._admitted = True
         yield CheckResult("hub", "ok", f"{config.hub} answers")
@@ -135,7 +132,7 @@ class _Checks:
         yield self._lack("protocol text", edits) or CheckResult("protocol text", "ok", self._files(edits))
 
     def hooks(self) -> Iterator[CheckResult]:
-        if not self._adapter.kinds:
+        if not self._host.has_hooks:
             return
         others = [step.what for step in self._steps if step.what not in ("Protocol", "Tools")]
         edits = self._edits(*others)
@@ -143,14 +140,12 @@ class _Checks:
             yield lack
             return
         yield CheckResult("hooks", "ok", f"installed in {self._files(edits)}")
-        objections = [CheckResult("trust", "failed", *each) for each in consent.objections(self._target)]
-        yield from objections or [CheckResult("trust", "ok", "the host's settings let the hooks run")]
+        problems = [self.failure("trust", each) for each in self._host.trust_problems(self._target)]
+        yield from problems or [CheckResult("trust", "ok", "the host's settings let the hooks run")]
         if self._link and self._link.last_hook:
             yield CheckResult("last hook", "ok", f"{self._link.last_hook.astimezone():%Y-%m-%d %H:%M:%S}")
         elif self._link:
-            cure = (
-                f"Start `{_PROGRAMS[self._target.host]}` in this clone, or restart it, and give it a prompt."
-            )
+            cure = f"Start `{self._host.program}` in this clone, or restart it, and give it a prompt."
             yield CheckResult("last hook", "note", "none has run yet", cure)
 
     def tools(self) -> Iterator[CheckResult]:
@@ -179,7 +174,7 @@ class _Checks:
             yield CheckResult("commit check", "ok", "git runs it")
         else:
             found = "git does not run it as it was installed; a hook or `core.hooksPath` may have changed"
-            yield CheckResult("commit check", "failed", found, _JOIN)
+            yield self.failure("commit check", NeedsJoin(found))
 
     def worktrees(self) -> Iterator[CheckResult]:
         lacking = [
@@ -189,24 +184,22 @@ class _Checks:
             if self._in_linked_tree(each) and not ledger.holds(each)
         ]
         if lacking:
-            yield CheckResult(
-                "worktrees", "failed", f"no hooks or tools without {self._files(lacking)}", _JOIN
-            )
+            yield self.failure("worktrees", NeedsJoin(f"no hooks or tools without {self._files(lacking)}"))
         elif self._trees:
             yield CheckResult("worktrees", "ok", f"{len(self._trees)} linked, and covered")
 
     def versions(self) -> Iterator[CheckResult]:
-        link, hello, program = self._link, self._hello(), _PROGRAMS.get(self._target.host)
+        link, hello, program = self._link, self._hello(), self._host.program
         host = program and _version_of(program)
         known = {"client": VERSION, "link": link and link.version, "hub": hello and hello.version}
-        found = ", ".join(f"{each} {version or 'unknown'}" for each, version in known.items())
+        found = ", ".join(f"{part} {version or 'unknown'}" for part, version in known.items())
         found += f", protocol {PROTOCOL}" + (f", {host}" if host else "")
         if hello and hello.protocol < PROTOCOL:
             yield CheckResult(
                 "versions", "failed", f"{found}; the hub has protocol {hello.protocol}", "Upgrade the hub."
             )
         elif link and link.version != VERSION:
-            yield CheckResult("versions", "failed", found, _JOIN)
+            yield self.failure("versions", NeedsJoin(found))
         elif program and not host:
             yield CheckResult("versions", "note", found, f"No `{program}` on your PATH gives its version.")
         else:
@@ -231,7 +224,7 @@ class _Checks:
     def _lack(self, check: str, edits: list[FileEdit]) -> CheckResult | None:
         lacking = [each for each in edits if not ledger.holds(each)]
         return (
-            CheckResult(check, "failed", f"missing or changed in {self._files(lacking)}", _JOIN)
+            self.failure(check, NeedsJoin(f"missing or changed in {self._files(lacking)}"))
             if lacking
             else None
         )

@@ -16,7 +16,7 @@ def git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
         command = ["git", "--literal-pathspecs", "-C", str(folder), *arguments]
         return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     except FileNotFoundError:
-        raise NotAClone("git is not installed. Install it, then run the command again.") from None
+        raise NotAClone("git is not installed.", "Install it, then run the command again.") from None
 
 
 def is_tracked(file: Path) -> bool:
@@ -48,8 +48,8 @@ class Clone:
         if found.returncode != 0:
             said = os.fsdecode(found.stderr).partition("\n")[0]
             raise NotAClone(
-                f"{folder.resolve()} is not in a git working tree ({said}). "
-                "Run this inside your clone of the project."
+                f"{folder.resolve()} is not in a git working tree ({said}).",
+                "Run this inside your clone of the project.",
             )
         top, own, shared = ((folder / os.fsdecode(line)).resolve() for line in found.stdout.splitlines())
         return cls(top if own == shared else _working_trees(top)[0], shared)

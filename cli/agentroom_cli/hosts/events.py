@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-_ROOM_TOOL = "mcp__agentroom__"
+# Installed hooks watch for this name.
 WAKE_FILE = "agentroom-bell"
 
 HookKind = Literal[
@@ -16,8 +16,8 @@ HookKind = Literal[
     "permission",  # The host is about to ask its user.
     "stop",  # The model wants to end its turn, and can be made to go on.
     "halt",  # The turn is over and cannot be continued: an error, Esc, or sitting at the prompt.
-    "wake_check",  # The link rang this session's bell, and the hook asks whether to wake it.
-    "moved",  # The session changed its folder, which makes the host forget the bell.
+    "wake_check",  # The wake file was written to, and the hook asks whether to wake this session.
+    "moved",  # The session changed its folder, which makes the host forget the wake file.
     "end",
 ]
 
@@ -29,7 +29,9 @@ class HookEvent(Struct, kw_only=True):
     transcript: str = ""
     subagent: str | None = None
     tool: str = ""
-    # Pairs a call's before with its after.
+    # Its name in the room, if it is one of the room's tools.
+    room_tool: str = ""
+    # The tool call's id, which is the same before the call and after it.
     call: str = ""
     # The files that an edit tool would change, absolute or relative to `cwd`.
     edits: list[str] = []
@@ -52,16 +54,12 @@ class HookEvent(Struct, kw_only=True):
         )
 
     @property
-    def uses_room(self) -> bool:
-        return self.tool.startswith(_ROOM_TOOL)
-
-    @property
     def waits(self) -> bool:
-        return self.tool == f"{_ROOM_TOOL}wait_for_messages"
+        return self.room_tool == "wait_for_messages"
 
     @property
     def reads_inbox(self) -> bool:
-        return self.waits or self.tool == f"{_ROOM_TOOL}read_inbox"
+        return self.waits or self.room_tool == "read_inbox"
 
 
 class Reply(Struct, kw_only=True):
@@ -71,7 +69,7 @@ class Reply(Struct, kw_only=True):
     context: str = ""
     # Refuses the tool call, for this reason.
     refusal: str = ""
-    # Answers a permission prompt with yes. It has no effect at any other moment.
+    # Answers a permission prompt with yes. It has no effect in any other hook.
     allows: bool = False
     # For the person at the terminal.
     warning: str = ""

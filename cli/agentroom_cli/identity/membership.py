@@ -8,9 +8,8 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from agentroom_cli.errors import CommandError
+from agentroom_cli.errors import NeedsJoin
 from agentroom_cli.files import write_atomically
-from agentroom_hub.protocol.records import Host
 
 FOLDER = ".agentroom"
 _FILE = "agent.json"
@@ -25,7 +24,7 @@ class AgentConfig(Struct, kw_only=True):
     room: str
     name: str
     person: str
-    host: Host
+    host: str
     token: str
     wake: Wake = "urgent"
     activity: bool = True
@@ -48,9 +47,7 @@ class Membership(Struct, frozen=True):
         try:
             config = msgspec.json.decode((folder / _FILE).read_text("utf-8-sig"), type=AgentConfig)
         except (OSError, ValueError, msgspec.DecodeError) as error:
-            raise CommandError(
-                f"{folder / _FILE} cannot be read ({error}). Run `agentroom join` again."
-            ) from None
+            raise NeedsJoin(f"{folder / _FILE} cannot be read ({error}).") from None
         return cls(folder.parent.parent, config)
 
     @classmethod

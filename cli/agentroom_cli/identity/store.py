@@ -27,7 +27,9 @@ class PrivateList(Generic[T]):
         except FileNotFoundError:
             return []
         except (ValueError, msgspec.DecodeError) as error:
-            raise CommandError(f"{self.file} cannot be read ({error}). Mend it, or move it away.") from None
+            raise CommandError(
+                f"{self.file} cannot be read ({error}).", "Mend it, or move it away."
+            ) from None
 
     def write(self, items: list[T]) -> None:
         write_atomically(self.file, msgspec.json.format(msgspec.json.encode(items)), mode=0o600)

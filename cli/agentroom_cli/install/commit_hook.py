@@ -38,11 +38,11 @@ hook="${theirs:-${0%/*}/../../hooks}/${0##*/}"
 
 
 def dry_run(clone: Clone) -> None:
-    ledger.dry_run(_owner(clone), _edits(clone))
+    ledger.dry_run(owner(clone), _edits(clone))
 
 
 def install(clone: Clone) -> None:
-    ledger.install(_owner(clone), _edits(clone))
+    ledger.install(owner(clone), _edits(clone))
     if _users_folder(clone) is None:
         PreCommitShim(clone).put_in()
     else:
@@ -50,7 +50,7 @@ def install(clone: Clone) -> None:
 
 
 def uninstall(clone: Clone) -> list[Path]:
-    return PreCommitShim(clone).take_out() + ledger.install(_owner(clone), [])
+    return PreCommitShim(clone).take_out() + ledger.install(owner(clone), [])
 
 
 def is_installed(clone: Clone) -> bool:
@@ -62,7 +62,7 @@ def is_installed(clone: Clone) -> bool:
     return bool(hook and os.access(hook, os.X_OK) and all(_folder_in(tree) == hook.parent for tree in trees))
 
 
-def _owner(clone: Clone) -> str:
+def owner(clone: Clone) -> str:
     return f"commit check in {clone.root}"
 
 

@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentroom_cli.git.clone import Clone, is_tracked
-from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.install import commit_hook, ledger
 from agentroom_cli.install.edits import Block
@@ -19,7 +18,7 @@ def dry_run(target: Target, membership: Membership) -> None:
     """Raises what `install` would, and changes nothing."""
     own, follow_up = _owners(target)
     ledger.dry_run(own, _edits(_steps(target, membership)))
-    ledger.dry_run(follow_up, _edits(HOSTS[target.host].likely_follow_up(target)))
+    ledger.dry_run(follow_up, _edits(target.host.likely_follow_up(target)))
     commit_hook.dry_run(target.clone)
 
 
@@ -28,7 +27,7 @@ def install(target: Target, membership: Membership) -> Outcome:
     steps = _steps(target, membership)
     ledger.install(own, _edits(steps))
     commit_hook.install(target.clone)
-    outcome = HOSTS[target.host].follow_up(target, membership)
+    outcome = target.host.follow_up(target, membership)
     # A host that could not be asked this time keeps what it was given last time.
     if outcome.steps:
         ledger.install(follow_up, _edits(outcome.steps))
@@ -37,7 +36,7 @@ def install(target: Target, membership: Membership) -> Outcome:
 
 def follow_move(clone: Clone) -> None:
     """Lets `join` and `leave` find what they installed before the clone was moved. A copy is left alone."""
-    for old in {joined_at(Target(clone, host)) for host in HOSTS}:
+    for old in set(map(joined_at, clone.git_folder.glob("agentroom/*-mcp"))):
         if old and not (old / ".git").exists():
             ledger.follow_move(old, clone.root)
 
@@ -54,7 +53,8 @@ def dry_run_uninstall(target: Target) -> None:
 def uninstall(target: Target) -> list[Path]:
     """Returns the files that changed."""
     changed = [file for owner in _owners(target) for file in ledger.install(owner, [])]
-    if not any(is_installed(Target(target.clone, host)) for host in HOSTS):
+    in_clone = {owner for owner in ledger.owners() if owner.endswith(f" in {target.clone.root}")}
+    if in_clone <= {commit_hook.owner(target.clone)}:
         changed += commit_hook.uninstall(target.clone)
     with suppress(OSError):
         target.launcher("mcp").parent.rmdir()
@@ -62,7 +62,10 @@ def uninstall(target: Target) -> list[Path]:
 
 
 def _owners(target: Target) -> tuple[str, str]:
-    return f"{target.host} in {target.clone.root}", f"{target.host} follow-up in {target.clone.root}"
+    return (
+        f"{target.host.name} in {target.clone.root}",
+        f"{target.host.name} follow-up in {target.clone.root}",
+    )
 
 
 def _edits(steps: list[Step]) -> list[FileEdit]:
@@ -70,12 +73,11 @@ def _edits(steps: list[Step]) -> list[FileEdit]:
 
 
 def _steps(target: Target, membership: Membership) -> list[Step]:
-    adapter = HOSTS[target.host]
-    launchers = [hook_launcher(target, membership)] if adapter.kinds else []
-    steps = [*adapter.steps(target), Step("Launchers", [*launchers, mcp_launcher(target)])]
+    launchers = [hook_launcher(target, membership)] if target.host.has_hooks else []
+    steps = [*target.host.steps(target), Step("Launchers", [*launchers, mcp_launcher(target)])]
     if patterns := sorted(set(_not_for_git(target, steps))):
         lines = "".join(f"{pattern}\n" for pattern in patterns)
-        block = Block(f"# agentroom {target.host}: begin", f"# agentroom {target.host}: end", lines)
+        block = Block(f"# agentroom {target.host.name}: begin", f"# agentroom {target.host.name}: end", lines)
         steps.append(Step("Kept out of git", [FileEdit(target.clone.git_folder / "info/exclude", block)]))
     return steps
 

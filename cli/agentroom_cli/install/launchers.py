@@ -37,7 +37,7 @@ def hook_launcher(target: Target, membership: Membership) -> FileEdit:
 
 def mcp_launcher(target: Target) -> FileEdit:
     command = shlex.join(
-        [*_RUN_MODULE, "agentroom_cli", "mcp", "--clone", str(target.clone.root), "--host", target.host]
+        [*_RUN_MODULE, "agentroom_cli", "mcp", "--clone", str(target.clone.root), "--host", target.host.name]
     )
     return FileEdit(target.launcher("mcp"), WholeFile(f"{HEADER}exec {command}\n"), 0o755)
 
@@ -50,9 +50,9 @@ def commit_launcher(clone: Clone) -> FileEdit:
     return FileEdit(clone.git_folder / "agentroom/pre-commit", WholeFile(text), 0o755)
 
 
-def joined_at(target: Target) -> Path | None:
-    """Where the clone was when its launchers were written."""
+def joined_at(launcher: Path) -> Path | None:
+    """Where the clone was when this MCP launcher was written."""
     with suppress(OSError, ValueError):
-        words = shlex.split(target.launcher("mcp").read_text("utf-8"), comments=True)
+        words = shlex.split(launcher.read_text("utf-8"), comments=True)
         return Path(words[words.index("--clone") + 1])
     return None

@@ -70,7 +70,7 @@ def holds(wanted: FileEdit) -> bool:
         text = _read(wanted.file.read_bytes() if wanted.file.exists() else None)
         return wanted.edit.put_in(text) == text
     except (ValueError, RecursionError) as error:
-        raise CommandError(f"{wanted.file} cannot be parsed: {error}. Mend it.") from None
+        raise CommandError(f"{wanted.file} cannot be parsed: {error}.", "Mend it.") from None
 
 
 def follow_move(old: Path, new: Path) -> None:
@@ -128,7 +128,7 @@ def _plan(known: Iterable[_Record], owner: str, edits: Iterable[FileEdit]) -> li
             changes.append(_change(file, records, owner, its_edits))
         except (ValueError, RecursionError) as error:
             raise CommandError(
-                f"{file} cannot be parsed: {error}. It is untouched. Mend it, then run the command again."
+                f"{file} cannot be parsed: {error}. It is untouched.", "Mend it, then run the command again."
             ) from None
     return changes
 
@@ -155,7 +155,9 @@ def _change(file: Path, records: Mapping[Path, _Record], owner: str, edits: list
     made = {folder for other in records.values() for folder in other.made_folders}
     folders = [str(folder) for folder in file.parents if str(folder) in made or not folder.exists()]
     if after != before and not os.access(next(filter(Path.exists, file.parents)), os.W_OK):
-        raise CommandError(f"{file} cannot be written. Check the permissions of its folder, and try again.")
+        raise CommandError(
+            f"{file} cannot be written.", "Check the permissions of its folder, and try again."
+        )
     now = _Record(
         file=str(file),
         original=original,

@@ -1,22 +1,23 @@
-"""Where an agent is being installed, and what a host's adapter says about it."""
+"""Where an agent is being installed, and what the installer needs to know of its host."""
 
+from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import NamedTuple
 
 from agentroom_cli.git.clone import Clone
+from agentroom_cli.identity.membership import Membership
 from agentroom_cli.install.ledger import FileEdit
-from agentroom_hub.protocol.records import Host
 
 SERVER = "agentroom"
 
 
 class Target(NamedTuple):
     clone: Clone
-    host: Host
+    host: "HostSetup"
 
     def launcher(self, kind: str) -> Path:
         """In the git folder, where a sandboxed model cannot write and a commit cannot plant a file."""
-        return self.clone.git_folder / "agentroom" / f"{self.host}-{kind}"
+        return self.clone.git_folder / "agentroom" / f"{self.host.name}-{kind}"
 
     def portable(self, kind: str, script: str) -> str:
         """`script`, with the launcher's path in $f, found in a way that is the same on every machine.
@@ -40,7 +41,7 @@ class Target(NamedTuple):
 
 
 class Step(NamedTuple):
-    """One line of what `join` prints, and the parts that make it true."""
+    """One line of what `join` prints, and the edits that make it true."""
 
     what: str
     edits: list[FileEdit]
@@ -53,3 +54,25 @@ class Outcome(NamedTuple):
 
     steps: list[Step]
     advice: list[str]
+
+
+class HostSetup(ABC):
+    # As in `join --agent`. The launchers and the agent's folder are named after it.
+    name: str
+    has_hooks = False
+
+    @abstractmethod
+    def steps(self, target: Target) -> list[Step]:
+        """What to install. It changes nothing itself."""
+
+    @abstractmethod
+    def follow_up(self, target: Target, membership: Membership) -> Outcome:
+        """What can be known only once the steps are installed, and what the user should do next."""
+
+    def likely_follow_up(self, target: Target) -> list[Step]:
+        """Replaces `follow_up` in a dry run, so that the files which it would change are checked too."""
+        return []
+
+    def worktree_edits(self, target: Target, tree: Path) -> list[FileEdit]:
+        """What a worktree that was added after the join needs, for the host to run our hooks there."""
+        return []

@@ -89,7 +89,7 @@ class Hooks:
 
     async def _before_tool(self, hook: HookEvent, session: Session) -> Answer:
         reader = None if hook.subagent else session
-        if hook.uses_room:
+        if hook.room_tool:
             self.trees.latest = self.trees.around(hook.cwd)
             self.sessions.note_room_call(hook.call, reader)
         verdict = await self.guard.judge(hook)
@@ -111,6 +111,6 @@ class Hooks:
 def _goes_before(call: HookEvent, message: Message) -> bool:
     if message.blocks:
         # The room's own tools put interrupts after their result.
-        return not call.uses_room
+        return not call.room_tool
     # A question is for the agent itself, and the inbox's own tools are about to show it.
     return message.is_prompt and not call.subagent and not call.reads_inbox

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from agentroom_cli.hook import _link_down_warning
 from agentroom_cli.hosts.events import HookOutput, Reply
 from agentroom_cli.hosts.registry import HOSTS
 
@@ -168,3 +169,10 @@ def test_without_a_nudge_the_turn_ends(host):
 def test_a_wake_is_the_nudge_alone_on_stderr():
     output = HOSTS["claude-code"].write(read("claude-code", "FileChanged"), EVERYTHING)
     assert output == HookOutput(stderr=b"read your inbox", status=2)
+
+
+@pytest.mark.parametrize("host", [host.name for host in HOSTS.values() if host.has_hooks])
+def test_the_hooks_ready_made_warning_is_in_its_hosts_format(host):
+    ready_made = json.loads(_link_down_warning(f"/shop/.agentroom/{host}"))
+    warning = "agentroom is not checking edits: its link is down. Run `agentroom doctor`."
+    assert ready_made == answer(host, "PreToolUse.Bash", Reply(warning=warning))

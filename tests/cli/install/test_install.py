@@ -11,6 +11,7 @@ import pytest
 
 from agentroom_cli.errors import CommandError
 from agentroom_cli.git.clone import Clone
+from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.identity.membership import AgentConfig, Membership
 from agentroom_cli.install import installer
 from agentroom_cli.install.target import Target
@@ -38,7 +39,7 @@ def clone(machine, origin):
 
 
 def install(folder, host):
-    target = Target(Clone.around(folder), host)
+    target = Target(Clone.around(folder), HOSTS[host])
     config = AgentConfig(hub="http://hub", room="r", name=host, person="Sam", host=host, token="secret-token")
     membership = Membership(target.clone.root, config)
     installer.dry_run(target, membership)
@@ -47,7 +48,7 @@ def install(folder, host):
 
 
 def uninstall(folder, host):
-    installer.uninstall(Target(Clone.around(folder), host))
+    installer.uninstall(Target(Clone.around(folder), HOSTS[host]))
 
 
 def write(clone, files):

@@ -1,4 +1,4 @@
-"""Any other MCP client. It has the room's tools and no hooks."""
+"""What `join` installs for a client that it does not know, and how to connect that client."""
 
 import shlex
 
@@ -9,6 +9,8 @@ from agentroom_cli.install.target import SERVER, Outcome, Step, Target
 
 
 class Other(Adapter):
+    name = "other"
+
     def steps(self, target: Target) -> list[Step]:
         return [protocol_step(target.clone.root / "AGENTS.md")]
 

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agentroom_cli.git.trees import TreePath, Trees, by_tree, real
+from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.identity.membership import FOLDER
 from agentroom_cli.shell import Write
 from agentroom_hub.protocol.patterns import fold
 
-_OURS = (FOLDER, ".git/agentroom", ".claude/settings.local.json", ".codex/hooks.json", ".codex/config.toml")
+_OURS = (FOLDER, ".git/agentroom", *(file for host in HOSTS.values() for file in host.settings_files))
 
 
 class WriteTargets(NamedTuple):

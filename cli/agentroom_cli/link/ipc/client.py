@@ -58,7 +58,7 @@ async def ask_link_async(membership: Membership, call: LinkCall, answer: type[T]
 
 def _reach(membership: Membership) -> socket.socket:
     if not membership.file.exists():
-        raise CommandError("This clone has left its room. Run `agentroom join` to come back.")
+        raise CommandError("This clone has left its room.", "Run `agentroom join` to come back.")
     link = socket.socket(fileno=hook.reach(str(membership.folder), str(membership.link_folder)).detach())
     link.settimeout(hook.SILENCE_SECONDS)
     return link
@@ -70,7 +70,7 @@ def _naming_the_log(membership: Membership) -> Iterator[None]:
         yield
     except OSError as error:
         raise CommandError(
-            f"The link did not answer ({error!r}). Its log is {membership.link_folder / 'log'}."
+            f"The link did not answer ({error!r}).", f"Its log is {membership.link_folder / 'log'}."
         ) from None
 
 

@@ -41,7 +41,7 @@ class ActivityReporter:
 
     def note(self, *, alive: bool, call: HookEvent | None = None) -> None:
         # The room's own tools show in the feed by what they do.
-        if call and self._shows_calls and not call.uses_room:
+        if call and self._shows_calls and not call.room_tool:
             self._calls.append(call)
         self._alive |= alive
         self._due.set()

@@ -1,0 +1,128 @@
+"""The format of hook input and output that Claude Code defined and Codex adopted."""
+
+import json
+from collections.abc import Mapping
+
+import msgspec
+from msgspec import Raw, Struct
+
+from agentroom_cli.hosts.adapter import Adapter
+from agentroom_cli.hosts.events import HookEvent, HookKind, HookOutput, Reply
+from agentroom_cli.install.target import SERVER
+
+_ROOM_TOOL = f"mcp__{SERVER}__"
+
+# The events whose answer can add to the model's context.
+CONTEXT_EVENTS: dict[HookKind, str] = {
+    "start": "SessionStart",
+    "subagent_start": "SubagentStart",
+    "prompt": "UserPromptSubmit",
+    "before_tool": "PreToolUse",
+    "after_tool": "PostToolUse",
+}
+
+
+class Payload(Struct):
+    """The fields that we use. File contents and command output are skipped, never built."""
+
+    hook_event_name: str
+    session_id: str
+    cwd: str
+    transcript_path: str | None = None
+    agent_id: str | None = None
+    tool_name: str = ""
+    tool_use_id: str = ""
+    tool_input: Raw = Raw(b"{}")
+    prompt: str = ""
+    notification_type: str = ""
+
+
+class ToolInput(Struct):
+    file_path: str | None = None
+    notebook_path: str | None = None
+    command: str | None = None
+
+
+class ClaudeFormatAdapter(Adapter):
+    has_hooks = True
+    # The host's events that we use, by their names in a payload.
+    kinds: Mapping[str, HookKind]
+
+    def read(self, data: bytes) -> HookEvent | None:
+        try:
+            payload = _decode(data)
+        except (msgspec.DecodeError, ValueError, RecursionError):
+            return None
+        if payload.hook_event_name not in self.kinds:
+            return None
+        name = payload.tool_name
+        hook = HookEvent(
+            kind=self.kinds[payload.hook_event_name],
+            session=payload.session_id,
+            cwd=payload.cwd,
+            transcript=payload.transcript_path or "",
+            subagent=payload.agent_id,
+            tool=name,
+            room_tool=name.removeprefix(_ROOM_TOOL) if name.startswith(_ROOM_TOOL) else "",
+            call=payload.tool_use_id,
+            prompt=payload.prompt,
+        )
+        tool = _tool_input(payload)
+        if hook.kind == "permission":
+            hook.asks = _spelled_out(payload, tool)
+        return self.complete(hook, payload, tool)
+
+    def complete(self, hook: HookEvent, payload: Payload, tool: ToolInput) -> HookEvent | None:
+        """Adds what each host writes in its own way."""
+        return hook
+
+
+def _decode(data: bytes) -> Payload:
+    try:
+        return msgspec.json.decode(data, type=Payload)
+    except msgspec.DecodeError:
+        # JavaScript can cut an emoji in two. msgspec refuses the half, and the edit would go unchecked.
+        mended = json.dumps(json.loads(data), ensure_ascii=False).encode(errors="replace")
+        return msgspec.json.decode(mended, type=Payload)
+
+
+def _tool_input(payload: Payload) -> ToolInput:
+    # The arguments of an MCP tool are its server's to name, so they mean nothing to us.
+    if payload.tool_name.startswith("mcp__"):
+        return ToolInput()
+    try:
+        return msgspec.json.decode(payload.tool_input, type=ToolInput)
+    except (msgspec.DecodeError, ValueError):
+        return ToolInput()
+
+
+def _spelled_out(payload: Payload, tool: ToolInput) -> str:
+    if payload.tool_name in ("Bash", "apply_patch") and tool.command:
+        return tool.command
+    return msgspec.json.format(bytes(payload.tool_input)).decode(errors="replace")
+
+
+def permission_output(reply: Reply) -> HookOutput:
+    if not (reply.allows or reply.refusal):
+        return HookOutput()
+    decision = {"behavior": "allow"} if reply.allows else {"behavior": "deny", "message": reply.refusal}
+    specific = {"hookEventName": "PermissionRequest", "decision": decision}
+    return HookOutput(stdout=msgspec.json.encode({"hookSpecificOutput": specific}))
+
+
+def hook_output(
+    payload: str, *, context: str = "", refusal: str = "", wake_file: str = "", **outer: str
+) -> HookOutput:
+    """Leaves out what is empty: Codex discards an answer for one empty reason or one key too many.
+
+    There is no way to say "allow" here, since that would skip the user's own permission prompt.
+    """
+    specific: dict[str, object] = {"additionalContext": context} if context else {}
+    if wake_file:
+        specific["watchPaths"] = [wake_file]
+    if refusal:
+        specific |= {"permissionDecision": "deny", "permissionDecisionReason": refusal}
+    answer: dict[str, object] = {key: value for key, value in outer.items() if value}
+    if specific:
+        answer["hookSpecificOutput"] = {"hookEventName": payload, **specific}
+    return HookOutput(stdout=msgspec.json.encode(answer) if answer else b"")

@@ -1,0 +1,74 @@
+"""What `join` puts into Codex's settings. Teams commit `.codex/`, so nothing there is about this machine."""
+
+import shlex
+from pathlib import Path
+
+from agentroom_cli.hosts.codex.hook_hashes import hook_hashes
+from agentroom_cli.hosts.codex.trust import user_settings
+from agentroom_cli.install.edits import JsonItem, TomlTable
+from agentroom_cli.install.instructions import protocol_step
+from agentroom_cli.install.ledger import FileEdit
+from agentroom_cli.install.target import SERVER, Outcome, Step, Target
+
+HOOKS_FILE = ".codex/hooks.json"
+CONFIG_FILE = ".codex/config.toml"
+# Codex trusts a hook by a hash of its definition. A change here switches it off for everyone who has joined.
+_HOOKS: dict[str, dict[str, object]] = {
+    "SessionStart": {"timeout": 10},
+    "SubagentStart": {"timeout": 10},
+    "UserPromptSubmit": {"timeout": 10},
+    "PreToolUse": {"timeout": 10},
+    "PermissionRequest": {"timeout": 900},
+    "PostToolUse": {"async": True},
+    "Stop": {"timeout": 10},
+    "Interrupt": {"timeout": 3},
+    "SessionEnd": {"timeout": 3},
+}
+# Codex gives a server hardly any of its environment, and a panel needs the user's logins.
+_FOR_ADVISORS = """
+    CODEX_HOME CODEX_API_KEY OPENAI_API_KEY OPENAI_BASE_URL CLAUDE_CONFIG_DIR CLAUDE_CODE_OAUTH_TOKEN
+    ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_BASE_URL ADVISOR_API_KEY HTTPS_PROXY NO_PROXY
+"""
+
+
+def steps(target: Target) -> list[Step]:
+    root = target.clone.root
+    handler = {"type": "command", "command": _hook_command(target)}
+    hooks = [
+        FileEdit(root / HOOKS_FILE, JsonItem(["hooks", event], {"hooks": [handler | settings]}))
+        for event, settings in _HOOKS.items()
+    ]
+    servers = [server(target, tree) for tree in (root, *target.clone.linked_trees())]
+    return [protocol_step(root / "AGENTS.md"), Step("Hooks", hooks), Step("Tools", servers)]
+
+
+def server(target: Target, tree: Path) -> FileEdit:
+    """Every worktree needs it: without a `.codex/` of its own, Codex runs neither servers nor hooks there."""
+    # Not `required`: a teammate who has not joined could then not start Codex at all.
+    table = {
+        "command": "sh",
+        "args": ["-c", target.portable("mcp", 'exec sh "$f"')],
+        "default_tools_approval_mode": "approve",
+        "omit_tools_from": ["deferred"],
+        "env_vars": _FOR_ADVISORS.split(),
+    }
+    return FileEdit(tree / CONFIG_FILE, TomlTable(["mcp_servers", SERVER], table))
+
+
+def trust_hooks(target: Target) -> Outcome:
+    start = "Start `codex` in this clone, or restart it. Its hooks run only if you trust the project."
+    hashes = hook_hashes(target.clone.root, _hook_command(target))
+    if len(hashes) < len(_HOOKS):
+        ask = "Codex will ask once whether to trust the new hooks. Until then `codex exec` skips them."
+        return Outcome([], [start, ask])
+    return Outcome([trust_step(hashes)], [start])
+
+
+def trust_step(hashes: dict[str, str]) -> Step:
+    tables = (TomlTable(["hooks", "state", key], {"trusted_hash": hash}) for key, hash in hashes.items())
+    edits = [FileEdit(user_settings(), table, 0o600) for table in tables]
+    return Step("Trust for these hooks and no others", edits)
+
+
+def _hook_command(target: Target) -> str:
+    return f"sh -c {shlex.quote(target.portable_hook)}"
