@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-MASK = "•••"
+from agentroom_cli.secret_shapes import MASK, TOKEN_PREFIXES, WEBHOOK_PREFIXES, WHOLE_TOKENS
 
 _anycase = partial(re.compile, flags=re.IGNORECASE)
 
@@ -17,13 +17,8 @@ _KEY_BLOCK = re.compile(
     r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----)"
     r"((?:[^-]++|-(?!----))++(?=-----END)|[\w+/=\s\\:,]++)"
 )
-_TOKENS = re.compile(
-    r"\b(?:ar_[a-z]+_|sk-|[srp]k_(?:live|test)_|whsec_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|npm_|hf_|pypi-"
-    r"|SG\.|eyJ)"
-    r"(?=[\w.-]{0,200}[\dA-Z])[\w.-]{16,}|\b(?:AKIA|ASIA)[A-Z\d]{16}\b|\bAIza[\w-]{30,}"
-    # A key block in base64, as Kubernetes keeps them.
-    r"|\bLS0tLS1CRUdJTi[\w+/=]+"
-)
+# A name in code can start as a token does, so the rest must have a digit or a capital.
+_TOKENS = re.compile(rf"\b(?:{TOKEN_PREFIXES})(?=[\w.-]{{0,200}}[\dA-Z])[\w.-]{{16,}}|\b(?:{WHOLE_TOKENS})")
 _QUOTED_RUN = re.compile(r"""(?<=["'`])[A-Za-z\d+/_-]{32,}={0,2}(?=["'`])""")
 _BARE_RUN = re.compile(r"(?<=[=:])( ?)([A-Za-z\d+/_-]{32,}+={0,2})(?=\s|$)")
 
@@ -53,7 +48,7 @@ _ANYWHERE = [
     re.compile(r"://[^/\s:@]{0,200}:(?P<value>[^/\s]{1,200})(?=@)"),
     re.compile(r"://(?P<value>[A-Za-z\d]{20,200})(?=@)"),
     re.compile(r"(?:Bearer|Basic) (?=[\w.~+/=-]{0,200}[\d=])(?P<value>[\w.~+/=-]{12,})"),
-    re.compile(r"(?:hooks\.slack\.com/services/|discord\.com/api/webhooks/)(?P<value>[\w/-]+)"),
+    re.compile(rf"(?:{WEBHOOK_PREFIXES})(?P<value>[\w/-]+)"),
     re.compile(rf"""curl .{{0,200}}?(?:-u|--user) ["']?[^\s:]{{1,200}}:{_WORD}"""),
     _anycase(f"(?:{'|'.join(_BEFORE_A_STRING)}){_STRING}"),
     _anycase(rf"{_NAME}>(?P<value>[^<>\n]{{1,4000}}+)(?=</)"),

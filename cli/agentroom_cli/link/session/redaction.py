@@ -2,11 +2,11 @@
 
 import re
 
+from agentroom_cli.secret_shapes import MASK, TOKEN_PREFIXES, WEBHOOK_PREFIXES, WHOLE_TOKENS
 from agentroom_hub.protocol import limits
 from agentroom_hub.protocol.quoting import defuse, shorten
 
 HIDDEN = "…"
-MASK = "•••"
 
 # Enough to fill a line even when much is hidden, and a bound on the work.
 _READ_CHARACTERS = 2000
@@ -30,8 +30,8 @@ _SECRETS = [
         r"(://)[^/\s@]+(?=@)",
         rf"(\s-u\s*)(?=\S+:){_VALUE}",
         rf"(\b(?:mysql\w*|sshpass|login|redis-cli)\b[^;|&]*?\s-[pa]\s*){_VALUE}",
-        r"(\b)(?:ar_[a-z]+_|sk[-_]|[rp]k_live_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|npm_|hf_|AKIA|AIza|eyJ)"
-        r"[\w.-]{12,}",
+        rf"(\b)(?:(?:{TOKEN_PREFIXES}|sk_)[\w.-]{{12,}}|{WHOLE_TOKENS})",
+        rf"({WEBHOOK_PREFIXES})[\w/-]+",
         # Long, with letters and digits mixed: a key, unless it is a commit, which does no harm to lose.
         r"(?<![\w+-])()(?=[\w+-]*\d[a-z]+\d)[\w+-]{28,}=*",
     )

@@ -1,6 +1,7 @@
 import pytest
 
 from agentroom_cli.link.session.redaction import describe_command
+from agentroom_cli.sharing.masking import mask
 
 
 @pytest.mark.parametrize(
@@ -35,3 +36,21 @@ from agentroom_cli.link.session.redaction import describe_command
 )
 def test_the_room_sees_what_a_command_is_but_not_what_it_carries(command, shown):
     assert describe_command(command, "/home/sam/shop") == shown
+
+
+@pytest.mark.parametrize(
+    ("kept", "secret"),
+    [
+        ("", "whsec_" + "ABCDEFGHIJKLMNOPQ"),
+        ("", "ASIA" + "ABCDEFGHIJKLMNOP"),
+        ("", "AKIA" + "ABCDEFGHIJKLMNOP"),
+        ("", "SG." + "ABCDEFGHI.JKLMNOPQ"),
+        ("", "pypi-" + "AgEIcHlwaSAvcmcCJ"),
+        ("", "rk_test_" + "ABCDEFGHIJKLMNOPQ"),
+        ("https://hooks.slack.com/services/", "T000/B000/abcdefgh"),
+        ("https://discord.com/api/webhooks/", "123/abcdefgh"),
+    ],
+)
+def test_a_command_and_a_shared_file_hide_the_same_shapes_of_secret(kept, secret):
+    assert describe_command(f"use {kept}{secret}", "/shop") == f"use {kept}•••"
+    assert mask(f"use {kept}{secret}", "notes.md") == f"use {kept}•••"
