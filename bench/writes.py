@@ -11,6 +11,7 @@ import uvloop
 from agentroom_cli.identity.membership import AgentConfig
 from agentroom_cli.link.hub.connection import Connection
 from agentroom_cli.link.hub.replica import Replica
+from agentroom_cli.link.part import Part
 from agentroom_hub.protocol.events import MessageSent
 from bench.callers import TEXT, Caller, Listener
 from bench.figures import Figure, percentile
@@ -19,18 +20,15 @@ from tests.support.room import Room
 WRITERS = 32
 
 
-class _Follower:
-    """Stands where the rest of a link would, behind its real uplink and replica."""
+class _Follower(Part):
+    """Stands where the rest of a link would, behind its real connection and replica."""
 
     def __init__(self):
         self.arrivals = asyncio.Queue()
 
-    def applied(self, event):
-        if isinstance(event, MessageSent) and event.message.kind == "request":
+    def on_frame(self, frame):
+        if isinstance(frame, MessageSent) and frame.message.kind == "request":
             self.arrivals.put_nowait(time.perf_counter())
-
-    def __getattr__(self, _):
-        return lambda *_: None
 
 
 def latency(stage):
@@ -47,7 +45,7 @@ async def _latencies(stage, room):
         hub=stage.hubs[1].url, room=room.id, name="ada", person="Sam", host="other", token=agent.secret
     )
     connection = Connection(card, Replica.blank(room.id, "ada"), dismissed=False)
-    following = asyncio.create_task(connection.run(follower))
+    following = asyncio.create_task(connection.follow(follower))
     await connection.until(lambda: connection.is_current, 10)
     hub, floor = await Caller.open(stage.hubs[0]), await Caller.open(stage.floors[0])
     listener = await Listener.open(stage.floors[1], "/rooms/0/ws")

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import shutil
 import socket
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,6 +21,7 @@ from agentroom_cli.identity.select import same_name
 from agentroom_cli.identity.sign_in import NewAgent
 from agentroom_cli.install import commit_hook, installer
 from agentroom_cli.install.target import Step, Target
+from agentroom_cli.link.hub.connection import ConnectionState
 from agentroom_cli.link.ipc.client import link_status, stop_link
 from agentroom_cli.link.saved_state import SavedState
 from agentroom_cli.terminal.output import AsJson, show
@@ -116,9 +116,9 @@ def join(
     # The card comes first, or a running session could start another link with the old token.
     membership.save()
     stop_link(membership)
-    if SavedState.read(membership.link_folder, config.room, config.name).dismissed:
+    if (saved := SavedState(membership)).load(ConnectionState).dismissed:
         # What the link remembers is about a token that the hub has refused.
-        shutil.rmtree(membership.link_folder, ignore_errors=True)
+        saved.file.unlink()
     outcome = installer.install(target, membership)
 
     lines = [f'{config.name} is in room "{seated.room.name}" as {config.person}\'s agent']

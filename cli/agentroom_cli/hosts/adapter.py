@@ -1,6 +1,6 @@
 """All that the rest of the client knows of a host. The defaults describe a host that has no hooks."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from agentroom_cli.errors import CommandError
 from agentroom_cli.hosts.events import HookEvent, HookOutput, Reply, Terminal
@@ -26,8 +26,8 @@ class Adapter(HostSetup):
     def write(self, hook: HookEvent, reply: Reply) -> HookOutput:
         return HookOutput()
 
-    def terminal(self, hook: HookEvent, environment: Mapping[str, str]) -> Terminal:
-        kept = {name: environment[name] for name in self.wakes_with if name in environment}
+    def terminal(self, hook: HookEvent) -> Terminal:
+        kept = {name: hook.environment[name] for name in self.wakes_with if name in hook.environment}
         return Terminal(hook.session, hook.transcript, kept)
 
     def is_attended(self, terminal: Terminal) -> bool:

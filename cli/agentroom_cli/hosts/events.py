@@ -1,5 +1,6 @@
 """What a hook reports and what it is answered, in terms that no host owns."""
 
+from collections.abc import Callable, Mapping
 from typing import Literal
 
 from msgspec import Struct
@@ -46,6 +47,9 @@ class HookEvent(Struct, kw_only=True):
     from_host: bool = False
     # The tool call failed.
     failed: bool = False
+    # From the hook's process: its environment, and the id of the process that ran it.
+    environment: Mapping[str, str] = {}
+    parent: int = 0
 
     def is_the_call_of(self, prompt: "HookEvent") -> bool:
         """A permission prompt carries no call id."""
@@ -77,6 +81,8 @@ class Reply(Struct, kw_only=True):
     nudge: str = ""
     # A file for the host to watch. Writing to it makes the host run a "wake_check".
     wake_file: str = ""
+    # Called once the hook has passed the reply on to its host.
+    on_delivery: Callable[[], None] = lambda: None
 
 
 class Terminal(Struct):

@@ -29,7 +29,7 @@ def main(folder: Path, link_folder: Path) -> None:
         from agentroom_cli.link.server import run
 
         try:
-            run(folder, link_folder)
+            run(folder)
         finally:
             pid.truncate(0)
 

@@ -1,42 +1,29 @@
 """When a link should end. Whoever needs one next starts another."""
 
 import asyncio
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from agentroom_cli import clock
-from agentroom_cli.link.session.sessions import Sessions
+from agentroom_cli.link.agent_link import AgentLink
 
 # How long a link stays with no session open and nothing asked of it.
 _LINGER_SECONDS = 600
 
 
-class Lifetime:
-    def __init__(
-        self, sessions: Sessions, watched_files: list[Path], session_dropped: Callable[[], None]
-    ) -> None:
-        """It ends as soon as one of the files in `foundations` is replaced or removed."""
-        self._sessions = sessions
-        self._watched_files = watched_files
-        self._session_dropped = session_dropped
-        self._asked_at = clock.now()
+async def wait_for_end(link: AgentLink) -> None:
+    # These change with a join or a leave, an upgrade of the package, and the loss of the link's folder.
+    watched = [link.membership.file, Path(__file__), link.membership.link_folder / "pid"]
+    started_on = _inodes(watched)
+    while _inodes(watched) == started_on and is_wanted(link):  # noqa: ASYNC110
+        await asyncio.sleep(1)
 
-    def extend(self) -> None:
-        self._asked_at = clock.now()
 
-    async def run(self, stopping: asyncio.Event) -> None:
-        started_on = self._inodes()
-        while self._inodes() == started_on and self._is_wanted():
-            await asyncio.sleep(1)
-            if self._sessions.drop_dead():
-                self._session_dropped()
-        stopping.set()
+def is_wanted(link: AgentLink) -> bool:
+    return bool(link.sessions) or clock.now() - link.status.used_at < _LINGER_SECONDS
 
-    def _is_wanted(self) -> bool:
-        return bool(self._sessions) or clock.now() - self._asked_at < _LINGER_SECONDS
 
-    def _inodes(self) -> list[int] | None:
-        with suppress(OSError):
-            return [file.stat().st_ino for file in self._watched_files]
-        return None
+def _inodes(files: list[Path]) -> list[int] | None:
+    with suppress(OSError):
+        return [file.stat().st_ino for file in files]
+    return None

@@ -3,23 +3,27 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from agentroom_cli.git.trees import Trees
+from agentroom_cli.hosts.events import HookEvent, Reply
 from agentroom_cli.link.guards.after_call import AfterCall
 from agentroom_cli.link.guards.handover_out import HandoverOut
 from agentroom_cli.link.hub.connection import Connection, Disconnected
 from agentroom_cli.link.hub.outbox import Outbox
-from agentroom_cli.link.ipc.calls import ToolResult, UseTool
+from agentroom_cli.link.ipc.calls import AgentCall, PanelEnded, Remind, ToolResult, UseTool
+from agentroom_cli.link.part import Answer, Part
 from agentroom_cli.link.session.inbox import Inboxes, Shown
 from agentroom_cli.link.session.loop_limit import LoopLimit
-from agentroom_cli.link.session.sessions import Session
+from agentroom_cli.link.session.sessions import Session, Sessions
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import limits, patterns, tools
 from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol.consults import ReportPanel
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.fields import A, read_arguments
 from agentroom_hub.protocol.operations import Operation
@@ -33,16 +37,34 @@ _AT_LOOP_LIMIT = (
 
 
 @dataclass
-class Tools:
+class Tools(Part):
     connection: Connection
     outbox: Outbox
+    sessions: Sessions
     inboxes: Inboxes
     trees: Trees
     loop_limit: LoopLimit
     after_call: AfterCall
     handover_out: HandoverOut
 
-    async def use(self, call: UseTool, session: Session | None) -> tuple[ToolResult, Shown]:
+    async def answer_hook(self, hook: HookEvent, reply: Reply) -> None:
+        if hook.kind == "before_tool" and hook.room_tool:
+            self.trees.latest = self.trees.around(hook.cwd)
+
+    async def answer_call(self, call: AgentCall) -> Answer | None:
+        match call:
+            case UseTool():
+                result, shown = await self._use(call, self.sessions.caller_of(call.call))
+            case Remind():
+                result, shown = self._remind(ToolResult([]), self.sessions.caller_of(call.call))
+            case PanelEnded():
+                self.outbox.post(ops.REPORT_PANEL, ReportPanel(call.folder))
+                result, shown = ToolResult([]), Shown()
+            case _:
+                return None
+        return Answer(result, partial(self.inboxes.mark_shown, shown))
+
+    async def _use(self, call: UseTool, session: Session | None) -> tuple[ToolResult, Shown]:
         try:
             operation = tools.tool_named(call.name)
             given = read_arguments(self._with_repository_paths(bytes(call.arguments)), operation.arguments)
@@ -55,9 +77,9 @@ class Tools:
                 return result, Shown()
         except Refusal as refusal:
             result = ToolResult([tools.tell_refusal(refusal)], failed=True)
-        return self.remind(result, session)
+        return self._remind(result, session)
 
-    def remind(self, result: ToolResult, session: Session | None) -> tuple[ToolResult, Shown]:
+    def _remind(self, result: ToolResult, session: Session | None) -> tuple[ToolResult, Shown]:
         reminder = self.inboxes.show(session, limits.REMINDER_BYTES, only=lambda message: message.blocks)
         result.texts.append(reminder.text)
         return result, reminder
@@ -82,7 +104,7 @@ class Tools:
         return tools.tell_result(given, result, self.connection.replica.agent) + advice
 
     async def _before_letting_go(self, given: object) -> str:
-        """Records where the work is before its leases end, so that nobody gets a file and not the news."""
+        """Records where the work is before its leases end, so that the next holder is sure to learn it."""
         match given:
             case takes.UpdateTask(id=id, status="done" | "open" | "cancelled") if (
                 id in self.connection.replica.tasks

@@ -1,6 +1,6 @@
-"""The second and third guards: what follows from a change that was made, and whether it may be committed.
+"""The second guard: after a tool call, leases the files that really changed and reports those of others.
 
-Neither holds an agent to account for what git brought in, and neither changes a file.
+An agent is never blamed for what git brought in, and no file is ever changed back.
 """
 
 import asyncio
@@ -9,13 +9,17 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from msgspec import Struct
+
 from agentroom_cli.git.changes import ChangeTracker, Stamp
 from agentroom_cli.git.trees import TreePath, Trees, real
-from agentroom_cli.hosts.events import HookEvent
+from agentroom_cli.hosts.events import HookEvent, Reply
 from agentroom_cli.link.guards import verdicts
 from agentroom_cli.link.guards.handover_out import HandoverOut
 from agentroom_cli.link.hub.connection import Connection
 from agentroom_cli.link.hub.outbox import Outbox
+from agentroom_cli.link.part import Part
+from agentroom_cli.link.saved_state import SavedState
 from agentroom_cli.shell import Effects, read_command
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import limits
@@ -28,18 +32,22 @@ _NAMED_FOR_A_HOLDER = 20
 _TRACED = 50
 
 
-class AfterCall:
+class _State(Struct):
+    # For each worktree, the changes that were git's doing.
+    excused: dict[str, dict[str, Stamp]] = {}
+
+
+class AfterCall(Part):
     def __init__(
         self,
         connection: Connection,
         outbox: Outbox,
         trees: Trees,
         handover_out: HandoverOut,
-        excused: dict[str, dict[str, Stamp]],
+        saved: SavedState,
         changed: Callable[[], None],
     ) -> None:
-        # What each tree's watch has put down to git, which must outlast the link.
-        self.excused = excused
+        self._state = saved.load(_State)
         self._connection = connection
         self._outbox = outbox
         self._trees = trees
@@ -49,6 +57,9 @@ class AfterCall:
         self._due = asyncio.Event()
         self.begin()
 
+    def state(self) -> _State:
+        return self._state
+
     def begin(self) -> None:
         """What a person changed before their agent started is not the agent's doing."""
         self._began = time.time_ns()
@@ -56,7 +67,9 @@ class AfterCall:
 
     def _tracker(self, tree: Path) -> ChangeTracker:
         if tree not in self._trackers:
-            self._trackers[tree] = ChangeTracker(tree, self._began, self.excused.setdefault(str(tree), {}))
+            self._trackers[tree] = ChangeTracker(
+                tree, self._began, self._state.excused.setdefault(str(tree), {})
+            )
         return self._trackers[tree]
 
     def expect(self, hook: HookEvent, effects: Effects) -> None:
@@ -70,8 +83,10 @@ class AfterCall:
                 brings_in=effects.brings_in, writes=effects.opaque or bool(effects.writes)
             )
 
-    async def follow(self, hook: HookEvent) -> None:
-        """After a tool call. It only schedules the look, which in a large tree takes a while."""
+    async def answer_hook(self, hook: HookEvent, reply: Reply) -> None:
+        """Only schedules the scan, which in a large tree takes a while."""
+        if hook.kind != "after_tool":
+            return
         if hook.command is not None:
             self.expect(hook, await asyncio.to_thread(read_command, hook.command, hook.cwd))
         for place in filter(None, (self._trees.place(real(hook.cwd, edit)) for edit in hook.edits)):
@@ -101,7 +116,7 @@ class AfterCall:
                 self._handover_out.schedule_scan()
 
     async def _account_for(self, tracker: ChangeTracker, changes: dict[TreePath, str]) -> None:
-        violations = self._violations(changes)
+        violations = verdicts.held_elsewhere(self._connection.replica, changes)
         if len(changes) > limits.FILES_LEASED_BY_A_COMMAND:
             await self._report(tracker, _a_few_for_each_holder(violations), lease=False)
             return
@@ -119,20 +134,15 @@ class AfterCall:
             files = [place.file.text for place in places if place.path in own]
             self._outbox.post(ops.REPORT_EDITED, takes.ReportEdited(files, lease=lease))
 
-    async def check_commit(self, tree: Path, staged: dict[str, str]) -> dict[str, str]:
-        """Of the staged paths and their blobs, those that may not be committed, each with its holder."""
-        places = (place for path in staged if (place := TreePath(tree, path)).is_leasable)
-        holders = {place.path: holder for place, holder in self._violations(places).items()}
-        if not holders:
-            return {}
+    async def not_brought_in(self, tree: Path, blobs: dict[str, str]) -> list[str]:
+        """Those of the paths whose blob is the agent's own work, and not something that git brought in."""
         tracker = self._tracker(tree)
         if tracker.only_git_ran:
-            # `git stash pop && git commit` gets here before the look that follows the command.
+            # `git stash pop && git commit` gets here before the scan that follows the command.
             await self.scan()
             tracker.expect(brings_in=True)
         async with self._scanning:
-            own = await tracker.not_brought_in({path: staged[path] for path in holders})
-        return {path: holders[path] for path in own}
+            return await tracker.not_brought_in(blobs)
 
     def _left_by_a_neighbour(self, path: str, blob: str) -> bool:
         """Whether another agent in this clone wrote it, and has since let go of it."""
@@ -147,16 +157,6 @@ class AfterCall:
         return bool(replica.leases.covering(place.file)) and not replica.leases.against(
             replica.me, place.file
         )
-
-    def _violations(self, places: Iterable[TreePath]) -> dict[TreePath, str]:
-        """Those that an agent in another clone holds, each with its name."""
-        replica = self._connection.replica
-        return {
-            place: clash.lease.holder
-            for place in places
-            for clash in verdicts.clashes(replica, [place.file])
-            if not replica.shares_tree(replica.agents[clash.lease.holder].tree)
-        }
 
 
 def _a_few_for_each_holder(violations: dict[TreePath, str]) -> list[TreePath]:

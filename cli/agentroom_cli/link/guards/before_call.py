@@ -14,6 +14,7 @@ from agentroom_cli.link.guards.handover_out import HandoverOut
 from agentroom_cli.link.guards.write_targets import find_targets
 from agentroom_cli.link.hub.connection import HOOK_WAIT_SECONDS, Connection, Disconnected
 from agentroom_cli.link.hub.outbox import Outbox
+from agentroom_cli.link.part import Part
 from agentroom_cli.shell import Write, read_command
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import limits
@@ -25,7 +26,7 @@ from agentroom_hub.protocol.patterns import Pattern
 _GIVE_UP_SECONDS = 6
 
 
-class BeforeCall:
+class BeforeCall(Part):
     def __init__(
         self,
         connection: Connection,
@@ -42,11 +43,14 @@ class BeforeCall:
         self._handover_out = handover_out
         self._handover_in = handover_in
 
-    async def judge(self, hook: HookEvent) -> Reply:
+    async def answer_hook(self, hook: HookEvent, reply: Reply) -> None:
+        if hook.kind != "before_tool":
+            return
         try:
-            return await asyncio.wait_for(self._judge(hook), _GIVE_UP_SECONDS)
+            verdict = await asyncio.wait_for(self._judge(hook), _GIVE_UP_SECONDS)
         except TimeoutError:
-            return Reply(warning="agentroom: git is not answering, so this call goes ahead unchecked.")
+            verdict = Reply(warning="agentroom: git is not answering, so this call goes ahead unchecked.")
+        reply.refusal, reply.context, reply.warning = verdict.refusal, verdict.context, verdict.warning
 
     async def _judge(self, hook: HookEvent) -> Reply:
         started = clock.now()
@@ -65,7 +69,7 @@ class BeforeCall:
         reply = await self._judge_writes(hook, effects.writes, seconds)
         if not reply.refusal:
             self._after_call.expect(hook, effects)
-            # Unlike an edit, it may commit, and so move the point from which a file's change counts.
+            # A command may commit, so the commit from which each earlier edit started must be noted first.
             await self._handover_out.noted()
         return reply
 

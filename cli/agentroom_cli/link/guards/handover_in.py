@@ -1,20 +1,31 @@
-"""The receiving end of a handover: keeps an agent from editing an old copy unawares."""
+"""Taking files over: keeps an agent from editing an old copy unawares."""
+
+from msgspec import Struct
 
 from agentroom_cli.git.checkout import Checkout
 from agentroom_cli.git.trees import TreePath
 from agentroom_cli.hosts.events import Reply
 from agentroom_cli.link.guards import verdicts
 from agentroom_cli.link.hub.connection import Connection
+from agentroom_cli.link.part import Part
+from agentroom_cli.link.saved_state import SavedState
 from agentroom_hub.protocol import limits
 from agentroom_hub.protocol.patterns import fold
 from agentroom_hub.protocol.records import Handover
 
 
-class HandoverIn:
-    def __init__(self, connection: Connection, checked: dict[str, int]) -> None:
+class _State(Struct):
+    checked: dict[str, int] = {}
+
+
+class HandoverIn(Part):
+    def __init__(self, connection: Connection, saved: SavedState) -> None:
         # For each path, the handover that has been checked. Each is checked, and so refused, only once.
-        self.checked = checked
+        self.checked = saved.load(_State).checked
         self._connection = connection
+
+    def state(self) -> _State:
+        return _State(self.checked)
 
     def unchecked(self, place: TreePath) -> Handover | None:
         replica = self._connection.replica
@@ -27,7 +38,7 @@ class HandoverIn:
     async def check(self, places: list[TreePath]) -> Reply:
         fresh = [(place, handover) for place in places if (handover := self.unchecked(place))]
         del fresh[limits.FILES_LEASED_BY_A_COMMAND :]
-        missing = [handover for place, handover in fresh if not await _is_had(place, handover)]
+        missing = [handover for place, handover in fresh if not await _has_change(place, handover)]
         self.checked |= {fold(handover.path): handover.id for _, handover in fresh}
         pullable = [handover for handover in missing if handover.reach == "pushed"]
         elsewhere = [handover for handover in missing if handover.reach != "pushed"]
@@ -37,7 +48,7 @@ class HandoverIn:
         return Reply(context=notice)
 
 
-async def _is_had(place: TreePath, handover: Handover) -> bool:
+async def _has_change(place: TreePath, handover: Handover) -> bool:
     checkout = Checkout(place.tree)
     if (await checkout.blobs_at("HEAD", [handover.path])).get(handover.path, "") == handover.blob:
         return True

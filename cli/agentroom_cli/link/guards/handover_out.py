@@ -1,4 +1,4 @@
-"""The giving end of a handover: decides when the hub is told where this agent has left its files."""
+"""Handing files over: decides when the hub is told where in git this agent has left them."""
 
 import asyncio
 import time
@@ -7,7 +7,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from agentroom_cli.git import locate
 from agentroom_cli.git.checkout import Checkout
@@ -15,6 +15,8 @@ from agentroom_cli.git.locate import Base
 from agentroom_cli.git.trees import TreePath, Trees, by_tree
 from agentroom_cli.link.hub.connection import Connection
 from agentroom_cli.link.hub.outbox import Outbox
+from agentroom_cli.link.part import Part
+from agentroom_cli.link.saved_state import SavedState
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.arguments import HandOver
 from agentroom_hub.protocol.leasebook import LeaseBook
@@ -32,15 +34,22 @@ class Bases(Struct):
     leases: dict[int, Base] = {}
 
 
-class HandoverOut:
-    def __init__(self, connection: Connection, outbox: Outbox, trees: Trees, bases: Bases) -> None:
-        self.bases = bases
+class _State(Struct):
+    bases: Bases = field(default_factory=Bases)
+
+
+class HandoverOut(Part):
+    def __init__(self, connection: Connection, outbox: Outbox, trees: Trees, saved: SavedState) -> None:
+        self.bases = saved.load(_State).bases
         self._connection = connection
         self._outbox = outbox
         self._trees = trees
         self._due = asyncio.Event()
         self._busy = asyncio.Lock()
         self._noting: set[asyncio.Task[None]] = set()
+
+    def state(self) -> _State:
+        return _State(self.bases)
 
     @property
     def held(self) -> list[Lease]:
@@ -120,7 +129,7 @@ class HandoverOut:
                 await asyncio.wait_for(self._due.wait(), _POLL_SECONDS)
             asked = self._due.is_set()
             self._due.clear()
-            # Letters still on their way would make the replica look as if we held or had said nothing.
+            # Until the outbox is empty, the replica lacks the leases and handovers that wait in it.
             await self._outbox.sent()
             await self.note_leases()
             if self.bases.files:
@@ -142,7 +151,7 @@ class HandoverOut:
                 continue
             elif handover := self._left_unpushed(path):
                 by_task[handover.task][path], left[path] = base, handover
-            elif self._connection.is_current and not self._outbox.letters:
+            elif self._connection.is_current and not self._outbox.pending:
                 del self.bases.files[path]
         for task, files in by_task.items():
             # If one that was handed over has since been put back as it was, that is news too.

@@ -1,8 +1,10 @@
 """The verdict on an edit, from the replica alone."""
 
 import shlex
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from agentroom_cli.git.trees import TreePath
 from agentroom_cli.link.hub.replica import Replica
 from agentroom_hub.protocol import telling
 from agentroom_hub.protocol.patterns import Pattern
@@ -31,6 +33,16 @@ def clashes(replica: Replica, files: list[Pattern]) -> list[Clash]:
     return [
         Clash(file, against[0]) for file in leasable if (against := replica.leases.against(replica.me, file))
     ]
+
+
+def held_elsewhere(replica: Replica, places: Iterable[TreePath]) -> dict[TreePath, str]:
+    """Those that an agent in another clone holds, each with its holder."""
+    return {
+        place: clash.lease.holder
+        for place in places
+        for clash in clashes(replica, [place.file])
+        if not replica.shares_tree(replica.agents[clash.lease.holder].tree)
+    }
 
 
 def unheld(replica: Replica, files: list[Pattern]) -> list[Pattern]:

@@ -6,9 +6,9 @@ import logging
 import random
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Protocol
 
 import msgspec
+from msgspec import Struct
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import InvalidStatus, WebSocketException
 
@@ -16,6 +16,8 @@ from agentroom_cli import clock
 from agentroom_cli.hub_api import is_loopback
 from agentroom_cli.identity.membership import AgentConfig
 from agentroom_cli.link.hub.replica import Replica
+from agentroom_cli.link.part import Part
+from agentroom_cli.link.saved_state import SavedState
 from agentroom_hub.protocol import PROTOCOL
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import operations as ops
@@ -26,13 +28,12 @@ from agentroom_hub.protocol.frames import (
     Answered,
     Call,
     Hello,
-    Inquiry,
-    NeedsChanged,
     Refused,
     Reset,
     read_frame,
 )
 from agentroom_hub.protocol.operations import Operation, R
+from agentroom_hub.protocol.records import Snapshot
 from agentroom_hub.protocol.results import Result
 
 log = logging.getLogger(__name__)
@@ -52,20 +53,12 @@ class Disconnected(Exception):
     """The hub could not be asked. What was sent may or may not have happened."""
 
 
-class Follower(Protocol):
-    def reloaded(self, before: Replica) -> None:
-        """The replica was replaced by a snapshot."""
-
-    def applied(self, event: Event) -> None: ...
-
-    def reconnected(self) -> None: ...
-
-    def needs_changed(self) -> None: ...
-
-    def inquired(self, inquiry: Inquiry) -> None: ...
+class ConnectionState(Struct):
+    snapshot: Snapshot | None = None
+    dismissed: bool = False
 
 
-class Connection:
+class Connection(Part):
     def __init__(self, config: AgentConfig, replica: Replica, *, dismissed: bool) -> None:
         self.replica = replica
         # Why the last attempt failed.
@@ -81,6 +74,15 @@ class Connection:
         self._confirmed_at = self._failed_at = float("-inf")
         self._retry_now = asyncio.Event()
         self._changed = asyncio.Event()
+
+    @classmethod
+    def resumed(cls, config: AgentConfig, saved: SavedState) -> "Connection":
+        state = saved.load(ConnectionState)
+        replica = Replica(state.snapshot) if state.snapshot else Replica.blank(config.room, config.name)
+        return cls(config, replica, dismissed=state.dismissed)
+
+    def state(self) -> ConnectionState:
+        return ConnectionState(self.replica.snapshot(), self.dismissed)
 
     @property
     def is_current(self) -> bool:
@@ -156,7 +158,7 @@ class Connection:
             await self.until(lambda: self.replica.seq >= result.seq or self._socket is not socket, None)
         return result
 
-    async def run(self, follower: Follower) -> None:
+    async def follow(self, follower: Part) -> None:
         failures = 0
         while True:
             started_at = clock.now()
@@ -179,13 +181,13 @@ class Connection:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._retry_now.wait(), pause)
 
-    async def _run_socket(self, follower: Follower) -> None:
+    async def _run_socket(self, follower: Part) -> None:
         if self._held:
             self._held.clear()
         position = f"?after={self.replica.seq}&epoch={self.replica.epoch}" if self._held is None else ""
         url = f"ws{self._config.hub.removeprefix('http')}/ws{position}"
         headers = {"Authorization": f"Bearer {self._config.token}"}
-        # The pings that matter are our own, which also confirm the head.
+        # The library's pings are off, because our calls of `head` do their job and confirm the replica.
         connecting = connect(
             url,
             additional_headers=headers,
@@ -200,7 +202,7 @@ class Connection:
             both.create_task(self._listen(self._socket, follower))
             both.create_task(self._keep_confirming(follower))
 
-    async def _listen(self, socket: ClientConnection, follower: Follower) -> None:
+    async def _listen(self, socket: ClientConnection, follower: Part) -> None:
         while True:
             match frame := read_frame(await socket.recv(decode=False)):
                 case Event() if self._held is not None:
@@ -215,26 +217,24 @@ class Connection:
                     raise Disconnected(
                         f"it runs {version}, which is too old for this client. Upgrade the hub"
                     )
-                case NeedsChanged(person=person) if person == self._config.person:
-                    follower.needs_changed()
-                case Inquiry():
-                    follower.inquired(frame)
                 case Reset(reason=reason):
                     self._held = []
                     raise Disconnected(reason)
+                case _:
+                    follower.on_frame(frame)
 
-    def _apply(self, event: Event, follower: Follower) -> None:
+    def _apply(self, event: Event, follower: Part) -> None:
         if event.seq > self.replica.seq:
             self.replica.apply(event)
-            follower.applied(event)
-            self._announce()
+            follower.on_frame(event)
+            self._wake_waiters()
 
-    async def _keep_confirming(self, follower: Follower) -> None:
+    async def _keep_confirming(self, follower: Part) -> None:
         if self._held is not None:
             snapshot = await asyncio.wait_for(self._ask(ops.SNAPSHOT, takes.Nothing()), _ANSWER_SECONDS)
             before, self.replica = self.replica, Replica(snapshot)
             held, self._held = self._held, None
-            follower.reloaded(before)
+            follower.on_snapshot(before.snapshot())
             for event in held:
                 self._apply(event, follower)
         for beat in itertools.count():
@@ -246,8 +246,8 @@ class Connection:
             self.problem, self.dismissed = "", False
             if beat == 0:
                 log.info("Connected.")
-                follower.reconnected()
-            self._announce()
+                follower.on_connect()
+            self._wake_waiters()
             await asyncio.sleep(CONFIRM_SECONDS)
 
     def _drop(self) -> None:
@@ -267,14 +267,14 @@ class Connection:
         elif not was_connected or isinstance(error, Disconnected):
             # Losing a connection is routine. Only failing to make the next one means that the hub is away.
             self._fail(str(error) or "it did not answer")
-        self._announce()
+        self._wake_waiters()
 
     def _fail(self, problem: str) -> None:
         if problem != self.problem:
             log.warning("The hub is away: %s", problem)
         self.problem, self._failed_at = problem, clock.now()
 
-    def _announce(self) -> None:
+    def _wake_waiters(self) -> None:
         self._changed.set()
         self._changed.clear()
 

@@ -10,6 +10,8 @@ import msgspec
 from msgspec import Struct, field
 
 from agentroom_cli.link.hub.connection import Connection, Disconnected
+from agentroom_cli.link.part import Part
+from agentroom_cli.link.saved_state import SavedState
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.fields import A
 from agentroom_hub.protocol.operations import OPERATIONS, Operation
@@ -22,7 +24,7 @@ class PendingCall(Struct):
     arguments: dict[str, Any]
     key: str = field(default_factory=token_hex)
 
-    def open(self) -> tuple[Operation[Any, Any], Any]:
+    def decoded(self) -> tuple[Operation[Any, Any], Any]:
         operation = OPERATIONS[self.operation]
         return operation, msgspec.convert(self.arguments, operation.arguments)
 
@@ -30,30 +32,38 @@ class PendingCall(Struct):
 def _can_be_sent(call: PendingCall) -> bool:
     """Another version may have saved it."""
     try:
-        call.open()
+        call.decoded()
     except (KeyError, msgspec.ValidationError) as error:
         log.warning("Dropped a saved %s, which this version cannot send: %r", call.operation, error)
         return False
     return True
 
 
-class Outbox:
-    def __init__(
-        self, connection: Connection, letters: list[PendingCall], changed: Callable[[], None]
-    ) -> None:
-        self.letters = list(filter(_can_be_sent, letters))
+class _State(Struct):
+    letters: list[PendingCall] = []
+
+
+class Outbox(Part):
+    def __init__(self, connection: Connection, saved: SavedState, changed: Callable[[], None]) -> None:
+        self.pending = list(filter(_can_be_sent, saved.load(_State).letters))
         self._connection = connection
         self._changed = changed
         self._posted = asyncio.Event()
         self._empty = asyncio.Event()
 
+    def state(self) -> _State:
+        return _State(self.pending)
+
+    async def finish(self) -> None:
+        await self.sent()
+
     def post(self, operation: Operation[A, Any], given: A) -> None:
         call = PendingCall(operation.name, msgspec.to_builtins(given))
         # While the hub is away, one file may be edited a hundred times.
         if not any(
-            (each.operation, each.arguments) == (call.operation, call.arguments) for each in self.letters[1:]
+            (each.operation, each.arguments) == (call.operation, call.arguments) for each in self.pending[1:]
         ):
-            self.letters.append(call)
+            self.pending.append(call)
             self._empty.clear()
             self._posted.set()
             self._changed()
@@ -63,10 +73,10 @@ class Outbox:
 
     async def run(self) -> None:
         while True:
-            while self.letters:
+            while self.pending:
                 await self._connection.until(lambda: self._connection.is_current, None)
-                if await self._send(self.letters[0]):
-                    del self.letters[0]
+                if await self._send(self.pending[0]):
+                    del self.pending[0]
                     self._changed()
                 else:
                     await asyncio.sleep(1)
@@ -75,9 +85,9 @@ class Outbox:
             await self._posted.wait()
 
     async def _send(self, call: PendingCall) -> bool:
-        """Whether the letter is done with."""
+        """False if the call must be sent again."""
         try:
-            await self._connection.call(*call.open(), 15, call.key)
+            await self._connection.call(*call.decoded(), 15, call.key)
         except Disconnected:
             return False
         except Refusal as refusal:

@@ -19,7 +19,7 @@ class Replica:
         self.people = {person.name: person for person in snapshot.people}
         self.agents = {agent.name: agent for agent in snapshot.agents}
         self.away = {each.name for each in snapshot.presence if each.away}
-        # Only those in hand: the rest have no lease to explain.
+        # Only claimed and blocked tasks have leases, which a refusal explains by naming the task.
         self.tasks = {task.id: task for task in snapshot.tasks if task.in_hand}
         self.agent = self.agents.get(self.me) or Agent(name=self.me, person="", host="")
         # Another project's paths mean nothing in this clone.
@@ -84,6 +84,9 @@ class Replica:
     @property
     def interrupts(self) -> list[Delivery]:
         return [delivery for delivery in self.inbox.values() if delivery.message.blocks]
+
+    def unseen(self) -> dict[int, Message]:
+        return {id: each.message for id, each in self.inbox.items() if not each.seen}
 
     def see(self, ids: Iterable[int]) -> None:
         for id in self.inbox.keys() & ids:

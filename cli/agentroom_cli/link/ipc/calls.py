@@ -65,4 +65,4 @@ class CommitVerdict(Struct):
     current: bool
 
 
-LinkCall = UseTool | Remind | PanelEnded | GetStatus | Resume | CheckCommit
+AgentCall = UseTool | Remind | PanelEnded | GetStatus | Resume | CheckCommit

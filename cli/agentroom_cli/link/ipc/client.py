@@ -13,7 +13,7 @@ import msgspec
 from agentroom_cli import hook
 from agentroom_cli.errors import CommandError
 from agentroom_cli.identity.membership import Membership
-from agentroom_cli.link.ipc.calls import GetStatus, LinkCall, LinkStatus
+from agentroom_cli.link.ipc.calls import AgentCall, GetStatus, LinkStatus
 
 T = TypeVar("T")
 
@@ -22,14 +22,14 @@ def link_status(membership: Membership) -> LinkStatus:
     return ask_link(membership, GetStatus(), LinkStatus)
 
 
-def ask_link(membership: Membership, call: LinkCall, answer: type[T]) -> T:
+def ask_link(membership: Membership, call: AgentCall, answer: type[T]) -> T:
     """Starts the link if need be."""
     with _naming_the_log(membership), chdir("."), closing(_reach(membership)) as link:
         link.sendall(hook.pack(b"errand", msgspec.json.encode(call)))
         return msgspec.json.decode(hook.receive(link)[0], type=answer)
 
 
-async def ask_link_async(membership: Membership, call: LinkCall, answer: type[T]) -> T:
+async def ask_link_async(membership: Membership, call: AgentCall, answer: type[T]) -> T:
     """Asks a new link if this one dies or hangs. Cancelling hangs up, which the link takes as giving up."""
     import asyncio
 

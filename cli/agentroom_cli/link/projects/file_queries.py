@@ -4,11 +4,11 @@ import asyncio
 import logging
 import sqlite3
 from contextlib import suppress
-from pathlib import Path
 
 from agentroom_cli.errors import CommandError
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.link.hub.connection import Connection, Disconnected
+from agentroom_cli.link.part import Part
 from agentroom_cli.sharing import index
 from agentroom_cli.sharing.index import Index
 from agentroom_cli.sharing.rules import rules_of
@@ -17,6 +17,7 @@ from agentroom_hub.protocol import limits, quoting
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.arguments import AnswerInquiry
 from agentroom_hub.protocol.errors import Refusal
+from agentroom_hub.protocol.events import Frame
 from agentroom_hub.protocol.frames import Inquiry
 
 log = logging.getLogger(__name__)
@@ -26,19 +27,19 @@ _STEP_SECONDS = 0.2
 _WAITING = 16
 
 
-class FileQueries:
-    def __init__(self, connection: Connection, membership: Membership, folder: Path) -> None:
+class FileQueries(Part):
+    def __init__(self, connection: Connection, membership: Membership) -> None:
         self._connection = connection
         self._membership = membership
-        self._folder = folder
+        self._folder = membership.link_folder
         self._waiting: asyncio.Queue[Inquiry] = asyncio.Queue(_WAITING)
         # The shared files, while the index has yet to catch up with them.
         self._unindexed: dict[str, File] | None = None
 
-    def receive(self, inquiry: Inquiry) -> None:
-        # Its asker would have given up before its turn came.
-        with suppress(asyncio.QueueFull):
-            self._waiting.put_nowait(inquiry)
+    def on_frame(self, frame: Frame) -> None:
+        # With the queue full, the asker would have given up before its turn came.
+        if isinstance(frame, Inquiry) and not self._waiting.full():
+            self._waiting.put_nowait(frame)
 
     async def run(self) -> None:
         with suppress(CommandError):

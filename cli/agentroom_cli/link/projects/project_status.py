@@ -4,8 +4,10 @@ import asyncio
 from contextlib import suppress
 
 from agentroom_cli import project_card
+from agentroom_cli.hosts.events import HookEvent, Reply
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.link.hub.connection import Connection, Disconnected
+from agentroom_cli.link.part import Part
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.errors import Refusal
 
@@ -13,14 +15,18 @@ from agentroom_hub.protocol.errors import Refusal
 _REST_SECONDS = 5
 
 
-class ProjectStatus:
+class ProjectStatus(Part):
     def __init__(self, connection: Connection, membership: Membership) -> None:
         self._connection = connection
         self._membership = membership
         self._due = asyncio.Event()
 
-    def schedule_scan(self) -> None:
+    def on_connect(self) -> None:
         self._due.set()
+
+    def after_hook(self, hook: HookEvent, reply: Reply) -> None:
+        if hook.kind in ("prompt", "stop") or (hook.kind == "after_tool" and "git" in (hook.command or "")):
+            self._due.set()
 
     async def run(self) -> None:
         root, roots, told = self._membership.root, list[str](), None

@@ -5,8 +5,9 @@ from collections import deque
 from contextlib import suppress
 
 from agentroom_cli.git.trees import Trees, real
-from agentroom_cli.hosts.events import HookEvent
+from agentroom_cli.hosts.events import HookEvent, Reply
 from agentroom_cli.link.hub.connection import Connection, Disconnected
+from agentroom_cli.link.part import Part
 from agentroom_cli.link.session import redaction
 from agentroom_cli.link.session.loop_limit import LoopLimit
 from agentroom_cli.link.session.sessions import Sessions
@@ -17,9 +18,11 @@ from agentroom_hub.protocol.quoting import listed
 
 _BATCH = 200
 _PAUSE_SECONDS = 0.25
+# These hooks run while the model does nothing, so they are no sign of life.
+_PASSIVE = ("halt", "wake_check", "moved")
 
 
-class ActivityReporter:
+class ActivityReporter(Part):
     def __init__(
         self,
         connection: Connection,
@@ -39,12 +42,30 @@ class ActivityReporter:
         self._alive = False
         self._due = asyncio.Event()
 
-    def note(self, *, alive: bool, call: HookEvent | None = None) -> None:
+    async def answer_hook(self, hook: HookEvent, reply: Reply) -> None:
+        # Its reply can take minutes, during which the room should see that the agent waits.
+        if hook.kind == "permission":
+            self._schedule(alive=True)
+
+    def after_hook(self, hook: HookEvent, reply: Reply) -> None:
         # The room's own tools show in the feed by what they do.
-        if call and self._shows_calls and not call.room_tool:
-            self._calls.append(call)
+        if hook.kind == "before_tool" and self._shows_calls and not (reply.refusal or hook.room_tool):
+            self._calls.append(hook)
+        self._schedule(alive=hook.kind not in _PASSIVE and not hook.waits)
+
+    def on_connect(self) -> None:
+        if self._sessions:
+            self._schedule(alive=False)
+
+    def on_turn_change(self) -> None:
+        self._schedule(alive=False)
+
+    def _schedule(self, *, alive: bool) -> None:
         self._alive |= alive
         self._due.set()
+
+    async def finish(self) -> None:
+        await self._flush()
 
     async def run(self) -> None:
         while True:
@@ -52,10 +73,10 @@ class ActivityReporter:
             await self._connection.until(lambda: self._connection.is_current, None)
             # Lets the hook that caused this finish first.
             await asyncio.sleep(0.02)
-            await self.flush()
+            await self._flush()
             await asyncio.sleep(_PAUSE_SECONDS)
 
-    async def flush(self) -> None:
+    async def _flush(self) -> None:
         if self._due.is_set():
             calls = [self._describe(self._calls.popleft()) for _ in range(len(self._calls))]
             turn = (

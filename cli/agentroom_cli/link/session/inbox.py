@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 from agentroom_cli.link.hub.connection import Connection
 from agentroom_cli.link.hub.outbox import Outbox
-from agentroom_cli.link.hub.replica import Replica
+from agentroom_cli.link.part import Part
 from agentroom_cli.link.session.consult_result import with_advice
 from agentroom_cli.link.session.sessions import Session, Sessions
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import events, limits, telling
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.errors import Code, Refusal
-from agentroom_hub.protocol.records import Delivery, Message
+from agentroom_hub.protocol.events import Frame
+from agentroom_hub.protocol.records import Delivery, Message, Snapshot
 
 
 class Shown(NamedTuple):
@@ -25,15 +26,12 @@ class Shown(NamedTuple):
     session: Session | None = None
 
 
-class Inboxes:
+class Inboxes(Part):
     def __init__(self, connection: Connection, outbox: Outbox, sessions: Sessions, root: Path) -> None:
         self._connection = connection
         self._outbox = outbox
         self._sessions = sessions
         self._root = root
-
-    def unseen(self) -> dict[int, Message]:
-        return {id: each.message for id, each in self._connection.replica.inbox.items() if not each.seen}
 
     def waiting(self, session: Session | None) -> list[Delivery]:
         if self._connection.dismissed:
@@ -52,7 +50,7 @@ class Inboxes:
         return self._describe(chosen, session, budget)
 
     def show_inbox(self, session: Session | None) -> Shown:
-        """Asked for, so it also has the open questions that have been seen."""
+        """For `read_inbox`, which also repeats the questions that are still open."""
         waiting, replica = self.waiting(session), self._connection.replica
         new = {each.message.id for each in waiting}
         waiting += (Delivery(each, seen=True) for id, each in replica.questions.items() if id not in new)
@@ -63,7 +61,7 @@ class Inboxes:
         told = telling.tell_inbox(filled, self._connection.replica.me, budget)
         return Shown(told.text, tuple(told.shown), session)
 
-    def shown(self, shown: Shown) -> None:
+    def mark_shown(self, shown: Shown) -> None:
         inbox = self._connection.replica.inbox
         ids = [message.id for message in shown.messages]
         if unseen := [id for id in ids if id in inbox and not inbox[id].seen]:
@@ -85,27 +83,27 @@ class Inboxes:
             self._outbox.post(ops.ACK, takes.Ack(known, given.note))
             self._connection.replica.close(known)
 
-    def reloaded(self, before: Replica) -> None:
+    def on_snapshot(self, before: Snapshot) -> None:
         replica = self._connection.replica
         # A snapshot does not know what is still in the outbox.
-        for call in self._outbox.letters:
+        for call in self._outbox.pending:
             if call.operation == ops.MARK_SEEN.name:
                 replica.see(call.arguments["ids"])
             elif call.operation == ops.ACK.name:
                 replica.close(call.arguments["ids"])
-        closed_meanwhile = before.inbox.keys() - replica.inbox.keys()
+        closed_meanwhile = {each.message.id for each in before.inbox} - replica.inbox.keys()
         for session in self._sessions:
             if before.epoch not in ("", replica.epoch):
                 session.forget_messages()
             kept = {id: message for id, message in session.owed.items() if id not in closed_meanwhile}
-            session.owed = kept | self.unseen()
+            session.owed = kept | replica.unseen()
 
-    def applied(self, event: events.Event) -> None:
+    def on_frame(self, frame: Frame) -> None:
         me = self._connection.replica.me
         for session in self._sessions:
-            match event:
+            match frame:
                 case events.MessageSent(message=message) | events.MessageForwarded(message=message) if (
-                    me in event.recipients
+                    me in frame.recipients
                 ):
                     session.owed[message.id] = message
                 case events.RequestEvent(message=message) if message.id in session.owed:

@@ -1,15 +1,20 @@
 """The host's open sessions in this clone. They share one agent, and each is owed its interrupts."""
 
+import asyncio
 import os
 import time
 from collections.abc import Callable, Iterator
 
 from msgspec import Struct, field
 
-from agentroom_cli.hosts.events import HookEvent, Terminal
+from agentroom_cli.hosts.adapter import Adapter
+from agentroom_cli.hosts.events import HookEvent, Reply, Terminal
+from agentroom_cli.link.hub.connection import Connection
+from agentroom_cli.link.part import Part
+from agentroom_cli.link.saved_state import SavedState
 from agentroom_hub.protocol.records import Message, Turn
 
-# A host that is killed says no goodbye, and its process cannot always be told.
+# A host that is killed runs no hook, and we cannot always tell which process it was.
 _FORGET_SECONDS = 12 * 3600
 _CALLS_KEPT = 50
 _PRESSING: tuple[Turn, ...] = ("needs_you", "working", "idle")
@@ -22,7 +27,7 @@ class Session(Struct):
     # It, or a subagent, waits for its user's permission.
     asking: bool = False
     heard_at: float = field(default_factory=time.time)
-    # The process that runs its hooks. One that has run only one may be a passing shell.
+    # The process that runs its hooks. Until it has run two, it may be just a shell that ends with the hook.
     parent: int = 0
     parent_is_steady: bool = False
     # The tool calls that were let through and have not ended.
@@ -67,10 +72,23 @@ class Session(Struct):
         return time.time() - self.heard_at > _FORGET_SECONDS
 
 
-class Sessions:
-    def __init__(self, known: list[Session]) -> None:
-        self._open = {session.id: session for session in known}
+class SessionsState(Struct):
+    sessions: list[Session] = []
+
+
+class Sessions(Part):
+    def __init__(
+        self, connection: Connection, host: Adapter, saved: SavedState, turn_changed: Callable[[], None]
+    ) -> None:
+        self._connection = connection
+        self._host = host
+        self._turn_changed = turn_changed
+        self._open = {session.id: session for session in saved.load(SessionsState).sessions}
+        # An MCP call does not say which session made it, but the hook that comes just before it does.
         self._room_calls: dict[str, Session | None] = {}
+
+    def state(self) -> SessionsState:
+        return SessionsState(list(self))
 
     def __iter__(self) -> Iterator[Session]:
         return iter(self._open.values())
@@ -86,8 +104,9 @@ class Sessions:
     def busy(self) -> bool:
         return any(session.running for session in self)
 
-    def warn_of_second_session(self, session: Session, agent: str) -> str:
-        """Said once to each session, when it first has company."""
+    def warn_of_second_session(self, session: Session) -> str:
+        """Each session is told once."""
+        agent = self._connection.replica.me
         was_told, session.knows_of_second = session.knows_of_second, len(self) > 1
         if was_told or not session.knows_of_second:
             return ""
@@ -96,24 +115,29 @@ class Sessions:
             "and leases, and both get its interrupts. For a second agent, use another clone."
         )
 
-    def note_room_call(self, call: str, session: Session | None) -> None:
-        """An MCP call does not say which session made it, but its hook comes just before."""
-        self._room_calls = dict([*self._room_calls.items()][-_CALLS_KEPT:]) | {call: session}
+    def of(self, hook: HookEvent) -> Session:
+        if session := self._open.get(hook.session):
+            return session
+        # Messages that were waiting already do not wake it: its person's first prompt brings them.
+        waiting = self._connection.replica.unseen()
+        return Session(hook.session, owed=waiting, woken_for=set(waiting))
 
     def caller_of(self, call: str) -> Session | None:
         """None for a subagent, and for a client without hooks."""
         return self._room_calls.get(call, next(reversed(self._room_calls.values()), None))
 
-    def note(self, hook: HookEvent, parent: int, unseen: Callable[[], dict[int, Message]]) -> Session:
-        if (session := self._open.get(hook.session)) is None:
-            # What was waiting already does not wake it: its person is there, and their prompt brings it.
-            waiting = unseen()
-            session = Session(hook.session, owed=waiting, woken_for=set(waiting))
-        # These are not waited for, so one can come after its session has ended.
+    async def answer_hook(self, hook: HookEvent, reply: Reply) -> None:
+        session = self.of(hook)
+        # The host does not wait for these, so one can come after its session has ended.
         if hook.kind not in ("after_tool", "halt", "wake_check"):
             self._open[session.id] = session
         session.heard_at = time.time()
-        session.parent, session.parent_is_steady = parent, parent == session.parent
+        session.parent, session.parent_is_steady = hook.parent, hook.parent == session.parent
+        if not hook.subagent:
+            session.terminal = self._host.terminal(hook)
+        if hook.kind == "before_tool" and hook.room_tool:
+            recent = dict([*self._room_calls.items()][-_CALLS_KEPT:])
+            self._room_calls = recent | {hook.call: None if hook.subagent else session}
         match hook.kind:
             case "prompt" if not hook.subagent:
                 session.rest()
@@ -129,10 +153,20 @@ class Sessions:
                 session.rest()
             case "end":
                 del self._open[session.id]
-        return session
 
-    def drop_dead(self) -> bool:
-        dead = [session.id for session in self if session.has_died]
-        for id in dead:
-            del self._open[id]
-        return bool(dead)
+    def after_hook(self, hook: HookEvent, reply: Reply) -> None:
+        if hook.kind == "before_tool" and not reply.refusal:
+            self.of(hook).running.add(hook.call)
+
+    async def run(self) -> None:
+        while True:
+            await asyncio.sleep(1)
+            self.drop_dead()
+
+    def drop_dead(self) -> None:
+        for session in [session for session in self if session.has_died]:
+            self.drop(session)
+
+    def drop(self, session: Session) -> None:
+        del self._open[session.id]
+        self._turn_changed()

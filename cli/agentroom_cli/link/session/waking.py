@@ -9,10 +9,13 @@ from pathlib import Path
 from subprocess import DEVNULL
 
 from agentroom_cli.hosts.adapter import Adapter
-from agentroom_cli.hosts.events import Terminal
+from agentroom_cli.hosts.events import HookEvent, Reply, Terminal
 from agentroom_cli.identity.membership import Wake
+from agentroom_cli.link.part import Part
 from agentroom_cli.link.session.loop_limit import LoopLimit
 from agentroom_cli.link.session.sessions import Session, Sessions
+from agentroom_hub.protocol.events import Event, Frame
+from agentroom_hub.protocol.records import Snapshot
 
 log = logging.getLogger(__name__)
 
@@ -30,17 +33,17 @@ _RESUME_SECONDS = 10
 
 @dataclass
 class _Wake:
-    """One that is under way. Messages that come meanwhile ride along with it."""
+    """A wake that is under way. Messages that come meanwhile need no wake of their own."""
 
     nudged: asyncio.Event = field(default_factory=asyncio.Event)
     resumed: asyncio.Event = field(default_factory=asyncio.Event)
 
 
-class Waker:
+class Waker(Part):
     def __init__(
         self, host: Adapter, sessions: Sessions, loop_limit: LoopLimit, wake_file: Path, setting: Wake
     ) -> None:
-        self.wake_file = wake_file
+        self._wake_file = wake_file
         self._host = host
         self._sessions = sessions
         self._loop_limit = loop_limit
@@ -49,11 +52,32 @@ class Waker:
         self._under_way: dict[str, _Wake] = {}
         wake_file.touch()
 
-    def consider(self) -> None:
+    async def answer_hook(self, hook: HookEvent, reply: Reply) -> None:
+        match hook.kind:
+            case "start" | "moved":
+                reply.wake_file = str(self._wake_file)
+            case "prompt" if not hook.subagent and (wake := self._under_way.get(hook.session)):
+                # The session has begun a turn, so it needs no further nudge.
+                wake.nudged.set()
+                wake.resumed.set()
+            case "wake_check":
+                reply.nudge = self._answer_wake_check(self._sessions.of(hook))
+
+    def after_hook(self, hook: HookEvent, reply: Reply) -> None:
         self._due.set()
 
-    def answer_wake_check(self, session: Session) -> str:
-        """The nudge, or nothing: every session hears the bell, whichever it was rung for."""
+    def on_snapshot(self, before: Snapshot) -> None:
+        self._due.set()
+
+    def on_frame(self, frame: Frame) -> None:
+        if isinstance(frame, Event):
+            self._due.set()
+
+    def on_turn_change(self) -> None:
+        self._due.set()
+
+    def _answer_wake_check(self, session: Session) -> str:
+        """The nudge, or nothing: every session watches the one wake file, whichever it was written for."""
         wake = self._under_way.get(session.id)
         if wake is None or wake.nudged.is_set():
             return ""
@@ -62,12 +86,6 @@ class Waker:
             return NUDGE
         wake.resumed.set()
         return ""
-
-    def resumed(self, session: Session) -> None:
-        """It has begun a turn, so it needs no nudge that it has not had yet."""
-        if wake := self._under_way.get(session.id):
-            wake.nudged.set()
-            wake.resumed.set()
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as wakes:
@@ -104,7 +122,7 @@ class Waker:
             log.warning("Session %s could not be woken: %r", terminal.session, error)
         finally:
             del self._under_way[terminal.session]
-            self.consider()
+            self._due.set()
 
     async def _nudge(self, terminal: Terminal, wake: _Wake) -> bool:
         """Whether the host has taken it."""
@@ -112,7 +130,7 @@ class Waker:
             if await _succeeds(command, terminal.environment):
                 wake.nudged.set()
         else:
-            self.wake_file.write_text(str(time.time()))
+            self._wake_file.write_text(str(time.time()))
         return await _is_set_within(wake.nudged, _NUDGE_SECONDS)
 
 

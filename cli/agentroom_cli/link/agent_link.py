@@ -1,0 +1,101 @@
+"""One agent's side of the link: its parts, put together."""
+
+import asyncio
+import logging
+from contextlib import suppress
+
+from agentroom_cli.git.clone import Clone
+from agentroom_cli.git.trees import Trees
+from agentroom_cli.hosts.events import WAKE_FILE, HookEvent, Reply
+from agentroom_cli.hosts.registry import HOSTS
+from agentroom_cli.identity.membership import Membership
+from agentroom_cli.link.guards.after_call import AfterCall
+from agentroom_cli.link.guards.at_commit import AtCommit
+from agentroom_cli.link.guards.before_call import BeforeCall
+from agentroom_cli.link.guards.handover_in import HandoverIn
+from agentroom_cli.link.guards.handover_out import HandoverOut
+from agentroom_cli.link.hub.connection import Connection
+from agentroom_cli.link.hub.offline_resume import OfflineResume
+from agentroom_cli.link.hub.outbox import Outbox
+from agentroom_cli.link.ipc.calls import AgentCall
+from agentroom_cli.link.part import Answer, Part, Parts
+from agentroom_cli.link.projects.file_queries import FileQueries
+from agentroom_cli.link.projects.project_status import ProjectStatus
+from agentroom_cli.link.saved_state import SavedState, StateSaver
+from agentroom_cli.link.session.activity import ActivityReporter
+from agentroom_cli.link.session.approvals import Approvals
+from agentroom_cli.link.session.inbox import Inboxes
+from agentroom_cli.link.session.loop_limit import LoopLimit
+from agentroom_cli.link.session.sessions import Sessions
+from agentroom_cli.link.session.turns import Turns
+from agentroom_cli.link.session.waking import Waker
+from agentroom_cli.link.status import Status
+from agentroom_cli.link.tools import Tools
+
+log = logging.getLogger(__name__)
+
+
+class AgentLink:
+    def __init__(self, membership: Membership) -> None:
+        """A new part is one more line here. A hook goes through the parts in this order."""
+        self.membership = membership
+        config, host, saved = membership.config, HOSTS[membership.config.host], SavedState(membership)
+        trees = Trees(Clone.around(membership.root))
+        parts = self._parts = Parts()
+        add = parts.add
+
+        self._saver = add(StateSaver(saved, parts))
+        hub = self._hub = add(Connection.resumed(config, saved))
+        outbox = add(Outbox(hub, saved, self._saver.schedule))
+        add(OfflineResume(hub, config, saved, self._saver.schedule))
+        self.status = add(Status(hub, saved))
+
+        sessions = self.sessions = add(Sessions(hub, host, saved, parts.on_turn_change))
+        inboxes = add(Inboxes(hub, outbox, sessions, membership.root))
+        loop_limit = add(LoopLimit(hub, outbox, saved, parts.on_turn_change))
+        add(Waker(host, sessions, loop_limit, membership.link_folder / WAKE_FILE, config.wake))
+        add(ActivityReporter(hub, sessions, trees, loop_limit, shows_calls=config.activity))
+        add(Approvals(hub, outbox, host, sessions, config))
+
+        handover_out = add(HandoverOut(hub, outbox, trees, saved))
+        handover_in = add(HandoverIn(hub, saved))
+        after_call = add(AfterCall(hub, outbox, trees, handover_out, saved, loop_limit.reset))
+        add(BeforeCall(hub, outbox, trees, after_call, handover_out, handover_in))
+        add(AtCommit(hub, after_call))
+
+        add(Turns(host, hub, outbox, sessions, inboxes, after_call, loop_limit))
+        add(Tools(hub, outbox, sessions, inboxes, trees, loop_limit, after_call, handover_out))
+        add(FileQueries(hub, membership))
+        add(ProjectStatus(hub, membership))
+
+    async def run(self, stopping: asyncio.Event) -> None:
+        async with asyncio.TaskGroup() as group:
+            # A replica that has gone wrong cannot be mended in place, so its failure ends the link.
+            tasks = [group.create_task(self._hub.follow(self._parts))]
+            tasks += (group.create_task(_keep_running(part)) for part in self._parts.all)
+            await stopping.wait()
+            if self._hub.is_current:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(asyncio.gather(*(part.finish() for part in self._parts.all)), 1)
+            self._saver.save()
+            for task in tasks:
+                task.cancel()
+
+    async def answer_hook(self, hook: HookEvent) -> Reply:
+        reply = Reply()
+        await self._parts.answer_hook(hook, reply)
+        self._parts.after_hook(hook, reply)
+        return reply
+
+    async def answer_call(self, call: AgentCall) -> Answer:
+        return await self._parts.answer_call(call)
+
+
+async def _keep_running(part: Part) -> None:
+    """A fault in the background must not take the guards down with it."""
+    while True:
+        try:
+            return await part.run()
+        except Exception:
+            log.exception("%s failed, and starts again.", type(part).__name__)
+        await asyncio.sleep(1)
