@@ -6,7 +6,7 @@ from pathlib import Path
 
 from agentroom_cli.errors import CommandError
 from agentroom_cli.git.clone import Clone, git
-from agentroom_cli.identity.membership import Membership
+from agentroom_cli.identity import agents
 from agentroom_cli.link.ipc.calls import CheckCommit, CommitVerdict
 from agentroom_cli.link.ipc.client import ask_link
 from agentroom_hub.protocol.quoting import code
@@ -22,9 +22,12 @@ def check() -> int:
         return 0
     # Git runs a hook at the root of the working tree, with the index that it is about to commit.
     call = CheckCommit(str(Path.cwd()), _staged())
-    for membership in Membership.all_in(Clone.around(Path()).root) if call.staged else []:
-        verdict = ask_link(membership, call, CommitVerdict)
-        lines = [f"  {code(path)} is leased by {holder}" for path, holder in verdict.leased.items()]
+    clones_agents = agents.of_clone(Clone.around(Path())) if call.staged else []
+    verdicts = [ask_link(agent, call, CommitVerdict) for agent in clones_agents]
+    committers = _committers(verdicts) or {agent.config.name for agent in clones_agents}
+    for verdict in verdicts:
+        leased = {path: holder for path, holder in verdict.leased.items() if holder not in committers}
+        lines = [f"  {code(path)} is leased by {holder}" for path, holder in leased.items()]
         lines[_LISTED:] = [f"  and {len(lines) - _LISTED} more"] if lines[_LISTED:] else []
         if lines and not verdict.current:
             _say("agentroom cannot reach its hub, so this commit goes ahead. When last heard:", *lines)
@@ -37,6 +40,12 @@ def check() -> int:
             )
             return STOP
     return 0
+
+
+def _committers(verdicts: list[CommitVerdict]) -> set[str]:
+    """The agents whose files may be committed from this worktree. Each host's link knows only its own."""
+    residents = {name for verdict in verdicts for name in verdict.residents}
+    return residents or {name for verdict in verdicts for name in verdict.visitors}
 
 
 def _staged() -> dict[str, str]:

@@ -16,7 +16,7 @@ from agentroom_cli.consult import tool as consult
 from agentroom_cli.errors import CommandError
 from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.identity.membership import Membership
-from agentroom_cli.link.ipc.calls import GetStatus, LinkStatus, ToolResult, UseTool
+from agentroom_cli.link.ipc.calls import Address, GetStatus, LinkStatus, ToolResult, UseTool
 from agentroom_cli.link.ipc.client import ask_link_async
 from agentroom_hub.protocol import VERSION, prompts, tools
 from agentroom_hub.protocol.errors import Refusal
@@ -48,14 +48,15 @@ class _Envelope(Struct):
     id: Id = None
 
 
-def serve(membership: Membership) -> None:
-    asyncio.run(_Server(membership).run())
+def serve(membership: Membership, address: Address) -> None:
+    asyncio.run(_Server(membership, address).run())
 
 
 class _Server:
-    def __init__(self, membership: Membership) -> None:
+    def __init__(self, membership: Membership, address: Address) -> None:
+        self._address = address
         self._membership = membership
-        self._consults = consult.Consults(membership)
+        self._consults = consult.Consults(membership, address)
         self._calls: dict[Id, asyncio.Task[None]] = {}
 
     async def run(self) -> None:
@@ -115,7 +116,9 @@ class _Server:
             result = await (
                 self._consults.call(bytes(arguments), call)
                 if params.name == consult.NAME
-                else ask_link_async(self._membership, UseTool(params.name, arguments, call), ToolResult)
+                else ask_link_async(
+                    self._membership, UseTool(params.name, arguments, call), ToolResult, self._address
+                )
             )
         except CommandError as error:
             result = ToolResult([str(error)], failed=True)
@@ -127,7 +130,7 @@ class _Server:
         while True:
             await asyncio.sleep(_CHECK_SECONDS)
             with suppress(CommandError):
-                await ask_link_async(self._membership, GetStatus(), LinkStatus)
+                await ask_link_async(self._membership, GetStatus(), LinkStatus, self._address)
 
 
 def _id_of(line: bytes) -> Id:

@@ -27,7 +27,8 @@ def caught_up(machine, member):
     """Returns once the machine's links have heard of all that `member` can see."""
     seq, folders = member.head()["seq"], list(machine.home.glob(".agentroom/links/*"))
     assert folders
-    for memory in (folder / "link.json" for folder in folders):
+    worktree_agents = machine.home.glob(".agentroom/links/*/agent-*.json")
+    for memory in (*(folder / "link.json" for folder in folders), *worktree_agents):
         until(lambda: memory.exists() and json.loads(memory.read_text())["snapshot"]["seq"] >= seq)  # noqa: B023
 
 
@@ -45,17 +46,20 @@ class Answer:
 class Teammate:
     """Runs the installed Claude Code hook and MCP server, as Claude Code would."""
 
-    def __init__(self, room, machine, clone, *flags):
+    def __init__(self, room, machine, clone, *flags, hub=None):
         self.machine, self.clone = machine, clone
-        self.at_hub = join(room, machine, clone, "claude-code", *flags)
+        self.at_hub = join(room, machine, clone, "claude-code", *flags, hub=hub)
         self.name = self.at_hub.name
         hooks = json.loads((clone / ".claude/settings.local.json").read_text())["hooks"]
         self.command = hooks["PreToolUse"][0]["hooks"][0]["command"]
+        self.session = "one"
         self.attended = True
         self.server = None
 
     def payload(self, event, **fields):
-        return json.dumps({"session_id": "one", "cwd": str(self.clone), "hook_event_name": event} | fields)
+        return json.dumps(
+            {"session_id": self.session, "cwd": str(self.clone), "hook_event_name": event} | fields
+        )
 
     def hook(self, event, **fields):
         env = {"CLAUDE_CODE_SESSION_ATTENDED": str(int(self.attended))}

@@ -4,8 +4,7 @@ import sys
 from pathlib import Path
 
 from agentroom_cli.git.clone import Clone, working_tree
-from agentroom_cli.identity.membership import Membership
-from agentroom_cli.identity.select import one_rooms_agents, only_agent
+from agentroom_cli.identity.select import named_or_serving, only_agent
 from agentroom_cli.terminal.output import AsJson, show
 
 _EXIT = {"failed": 1, "cancelled": 130}
@@ -36,11 +35,9 @@ def consult(
     from agentroom_cli.consult.progress import TerminalProgress
 
     root = Clone.around(Path()).root
-    agents = Membership.all_in(root)
-    if name is not None or (agents and share):
+    agents = named_or_serving(name)
+    if agents and (share or len({agent.config.room for agent in agents}) > 1):
         agents = [only_agent(agents, name)]
-    elif agents:
-        agents = one_rooms_agents(None)
     request = run.ConsultRequest(
         # Arguments that are not UTF-8 hold surrogates, which nothing further on can write.
         task=task.encode(errors="replace").decode(),

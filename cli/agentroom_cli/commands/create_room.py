@@ -48,7 +48,7 @@ def _announce(founded: Founded) -> str:
         "Teammates join from a browser at:",
         f"  {invitation.url}",
         "",
-        "Your private link signs a browser in as you. It lasts a day; `agentroom room` prints a new one:",
+        "Your sign-in link signs a browser in as you. It lasts a day; `agentroom room` prints a new one:",
         f"  {founded.link}",
     ]
     return "\n".join(lines)

@@ -64,7 +64,7 @@ def restore(file: Path, /, *, data_dir: _DataDir = None) -> None:
 
 @hub.command
 def owner_link(room: str, /, *, data_dir: _DataDir = None, json: AsJson = False) -> None:
-    """Print a private link for a room's owner who is locked out.
+    """Print a sign-in link for a room's owner who is locked out.
 
     Args:
         room: The room's name or id.

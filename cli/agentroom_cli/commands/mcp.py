@@ -4,8 +4,9 @@ from pathlib import Path
 
 from agentroom_cli.git.clone import Clone
 from agentroom_cli.hosts.registry import host_named
-from agentroom_cli.identity.membership import Membership
+from agentroom_cli.identity import agents
 from agentroom_cli.identity.select import only_agent
+from agentroom_cli.link.ipc.calls import Address
 
 
 def mcp(*, clone: Path = Path(), host: str | None = None, name: str | None = None) -> None:
@@ -13,13 +14,15 @@ def mcp(*, clone: Path = Path(), host: str | None = None, name: str | None = Non
     Args:
         clone: A folder of the clone that joined.
         host: Which host's agent to serve, where the clone has several.
-        name: Which agent to serve, where the clone has several.
+        name: Which agent to serve. Without it, the agent of the session that calls.
     """
-    agents = Membership.all_in(Clone.around(clone).root)
+    found = Clone.around(clone)
+    among = agents.of_clone(found) if name is None else agents.all_in(found)
     if host is not None:
-        agents = [each for each in agents if each.config.host == host_named(host).name]
-    membership = only_agent(agents, name)
+        among = [each for each in among if each.config.host == host_named(host).name]
+    agent = only_agent(among, name)
 
     from agentroom_cli.mcp_server import serve
 
-    serve(membership)
+    # A host starts its servers in the session's folder, which tells the link whose worktree that is.
+    serve(agent, Address(key=None if name is None else agent.config.key, cwd=str(Path.cwd())))

@@ -124,7 +124,7 @@ def pair(*, options: Options = USUAL) -> None:
     made = options.call(operations.PAIR, takes.Nothing())
     text = (
         f"Pairing code: {made.code}\nIt works once, for 10 minutes. In a clone on the other machine, run:\n"
-        f"  agentroom join --hub {hub} --pair {made.code} --name AGENT --agent claude-code"
+        f"  agentroom join --hub {hub} --pair {made.code}"
     )
     show(made, text, as_json=options.json)
 

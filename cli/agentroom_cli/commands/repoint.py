@@ -33,7 +33,7 @@ def repoint(url: str, /, *, name: str | None = None, room: str | None = None, js
     old = agents[0].config.hub if agents else held[0].hub
     for seat in held:
         seats.follow(seat, address)
-    connected = [_move(agent, address) for agent in agents]
+    connected = _move(agents, address)
     moved = [*(seat.person for seat in held), *(agent.config.name for agent in agents)]
     behind = {seat.room: seat.room_name for seat in seats.remembered() if seat.hub == old != address}
     lines = [
@@ -66,9 +66,12 @@ def _check(address: str, secret: str) -> None:
         ) from None
 
 
-def _move(agent: Membership, address: str) -> bool:
-    moved = Membership(agent.root, replace(agent.config, hub=address))
-    # The card comes first, or a running session could start another link to the old address.
-    moved.save()
-    stop_link(moved)
-    return link_status(moved).connected
+def _move(agents: list[Membership], address: str) -> list[bool]:
+    """Says for each whether it has reached the hub."""
+    moved = [replace(agent, config=replace(agent.config, hub=address)) for agent in agents]
+    # Saved before the links stop, or a running session could start another link to the old address.
+    for agent in moved:
+        agent.save()
+    for agent in moved:
+        stop_link(agent)
+    return [link_status(agent).connected for agent in moved]

@@ -42,7 +42,8 @@ def share(*pattern: str, name: str | None = None, json: AsJson = False) -> None:
     if working_tree(Path()) != agents[0].root:
         notes.append(f"! Files are read from the main working tree, {agents[0].root}, and not from this one.")
     for agent in agents:
-        link_status(agent)
+        if not agent.of_worktree:
+            link_status(agent)
     _report(agents[0], visible, notes, as_json=json)
 
 
@@ -152,8 +153,8 @@ def _from_root(text: str, root: Path) -> str:
 def _refresh(agents: list[Membership]) -> list[str]:
     """Indexes now, so that the first question need not wait for it. Gives the paths that are visible."""
     files = SharedFiles(agents[0].root, rules.rules_of(agents[0])).shared()
-    for agent in agents:
-        with Index.open(agent.link_folder) as index:
+    for folder in {agent.link_folder for agent in agents}:
+        with Index.open(folder) as index:
             for step in itertools.count():
                 if index.update(files, seconds=0.2):
                     break

@@ -16,7 +16,8 @@ import msgspec
 from agentroom_cli.consult.run import ConsultRequest, consult
 from agentroom_cli.consult.tool import PanelUpdate, ToolArguments
 from agentroom_cli.errors import CommandError
-from agentroom_cli.git.clone import Clone, NotAClone, working_tree
+from agentroom_cli.git.trees import Trees, real
+from agentroom_cli.identity import agents
 from agentroom_cli.identity.membership import Membership
 from agentroom_hub.protocol import limits
 from agentroom_hub.protocol.errors import Refusal
@@ -32,23 +33,23 @@ def _end_with_the_server() -> None:
     os.kill(os.getpid(), signal.SIGTERM)
 
 
-def _tree(root: Path) -> Path:
-    """The host may have been started in a linked worktree, or outside the clone."""
-    with suppress(NotAClone):
-        if Clone.around(Path()).root == root:
-            return working_tree(Path())
-    return root
+def _caller(clone_folder: str, key: str = "", cwd: str = ".") -> tuple[Membership, Path]:
+    """The agent, and the worktree that its advisors read. The first release passes only the folder."""
+    first = Membership.read(Path(clone_folder))
+    agent = next((each for each in agents.of_worktrees(first.clone) if each.config.key == key), first)
+    place = Trees(first.clone).place(real(cwd))
+    return agent, place.tree if place else agent.worktree
 
 
 def main() -> None:
     given = msgspec.json.decode(sys.stdin.buffer.readline(), type=ToolArguments)
     threading.Thread(target=_end_with_the_server, daemon=True).start()
     try:
-        agent = Membership.read(Path(sys.argv[1]))
+        agent, tree = _caller(*sys.argv[1:])
         request = ConsultRequest(
             task=given.task,
             root=agent.root,
-            tree=_tree(agent.root),
+            tree=tree,
             callers=[agent.config],
             profile=given.profile,
             force=given.force,

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from agentroom_cli.errors import CommandError
 from agentroom_cli.identity.membership import Membership
-from agentroom_cli.link.ipc.calls import PanelEnded, Remind, ToolResult
+from agentroom_cli.link.ipc.calls import Address, Caller, PanelEnded, Remind, ToolResult, WhoCalls
 from agentroom_cli.link.ipc.client import ask_link_async
 from agentroom_hub.protocol import fields, tools
 from agentroom_hub.protocol.errors import Refusal
@@ -54,23 +54,26 @@ LISTING = {
 
 
 class Consults:
-    def __init__(self, membership: Membership) -> None:
+    def __init__(self, membership: Membership, address: Address) -> None:
+        self._address = address
         self._membership = membership
         self._in_background: set[asyncio.Task[None]] = set()
 
     async def call(self, arguments: bytes, call: str) -> ToolResult:
         try:
-            update = await self._consult(fields.read_arguments(arguments, ToolArguments))
+            given = fields.read_arguments(arguments, ToolArguments)
+            caller = await ask_link_async(self._membership, WhoCalls(call), Caller, self._address)
+            update = await self._consult(given, caller.key)
         except Refusal as refusal:
             update = PanelUpdate(tools.tell_refusal(refusal), failed=True)
         texts = [update.text]
         with suppress(CommandError):
-            texts += (await ask_link_async(self._membership, Remind(call), ToolResult)).texts
+            texts += (await ask_link_async(self._membership, Remind(call), ToolResult, self._address)).texts
         return ToolResult(texts, update.failed)
 
-    async def _consult(self, given: ToolArguments) -> PanelUpdate:
+    async def _consult(self, given: ToolArguments, key: str) -> PanelUpdate:
         opened: asyncio.Future[str] = asyncio.Future()
-        running = asyncio.create_task(self._run_panel(given, opened))
+        running = asyncio.create_task(self._run_panel(given, key, opened))
         try:
             either: list[asyncio.Future[Any]] = [running, opened]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
@@ -80,13 +83,14 @@ class Consults:
             raise
         if running.done():
             return running.result()
-        telling = asyncio.create_task(self._notify_later(running, opened.result()))
-        self._in_background.add(telling)
-        telling.add_done_callback(self._in_background.discard)
+        notifying = asyncio.create_task(self._notify_later(running, key, opened.result()))
+        self._in_background.add(notifying)
+        notifying.add_done_callback(self._in_background.discard)
         return PanelUpdate(_LATER)
 
-    async def _run_panel(self, given: ToolArguments, opened: asyncio.Future[str]) -> PanelUpdate:
-        command = [sys.executable, "-E", "-P", "-m", "agentroom_cli.consult", str(self._membership.folder)]
+    async def _run_panel(self, given: ToolArguments, key: str, opened: asyncio.Future[str]) -> PanelUpdate:
+        command = [sys.executable, "-E", "-P", "-m", "agentroom_cli.consult"]
+        command += [str(self._membership.clone_folder), key, self._address.cwd]
         pipe = asyncio.subprocess.PIPE
         # In its own session: a host that kills the server's group must leave it to end its advisors.
         panel = await asyncio.create_subprocess_exec(
@@ -107,7 +111,7 @@ class Consults:
             await panel.wait()
         return update
 
-    async def _notify_later(self, running: asyncio.Task[PanelUpdate], folder: str) -> None:
+    async def _notify_later(self, running: asyncio.Task[PanelUpdate], key: str, folder: str) -> None:
         await running
         with suppress(CommandError):
-            await ask_link_async(self._membership, PanelEnded(folder), ToolResult)
+            await ask_link_async(self._membership, PanelEnded(folder), ToolResult, Address(key))

@@ -9,6 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from agentroom_cli.errors import CommandError
+from agentroom_cli.git.clone import Clone
+from agentroom_cli.identity import agents
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.link.ipc.client import stop_link
 
@@ -91,11 +93,11 @@ class DemoEnvironment:
         ]
         self._stack.callback(_stop_links, clone)
         self.run(*_AGENTROOM, "join", *flags, cwd=clone)
-        return Membership.all_in(clone)[0]
+        return agents.of_clone(Clone.around(clone))[0]
 
 
 def _stop_links(clone: Path) -> None:
-    for membership in Membership.all_in(clone):
+    for membership in agents.of_clone(Clone.around(clone)):
         stop_link(membership)
 
 

@@ -10,17 +10,17 @@ import msgspec
 from msgspec import Struct
 from websockets.exceptions import WebSocketException
 
-from agentroom_cli import hook, hub_api
+from agentroom_cli import hub_api
 from agentroom_cli.errors import CommandError, NeedsJoin
-from agentroom_cli.git.clone import Clone
 from agentroom_cli.hosts.registry import HOSTS
+from agentroom_cli.identity import agents
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.install import commit_hook, ledger, rpc
 from agentroom_cli.install.launchers import hook_launcher, joined_at, mcp_launcher
 from agentroom_cli.install.ledger import FileEdit
 from agentroom_cli.install.target import Target
 from agentroom_cli.link.ipc.calls import LinkStatus
-from agentroom_cli.link.ipc.client import link_status, stop_link
+from agentroom_cli.link.ipc.client import link_is_running, link_status, stop_link
 from agentroom_hub.protocol import PROTOCOL, VERSION, operations
 from agentroom_hub.protocol.arguments import Nothing
 from agentroom_hub.protocol.errors import Code, Refusal
@@ -40,12 +40,12 @@ class _Tools(Struct):
     tools: list[object]
 
 
-def run_checks(clone: Clone, membership: Membership) -> list[CheckResult]:
-    agent = _Checks(clone, membership)
+def run_checks(membership: Membership) -> list[CheckResult]:
+    agent = _Checks(membership)
     # Every other check would fail for this one reason.
     if moved := agent.moved():
         return [moved]
-    results = [CheckResult("clone", "ok", str(clone.root))]
+    results = [CheckResult("clone", "ok", str(membership.root))]
     checks = {
         "hub": agent.hub,
         "link": agent.link,
@@ -56,7 +56,7 @@ def run_checks(clone: Clone, membership: Membership) -> list[CheckResult]:
         "worktrees": agent.worktrees,
         "versions": agent.versions,
     }
-    link_was_running = _link_is_running(membership)
+    link_was_running = link_is_running(membership)
     for name, check in checks.items():
         try:
             results += check()
@@ -69,21 +69,15 @@ def run_checks(clone: Clone, membership: Membership) -> list[CheckResult]:
     return results
 
 
-def _link_is_running(membership: Membership) -> bool:
-    with suppress(FileNotFoundError):
-        return hook.link_pid(str(membership.link_folder)) is not None
-    return False
-
-
 class _Checks:
-    def __init__(self, clone: Clone, membership: Membership) -> None:
+    def __init__(self, membership: Membership) -> None:
         self._membership, self._config = membership, membership.config
         self._host = HOSTS[membership.config.host]
-        self._target = Target(clone, self._host)
+        self._target = Target(membership.clone, self._host)
         self._admitted = False
         self._link: LinkStatus | None = None
         # The files of linked worktrees have a check of their own.
-        self._trees = clone.linked_trees()
+        self._trees = membership.clone.linked_trees()
         self._steps = self._host.steps(self._target)
 
     def failure(self, check: str, error: CommandError) -> CheckResult:
@@ -186,7 +180,10 @@ class _Checks:
         if lacking:
             yield self.failure("worktrees", NeedsJoin(f"no hooks or tools without {self._files(lacking)}"))
         elif self._trees:
-            yield CheckResult("worktrees", "ok", f"{len(self._trees)} linked, and covered")
+            found = f"{len(self._trees)} linked, and covered"
+            for agent in agents.of_worktrees(self._target.clone, self._host.name):
+                found += f"; {agent.config.name} works in {self._target.shown(agent.worktree)}"
+            yield CheckResult("worktrees", "ok", found)
 
     def versions(self) -> Iterator[CheckResult]:
         link, hello, program = self._link, self._hello(), self._host.program

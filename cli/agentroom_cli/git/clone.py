@@ -1,7 +1,9 @@
 """What git knows about a clone."""
 
+import hashlib
 import os
 import subprocess
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,6 +37,15 @@ def working_tree(folder: Path) -> Path:
     return Path(os.fsdecode(git(folder, "rev-parse", "--show-toplevel").stdout.removesuffix(b"\n"))).resolve()
 
 
+def tree_id(tree: Path) -> str:
+    """What the room knows a worktree by. Empty for one that is gone."""
+    with suppress(OSError):
+        # Containers made from one image can share a host name and a path, but hardly the folder's inode too.
+        facts = f"{os.uname().nodename}\0{tree}\0{tree.stat().st_ino}"
+        return hashlib.sha256(os.fsencode(facts)).hexdigest()[:32]
+    return ""
+
+
 @dataclass(frozen=True)
 class Clone:
     # The main working tree, with symlinks resolved.
@@ -53,6 +64,36 @@ class Clone:
             )
         top, own, shared = ((folder / os.fsdecode(line)).resolve() for line in found.stdout.splitlines())
         return cls(top if own == shared else _working_trees(top)[0], shared)
+
+    def git_folder_of(self, tree: Path) -> Path | None:
+        """None for a folder that is not the root of one of the clone's worktrees. It starts no process."""
+        with suppress(OSError, ValueError):
+            if tree.samefile(self.root):
+                return self.git_folder
+            if (tree / ".git").is_file():
+                own = tree / os.fsdecode((tree / ".git").read_bytes()).removeprefix("gitdir:").strip()
+                return own if own.resolve().parent.samefile(self.git_folder / "worktrees") else None
+        return None
+
+    def worktree_name(self, tree: Path) -> str:
+        """Git's name for a linked worktree, which stays when that is moved. The main one has none."""
+        own = self.git_folder_of(tree)
+        return "" if own is None or own == self.git_folder else own.name
+
+    def git_folder_named(self, worktree: str) -> Path:
+        return self.git_folder / "worktrees" / worktree if worktree else self.git_folder
+
+    def worktree_named(self, name: str) -> Path | None:
+        if not name:
+            return self.root
+        own = self.git_folder_named(name)
+        with suppress(FileNotFoundError):
+            return (own / os.fsdecode((own / "gitdir").read_bytes().removesuffix(b"\n"))).resolve().parent
+        return None
+
+    def checked_out_worktrees(self) -> set[str]:
+        """The names of the linked ones. Git writes a worktree's index once its files are all there."""
+        return {index.parent.name for index in self.git_folder.glob("worktrees/*/index")}
 
     def linked_trees(self) -> list[Path]:
         return [tree for tree in _working_trees(self.root) if tree != self.root]

@@ -61,7 +61,7 @@ class Trees:
     def place(self, path: Path) -> TreePath | None:
         """None outside the clone. A submodule's files belong to the tree around it."""
         for folder in (path, *path.parents):
-            if self._git_folder(folder):
+            if self.clone.git_folder_of(folder):
                 return TreePath(folder, path.relative_to(folder).as_posix())
         return None
 
@@ -70,18 +70,8 @@ class Trees:
         place = self.place(real(folder))
         return place.tree if place else self.clone.root
 
-    def _git_folder(self, tree: Path) -> Path | None:
-        """None for a folder that is not one of the clone's working trees."""
-        with suppress(OSError, ValueError):
-            if tree.samefile(self.clone.root):
-                return self.clone.git_folder
-            if (tree / ".git").is_file():
-                own = tree / os.fsdecode((tree / ".git").read_bytes()).removeprefix("gitdir:").strip()
-                return own if own.resolve().parent.samefile(self.clone.git_folder / "worktrees") else None
-        return None
-
     def _index(self, tree: Path) -> str:
-        return f"{self._git_folder(tree)}/index"
+        return f"{self.clone.git_folder_of(tree)}/index"
 
     async def shared(self, places: list[TreePath]) -> list[TreePath]:
         """Those that git would carry to a teammate."""

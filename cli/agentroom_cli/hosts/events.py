@@ -27,6 +27,8 @@ class HookEvent(Struct, kw_only=True):
     kind: HookKind
     session: str
     cwd: str
+    # False where `cwd` is only that of one tool call, and the session itself may be elsewhere.
+    cwd_is_sessions: bool = True
     transcript: str = ""
     subagent: str | None = None
     tool: str = ""
@@ -50,6 +52,8 @@ class HookEvent(Struct, kw_only=True):
     # From the hook's process: its environment, and the id of the process that ran it.
     environment: Mapping[str, str] = {}
     parent: int = 0
+    # The worktree that the session is in, where the link has worked that out for this hook.
+    worktree: str = ""
 
     def is_the_call_of(self, prompt: "HookEvent") -> bool:
         """A permission prompt carries no call id."""

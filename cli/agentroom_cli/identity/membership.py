@@ -1,7 +1,12 @@
-"""One agent's place in a room, as its clone remembers it under `.agentroom/`."""
+"""One agent's place in a room, and where this machine keeps it.
+
+For each host, a clone has one agent of its own and at most one more for each of its worktrees.
+"""
 
 import hashlib
 import os
+import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -10,9 +15,10 @@ from msgspec import Struct
 
 from agentroom_cli.errors import NeedsJoin
 from agentroom_cli.files import write_atomically
+from agentroom_cli.git.clone import Clone
 
 FOLDER = ".agentroom"
-_FILE = "agent.json"
+CONFIG_FILE = "agent.json"
 
 Wake = Literal["urgent", "all", "never"]
 
@@ -33,41 +39,102 @@ class AgentConfig(Struct, kw_only=True):
     approval_seconds: int | None = None
     # What the project is, for its card.
     about: str = ""
+    # Git's name for the worktree in which it joined. The main one has none.
+    worktree: str = ""
+    # Tells the agents of one link apart. The first to join has none.
+    key: str = ""
+    # It was seated for a session, and not by `agentroom join`.
+    automatic: bool = False
+
+    @classmethod
+    def read(cls, folder: Path) -> "AgentConfig":
+        try:
+            return msgspec.json.decode((folder / CONFIG_FILE).read_text("utf-8-sig"), type=cls)
+        except (OSError, ValueError, msgspec.DecodeError) as error:
+            raise NeedsJoin(f"{folder / CONFIG_FILE} cannot be read ({error}).") from None
+
+
+def worktree_agents_folder(clone: Clone) -> Path:
+    """It outlasts a worktree, whose agent still needs its token in order to leave the room."""
+    return clone.git_folder / "agentroom/agents"
+
+
+def key_file(clone: Clone, worktree: str, host: str) -> Path:
+    """Holds the key of the worktree's own agent. Git deletes it with the worktree."""
+    return clone.git_folder_named(worktree) / f"agentroom-{host}"
 
 
 class Membership(Struct, frozen=True):
-    """A clone has at most one agent for each host, since a hook knows only which host ran it."""
-
-    # The clone's main working tree, with symlinks resolved.
-    root: Path
+    clone: Clone
     config: AgentConfig
+    # True for a worktree's own agent, and False for the clone's.
+    of_worktree: bool = False
 
     @classmethod
-    def read(cls, folder: Path) -> "Membership":
-        try:
-            config = msgspec.json.decode((folder / _FILE).read_text("utf-8-sig"), type=AgentConfig)
-        except (OSError, ValueError, msgspec.DecodeError) as error:
-            raise NeedsJoin(f"{folder / _FILE} cannot be read ({error}).") from None
-        return cls(folder.parent.parent, config)
-
-    @classmethod
-    def all_in(cls, root: Path) -> list["Membership"]:
-        return [cls.read(file.parent) for file in sorted((root / FOLDER).glob(f"*/{_FILE}"))]
+    def read(cls, clone_folder: Path) -> "Membership":
+        """The clone's agent, from the folder that the launchers name."""
+        config, root = AgentConfig.read(clone_folder), clone_folder.parent.parent
+        return cls(Clone(root, Clone.around(root).git_folder), config)
 
     @property
-    def folder(self) -> Path:
+    def root(self) -> Path:
+        return self.clone.root
+
+    @property
+    def worktree(self) -> Path:
+        """The one in which it joined, or the main one if that is gone."""
+        return self.clone.worktree_named(self.config.worktree) or self.root
+
+    @property
+    def clone_folder(self) -> Path:
+        """That of the clone's agent for this host. Hooks name it, whichever agent they turn out to be for."""
         return self.root / FOLDER / self.config.host
 
     @property
+    def folder(self) -> Path:
+        return worktree_agents_folder(self.clone) / self.config.key if self.of_worktree else self.clone_folder
+
+    @property
     def file(self) -> Path:
-        return self.folder / _FILE
+        return self.folder / CONFIG_FILE
 
     @property
     def link_folder(self) -> Path:
         """Outside the clone, which may lie on a file system that cannot hold a socket."""
-        return Path.home() / FOLDER / "links" / hashlib.sha256(os.fsencode(self.folder)).hexdigest()[:16]
+        name = hashlib.sha256(os.fsencode(self.clone_folder)).hexdigest()[:16]
+        return Path.home() / FOLDER / "links" / name
+
+    @property
+    def state_file(self) -> Path:
+        """Where the link saves what it knows of this agent."""
+        return self.link_folder / (f"agent-{self.config.key}.json" if self.config.key else "link.json")
+
+    @property
+    def key_file(self) -> Path:
+        return key_file(self.clone, self.config.worktree, self.config.host)
+
+    @property
+    def lost_its_worktree(self) -> bool:
+        """Also true once another worktree has taken the name of its own."""
+        try:
+            return self.of_worktree and self.key_file.read_text() != self.config.key
+        except FileNotFoundError:
+            return True
 
     def save(self) -> None:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_atomically(self.root / FOLDER / ".gitignore", b"*\n")
+        if self.of_worktree:
+            # First, or a running link would find an agent without a worktree and take it out of the room.
+            write_atomically(self.key_file, self.config.key.encode())
+        else:
+            write_atomically(self.root / FOLDER / ".gitignore", b"*\n")
         write_atomically(self.file, msgspec.json.format(msgspec.json.encode(self.config)), mode=0o600)
+
+    def delete(self) -> None:
+        """Undoes `save`."""
+        shutil.rmtree(self.folder, ignore_errors=True)
+        if self.of_worktree and not self.lost_its_worktree:
+            self.key_file.unlink()
+        with suppress(FileNotFoundError):
+            if all(entry.name == ".gitignore" for entry in self.folder.parent.iterdir()):
+                shutil.rmtree(self.folder.parent)

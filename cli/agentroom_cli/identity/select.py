@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from agentroom_cli.errors import CommandError
-from agentroom_cli.git.clone import Clone, NotAClone
-from agentroom_cli.identity import seats
+from agentroom_cli.git.clone import Clone, NotAClone, working_tree
+from agentroom_cli.identity import agents, seats
 from agentroom_cli.identity.membership import AgentConfig, Membership
 from agentroom_cli.identity.seats import Seat
 from agentroom_hub.protocol.patterns import fold
@@ -14,35 +14,33 @@ def same_name(ours: str, theirs: str) -> bool:
     return fold(ours).split() == fold(theirs).split()
 
 
-def only_agent(agents: list[Membership], name: str | None) -> Membership:
-    if not agents:
-        raise CommandError("No agent has joined a room from this clone. Run `agentroom join` here first.")
-    named = [agent for agent in agents if name is None or same_name(agent.config.name, name)]
+def only_agent(among: list[Membership], name: str | None) -> Membership:
+    if not among:
+        raise CommandError("No agent has joined a room from this clone.", "Run `agentroom join` here first.")
+    named = [agent for agent in among if name is None or same_name(agent.config.name, name)]
     if len(named) != 1:
-        problem = "This clone has several agents" if named else f"This clone has no agent called {name!r}"
-        raise CommandError(
-            f"{problem}. Pick one with --name: {', '.join(each.config.name for each in agents)}."
-        )
+        problem = "This clone has several agents." if named else f"This clone has no agent called {name!r}."
+        raise CommandError(problem, f"Pick one with --name: {', '.join(each.config.name for each in among)}.")
     return named[0]
 
 
 def one_rooms_agents(name: str | None) -> list[Membership]:
-    """This clone's agents. Where they are in different rooms, those in the room of the one named."""
-    agents = Membership.all_in(Clone.around(Path()).root)
-    if name is None and len({agent.config.room for agent in agents}) == 1:
-        return agents
-    room = only_agent(agents, name).config.room
-    return [agent for agent in agents if agent.config.room == room]
+    """The agent named, or else this worktree's, and then the clone's other agents in the same room."""
+    clone = Clone.around(Path())
+    every, here = agents.all_in(clone), agents.serving(clone, working_tree(Path()))
+    in_one_room = name is None and len({agent.config.room for agent in here}) == 1
+    first = here[0] if in_one_room else only_agent(every if name else here, name)
+    return [first, *(each for each in every if each != first and each.config.room == first.config.room)]
 
 
 def persons_seat(name: str | None, room: str | None) -> tuple[str, Seat]:
     """The hub to call and the seat to call it with: that of this clone's agents, else the machine's own."""
-    agents = [] if room else agents_here()
-    if not agents and name is None:
+    here = [] if room else agents_here()
+    if not here and name is None:
         seat = only_seat(room)
         return seat.hub, seat
-    one_seat = len({(agent.config.room, agent.config.person) for agent in agents}) == 1
-    config = (agents[0] if one_seat and name is None else only_agent(agents, name)).config
+    one_seat = len({(agent.config.room, agent.config.person) for agent in here}) == 1
+    config = (here[0] if one_seat and name is None else only_agent(here, name)).config
     return config.hub, seat_behind(config)
 
 
@@ -62,10 +60,19 @@ def seat_behind(config: AgentConfig) -> Seat:
 
 
 def agents_here() -> list[Membership]:
+    """Those of the clone around the current folder, in all its worktrees."""
     try:
-        return Membership.all_in(Clone.around(Path()).root)
+        return agents.all_in(Clone.around(Path()))
     except NotAClone:
         return []
+
+
+def named_or_serving(name: str | None) -> list[Membership]:
+    """The agent of that name, or else the current worktree's agent of each host."""
+    clone = Clone.around(Path())
+    if name is not None:
+        return [only_agent(agents.all_in(clone), name)]
+    return agents.serving(clone, working_tree(Path()))
 
 
 def only_seat(room: str | None) -> Seat:

@@ -12,7 +12,6 @@ from agentroom_cli.identity.seats import Seat
 from agentroom_hub.protocol.arguments import Join
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.patterns import fold
-from agentroom_hub.protocol.records import Host
 from agentroom_hub.protocol.results import Seated, Waiting
 
 
@@ -20,13 +19,13 @@ class NewAgent(TypedDict, total=False):
     """The agent that a person brings. Empty when only the person is seated."""
 
     name: str
-    agent: Host
+    agent: str
     tree: str
     project: str | None
 
 
-def take_seat(hub: str, request: Join) -> Seated:
-    """Joins as `wish` says, and remembers the seat."""
+def _take_seat(hub: str, request: Join) -> Seated:
+    """Joins as `request` says, and remembers the seat."""
     answer = _ask_to_join(hub, request)
     seated = _wait(hub, answer) if isinstance(answer, Waiting) else answer
     seats.remember(hub, seated, request.code)
@@ -55,13 +54,17 @@ def _wait(hub: str, waiting: Waiting) -> Seated:
         raise CommandError("You have left the waiting room. Nothing was installed.") from None
 
 
+def by_pairing_code(hub: str, code: str, agent: NewAgent) -> Seated:
+    return _take_seat(hub, Join(pair=code, **agent))
+
+
 def by_code(hub: str, code: str, you: str | None, agent: NewAgent) -> Seated:
     held = _seats_at(hub, you)
     # A code that is new to us may be the rotated one of a room in which this person already sits.
     for seat in [seat for seat in held if code in seat.codes] or held:
         if seated := _try_seat(hub, Join(code=code, seat=seat.secret, **agent)):
             return seated
-    return take_seat(hub, Join(code=code, you=you or _usual_name(held), **agent))
+    return _take_seat(hub, Join(code=code, you=you or _usual_name(held), **agent))
 
 
 def by_memory(hub: str, you: str | None, room: str | None, agent: NewAgent) -> Seated:
@@ -77,7 +80,7 @@ def by_memory(hub: str, you: str | None, room: str | None, agent: NewAgent) -> S
 
 def _try_seat(hub: str, request: Join) -> Seated | None:
     try:
-        return take_seat(hub, request)
+        return _take_seat(hub, request)
     except Refusal as refusal:
         if refusal.code == Code.UNAUTHORIZED:
             return None

@@ -34,6 +34,15 @@ def install(target: Target, membership: Membership) -> Outcome:
     return Outcome(steps + outcome.steps, outcome.advice)
 
 
+def prepare_worktree(target: Target, tree: Path) -> None:
+    """For one that was added after the join. Nobody asked for this, so it changes no file that exists."""
+    edits = [each for each in target.host.worktree_edits(target, tree) if not each.file.exists()]
+    if edits and tree.is_dir():
+        steps = [Step("Worktree", edits)]
+        steps += _kept_out_of_git(target, steps, f"{target.host.name} worktrees")
+        ledger.install(f"{target.host.name} worktree {tree} in {target.clone.root}", _edits(steps))
+
+
 def follow_move(clone: Clone) -> None:
     """Lets `join` and `leave` find what they installed before the clone was moved. A copy is left alone."""
     for old in set(map(joined_at, clone.git_folder.glob("agentroom/*-mcp"))):
@@ -42,17 +51,17 @@ def follow_move(clone: Clone) -> None:
 
 
 def is_installed(target: Target) -> bool:
-    return not ledger.owners().isdisjoint(_owners(target))
+    return bool(_installed_owners(target))
 
 
 def dry_run_uninstall(target: Target) -> None:
-    for owner in _owners(target):
+    for owner in _installed_owners(target):
         ledger.dry_run(owner, [])
 
 
 def uninstall(target: Target) -> list[Path]:
     """Returns the files that changed."""
-    changed = [file for owner in _owners(target) for file in ledger.install(owner, [])]
+    changed = [file for owner in _installed_owners(target) for file in ledger.install(owner, [])]
     in_clone = {owner for owner in ledger.owners() if owner.endswith(f" in {target.clone.root}")}
     if in_clone <= {commit_hook.owner(target.clone)}:
         changed += commit_hook.uninstall(target.clone)
@@ -68,6 +77,11 @@ def _owners(target: Target) -> tuple[str, str]:
     )
 
 
+def _installed_owners(target: Target) -> list[str]:
+    start, end = f"{target.host.name} ", f" in {target.clone.root}"
+    return sorted(owner for owner in ledger.owners() if owner.startswith(start) and owner.endswith(end))
+
+
 def _edits(steps: list[Step]) -> list[FileEdit]:
     return [each for step in steps for each in step.edits]
 
@@ -75,11 +89,17 @@ def _edits(steps: list[Step]) -> list[FileEdit]:
 def _steps(target: Target, membership: Membership) -> list[Step]:
     launchers = [hook_launcher(target, membership)] if target.host.has_hooks else []
     steps = [*target.host.steps(target), Step("Launchers", [*launchers, mcp_launcher(target)])]
-    if patterns := sorted(set(_not_for_git(target, steps))):
-        lines = "".join(f"{pattern}\n" for pattern in patterns)
-        block = Block(f"# agentroom {target.host.name}: begin", f"# agentroom {target.host.name}: end", lines)
-        steps.append(Step("Kept out of git", [FileEdit(target.clone.git_folder / "info/exclude", block)]))
-    return steps
+    return steps + _kept_out_of_git(target, steps, target.host.name)
+
+
+def _kept_out_of_git(target: Target, steps: list[Step], label: str) -> list[Step]:
+    lines = "".join(f"{pattern}\n" for pattern in sorted(set(_not_for_git(target, steps))))
+    block = Block(f"# agentroom {label}: begin", f"# agentroom {label}: end", lines)
+    return (
+        [Step("Kept out of git", [FileEdit(target.clone.git_folder / "info/exclude", block)])]
+        if lines
+        else []
+    )
 
 
 def _not_for_git(target: Target, steps: list[Step]) -> Iterator[str]:

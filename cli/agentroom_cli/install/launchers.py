@@ -10,7 +10,7 @@ from pathlib import Path
 
 import agentroom_cli
 from agentroom_cli.git.clone import Clone
-from agentroom_cli.identity.membership import Membership
+from agentroom_cli.identity.membership import CONFIG_FILE, Membership
 from agentroom_cli.install.edits import WholeFile
 from agentroom_cli.install.ledger import FileEdit
 from agentroom_cli.install.target import Target
@@ -22,7 +22,7 @@ _RUN_MODULE = (sys.executable, "-E", "-P", "-m")
 
 def hook_launcher(target: Target, membership: Membership) -> FileEdit:
     hook = Path(agentroom_cli.__file__).with_name("hook.py")
-    paths = (sys.executable, hook, membership.file, membership.folder)
+    paths = (sys.executable, hook, membership.clone_folder / CONFIG_FILE, membership.clone_folder)
     python, script, config, folder = (shlex.quote(str(path)) for path in paths)
     link = f'"$HOME/{membership.link_folder.relative_to(Path.home())}"'
     # Imported and not run as a script, which Python would compile afresh each time.

@@ -1,1 +1,1 @@
-"""The link: one resident process for each agent, which holds the websocket and answers its hooks."""
+"""The link: a resident process that answers one host's hooks in one clone, for all its agents."""

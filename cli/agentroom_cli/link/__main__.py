@@ -1,4 +1,4 @@
-"""Starts a link, unless one is running: `python -m agentroom_cli.link MEMBERSHIP_FOLDER LINK_FOLDER`."""
+"""Starts a link, unless one is running: `python -m agentroom_cli.link CLONE_FOLDER LINK_FOLDER`."""
 
 import fcntl
 import os

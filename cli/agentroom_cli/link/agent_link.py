@@ -3,8 +3,8 @@
 import asyncio
 import logging
 from contextlib import suppress
+from pathlib import Path
 
-from agentroom_cli.git.clone import Clone
 from agentroom_cli.git.trees import Trees
 from agentroom_cli.hosts.events import WAKE_FILE, HookEvent, Reply
 from agentroom_cli.hosts.registry import HOSTS
@@ -29,6 +29,7 @@ from agentroom_cli.link.session.loop_limit import LoopLimit
 from agentroom_cli.link.session.sessions import Sessions
 from agentroom_cli.link.session.turns import Turns
 from agentroom_cli.link.session.waking import Waker
+from agentroom_cli.link.session.worktree import Worktree
 from agentroom_cli.link.status import Status
 from agentroom_cli.link.tools import Tools
 
@@ -40,7 +41,7 @@ class AgentLink:
         """A new part is one more line here. A hook goes through the parts in this order."""
         self.membership = membership
         config, host, saved = membership.config, HOSTS[membership.config.host], SavedState(membership)
-        trees = Trees(Clone.around(membership.root))
+        trees = Trees(membership.clone)
         parts = self._parts = Parts()
         add = parts.add
 
@@ -51,6 +52,7 @@ class AgentLink:
         self.status = add(Status(hub, saved))
 
         sessions = self.sessions = add(Sessions(hub, host, saved, parts.on_turn_change))
+        self.worktree = add(Worktree(hub, outbox, trees, membership, saved))
         inboxes = add(Inboxes(hub, outbox, sessions, membership.root))
         loop_limit = add(LoopLimit(hub, outbox, saved, parts.on_turn_change))
         add(Waker(host, sessions, loop_limit, membership.link_folder / WAKE_FILE, config.wake))
@@ -61,7 +63,7 @@ class AgentLink:
         handover_in = add(HandoverIn(hub, saved))
         after_call = add(AfterCall(hub, outbox, trees, handover_out, saved, loop_limit.reset))
         add(BeforeCall(hub, outbox, trees, after_call, handover_out, handover_in))
-        add(AtCommit(hub, after_call))
+        self.at_commit = AtCommit(hub, after_call, handover_out)
 
         add(Turns(host, hub, outbox, sessions, inboxes, after_call, loop_limit))
         add(Tools(hub, outbox, sessions, inboxes, trees, loop_limit, after_call, handover_out))
@@ -80,6 +82,12 @@ class AgentLink:
             self._saver.save()
             for task in tasks:
                 task.cancel()
+
+    def works_outside(self, tree: Path, session: str) -> bool:
+        """Whether a session of this agent, other than this one, is in another worktree."""
+        return any(
+            Path(each.worktree or self.worktree.root) != tree for each in self.sessions.others(session)
+        )
 
     async def answer_hook(self, hook: HookEvent) -> Reply:
         reply = Reply()

@@ -7,6 +7,7 @@ link will use, so it lies outside the clone, where a sandboxed model cannot writ
 
 import asyncio
 import logging
+from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -22,8 +23,8 @@ from agentroom_hub.protocol.records import Snapshot
 log = logging.getLogger(__name__)
 
 S = TypeVar("S", bound=Struct)
-_FILE = "link.json"
 _SAVE_SECONDS = 0.2
+_fields = cache(msgspec.structs.fields)
 
 
 class _RoomId(Struct):
@@ -41,7 +42,7 @@ class _Header(Struct):
 
 class SavedState:
     def __init__(self, membership: Membership) -> None:
-        self.file = membership.link_folder / _FILE
+        self.file = membership.state_file
         try:
             self._data = self.file.read_bytes()
         except FileNotFoundError:
@@ -54,7 +55,7 @@ class SavedState:
         try:
             return msgspec.json.decode(self._data, type=kind)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            log.warning("Starting afresh, as %s cannot be read: %s", _FILE, error)
+            log.warning("Starting afresh, as %s cannot be read: %s", self.file.name, error)
             return kind()
 
 
@@ -89,8 +90,8 @@ class StateSaver(Part):
     def save(self) -> None:
         fields: dict[str, Any] = {}
         for state in filter(None, (part.state() for part in self._parts.all)):
-            fields |= msgspec.structs.asdict(state)
+            fields |= {each.encode_name: getattr(state, each.name) for each in _fields(type(state))}
         try:
             write_atomically(self._file, msgspec.json.encode(fields), mode=0o600)
         except (OSError, UnicodeEncodeError) as error:
-            log.warning("%s could not be saved: %s", _FILE, error)
+            log.warning("%s could not be saved: %s", self._file.name, error)

@@ -3,25 +3,30 @@
 import asyncio
 import logging
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from agentroom_cli import hook
+from agentroom_cli.hosts.adapter import Adapter
 from agentroom_cli.hosts.events import HookOutput, Reply
 from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.identity.membership import Membership
-from agentroom_cli.link import lifetime
-from agentroom_cli.link.agent_link import AgentLink
-from agentroom_cli.link.ipc.calls import AgentCall
+from agentroom_cli.link.ipc.calls import CALL, Address, LinkCall
 from agentroom_cli.link.ipc.wire import read_parts
+from agentroom_cli.link.link import running_link
+from agentroom_cli.link.router import Router
 
 log = logging.getLogger(__name__)
 
 _KEEP_ALIVE_SECONDS = hook.SILENCE_SECONDS / 3
+
+# What to send back, and what to call once the caller has passed it on.
+Response = tuple[bytes, Callable[[], None]]
 
 
 def run(folder: Path) -> None:
@@ -29,19 +34,23 @@ def run(folder: Path) -> None:
     asyncio.run(_serve(Membership.read(folder)))
 
 
-async def _serve(membership: Membership) -> None:
-    link, stopping = AgentLink(membership), asyncio.Event()
+async def _serve(clones_agent: Membership) -> None:
+    stopping = asyncio.Event()
     for ending in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(ending, stopping.set)
-    ending_by_itself = asyncio.create_task(lifetime.wait_for_end(link))
-    ending_by_itself.add_done_callback(lambda _: stopping.set())
-    with closing(await asyncio.start_unix_server(partial(_handle, link), hook.SOCKET)):
-        await link.run(stopping)
+    async with running_link(clones_agent, stopping) as router:
+        handle = partial(_handle, partial(answer, router, HOSTS[clones_agent.config.host]))
+        with closing(await asyncio.start_unix_server(handle, hook.SOCKET)):
+            await stopping.wait()
 
 
-async def _handle(link: AgentLink, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+async def _handle(
+    respond: Callable[[list[bytes]], Coroutine[Any, Any, Response]],
+    reader: asyncio.StreamReader,
+    writer: asyncio.StreamWriter,
+) -> None:
     with closing(writer), suppress(OSError):
-        answering = asyncio.create_task(_answer(link, await read_parts(reader, hook.SILENCE_SECONDS)))
+        answering = asyncio.create_task(respond(await read_parts(reader, hook.SILENCE_SECONDS)))
         # The caller sends one more byte once it has passed the answer on. It hangs up first if it gives up.
         confirming = asyncio.create_task(_confirmed(reader))
         try:
@@ -52,8 +61,8 @@ async def _handle(link: AgentLink, reader: asyncio.StreamReader, writer: asyncio
             )[0]:
                 writer.write(b"\n")
             if answering.done():
-                answer, delivered = answering.result()
-                writer.write(answer)
+                response, delivered = answering.result()
+                writer.write(response)
                 if await confirming:
                     delivered()
         finally:
@@ -67,17 +76,19 @@ async def _confirmed(reader: asyncio.StreamReader) -> bool:
     return False
 
 
-async def _answer(link: AgentLink, parts: list[bytes]) -> tuple[bytes, Callable[[], None]]:
-    if parts[0] == b"errand":
-        answer = await link.answer_call(msgspec.json.decode(parts[1], type=AgentCall))
-        return hook.pack(msgspec.json.encode(answer.value)), answer.on_delivery
+async def answer(router: Router, host: Adapter, parts: list[bytes]) -> Response:
+    if parts[0] == CALL:
+        # An MCP server of the first release sends no address.
+        address = msgspec.json.decode(parts[2], type=Address) if parts[2:] else Address()
+        value, on_delivery = await router.answer_call(msgspec.json.decode(parts[1], type=LinkCall), address)
+        return hook.pack(msgspec.json.encode(value)), on_delivery
     _, payload, variables, parent = parts
-    host, output, reply = HOSTS[link.membership.config.host], HookOutput(), Reply()
+    output, reply = HookOutput(), Reply()
     try:
         if event := host.read(payload):
             pairs = (each.partition("=")[::2] for each in variables.decode(errors="replace").split("\0"))
             event.environment, event.parent = dict(pairs), int(parent)
-            reply = await link.answer_hook(event)
+            reply = await router.answer_hook(event)
             output = host.write(event, reply)
     except Exception:
         # No fault of ours may block an edit.

@@ -175,6 +175,6 @@ class Tools(Part):
         with suppress(OSError, ValueError):
             if path.startswith("/") and (place := self.trees.place(Path(path).resolve())):
                 path = place.path + "/" * path.endswith("/")
-            if path and not path.endswith("/") and (self.trees.clone.root / path).is_dir():
+            if path and not path.endswith("/") and (self.trees.latest / path).is_dir():
                 return f"{path}/"
         return path

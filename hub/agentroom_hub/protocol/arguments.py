@@ -375,6 +375,10 @@ class ReportProject(Arguments):
     roots: Annotated[list[_Hash], Meta(max_length=20)] = []
 
 
+class ReportWorktree(Arguments):
+    tree: Annotated[str, Meta(max_length=64)]
+
+
 class AskProject(Arguments):
     project: str
     question: str

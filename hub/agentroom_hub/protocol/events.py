@@ -85,6 +85,10 @@ class AgentRejoined(AgentEvent, tag="agent.rejoined"):
     """It has a new token, and the old one no longer works."""
 
 
+class AgentMoved(AgentEvent, tag="agent.moved"):
+    """It works in another worktree of its clone now."""
+
+
 class AgentPaused(AgentEvent, tag="agent.paused"): ...
 
 

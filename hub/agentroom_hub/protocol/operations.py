@@ -405,6 +405,11 @@ REPORT_PROJECT = Operation(
     "Say what this agent's clone is and where it stands, for its project's summary.",
     agents="viewer", tool=False, locks=False,
 )
+REPORT_WORKTREE = Operation(
+    "report_worktree", takes.ReportWorktree, gives.Done,
+    "Say which worktree this agent works in now, by the kind of id that `join` takes as `tree`.",
+    agents="viewer", tool=False, changes_roster=True,
+)
 ANSWER_INQUIRY = Operation(
     "answer_inquiry", takes.AnswerInquiry, gives.Done,
     "Answer an inquiry frame. The answer goes to the asker, and is not stored.",

@@ -147,3 +147,39 @@ def test_after_joining_a_commit_of_anothers_file_is_stopped_unless_overridden(ma
     assert stopped.returncode == 1
     assert "bob" in stopped.stderr
     machine.git("commit", "-am", "Pears", cwd=clone, env={"AGENTROOM_OVERRIDE": "1"})
+
+
+def install_hosts(machine, *programs):
+    """Only their being on the PATH matters. Gives a PATH that has nothing else."""
+    for program in programs:
+        machine.install(program, "/bin/false")
+    return {"PATH": str(machine.bin)}
+
+
+def test_join_needs_no_name_and_no_host_when_one_is_installed(machine, origin, hub, room):
+    env = install_hosts(machine, "claude")
+    clones = [machine.clone(origin, name) for name in ("one", "two")]
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda clone: machine.agentroom("join", cwd=clone, env=env), clones))
+    machine.git("clean", "-fdx", cwd=clones[0])
+    for clone in clones:
+        machine.agentroom("join", cwd=clone, env=env)
+
+    assert roster(hub, room)[1] == {"sam-claude": "Sam", "sam-claude-2": "Sam"}
+    assert {card(clone)["name"] for clone in clones} == {"sam-claude", "sam-claude-2"}
+
+
+@pytest.mark.parametrize(("programs", "cause"), [((), "No host"), (("claude", "codex"), "Several hosts")])
+def test_join_asks_which_host_unless_that_is_plain(machine, clone, hub, room, programs, cause):
+    env = install_hosts(machine, *programs)
+
+    asked = machine.agentroom("join", cwd=clone, env=env, check=False).stderr
+    assert (cause in asked, "--agent claude-code|codex|other" in asked) == (True, True)
+    assert (
+        "no host called 'clod'" in machine.agentroom("join", "--agent", "clod", cwd=clone, check=False).stderr
+    )
+
+    machine.agentroom("join", "--agent", "codex", cwd=clone, env=env)
+    machine.agentroom("join", cwd=clone, env=env)
+    assert roster(hub, room)[1] == {"sam-codex": "Sam"}

@@ -41,7 +41,7 @@ def clone(machine, origin):
 def install(folder, host):
     target = Target(Clone.around(folder), HOSTS[host])
     config = AgentConfig(hub="http://hub", room="r", name=host, person="Sam", host=host, token="secret-token")
-    membership = Membership(target.clone.root, config)
+    membership = Membership(target.clone, config)
     installer.dry_run(target, membership)
     installer.install(target, membership)
     return membership

@@ -79,11 +79,11 @@ class Agent(Conversation):
         assert self.terminal or self.process.returncode == 0, self.screen()
         return None
 
-    def start_subagent(self):
+    def start_subagent(self, **options):
         """Delegate, and return the subagent's Conversation. Both then have a request pending."""
         task = f"Subtask {uuid.uuid4().hex}"
         subagent = self._subagents[task] = Conversation(self)
-        self.do(lambda agent: agent.spell_delegate(task))
+        self.do(lambda agent: agent.spell_delegate(task, **options))
         subagent.next_request()
         return subagent
 

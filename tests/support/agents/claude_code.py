@@ -61,8 +61,8 @@ class ClaudeCode(Agent):
     def spell_say(self, text):
         return [{"type": "text", "text": text}]
 
-    def spell_delegate(self, task):
-        return [call("Agent", description="Help", prompt=task, subagent_type="general-purpose")]
+    def spell_delegate(self, task, **options):
+        return [call("Agent", description="Help", prompt=task, subagent_type="general-purpose", **options)]
 
     def is_aside(self, body):
         """Titles and summaries are asked for with no tools."""

@@ -11,7 +11,7 @@ BYPASS_HOOK_TRUST = "--dangerously-bypass-hook-trust"
 
 
 class Codex(Agent):
-    """One to a machine: the model's address is in the user's settings."""
+    """The model's address is in the user's settings, so a second one on a machine is `another_session`."""
 
     host = "codex"
     program = "codex"
@@ -24,6 +24,11 @@ class Codex(Agent):
     def __init__(self, machine, clone, *, bypass_hook_trust=False):
         self._flags = [BYPASS_HOOK_TRUST] if bypass_hook_trust else []
         super().__init__(machine, clone)
+
+    def another_session(self):
+        other = _AnotherCodex(self.machine, self.clone)
+        other._flags = [*self._flags, "-c", f'model_providers.scripted.base_url="{other.model.url}/v1"']
+        return other
 
     def prepare(self):
         provider = {"name": "scripted", "base_url": f"{self.model.url}/v1", "wire_api": "responses"}
@@ -97,6 +102,11 @@ class Codex(Agent):
         for item in items:
             yield {"type": "response.output_item.done", "item": item}
         yield {"type": "response.completed", "response": {"id": f"resp_{uuid.uuid4().hex}"}}
+
+
+class _AnotherCodex(Codex):
+    def prepare(self):
+        return {}
 
 
 def call_id():

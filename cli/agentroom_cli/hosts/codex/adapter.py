@@ -44,6 +44,7 @@ class Codex(ClaudeFormatAdapter):
     wakes_with = ("PATH", "HOME", "CODEX_HOME", "TMPDIR", "XDG_RUNTIME_DIR")
 
     def complete(self, hook: HookEvent, payload: Payload, tool: ToolInput) -> HookEvent:
+        hook.cwd_is_sessions = not hook.tool
         if hook.tool == "apply_patch":
             hook.edits = patched_files(tool.command or "")
         else:

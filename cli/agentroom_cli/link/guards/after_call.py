@@ -12,6 +12,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from agentroom_cli.git.changes import ChangeTracker, Stamp
+from agentroom_cli.git.clone import tree_id
 from agentroom_cli.git.trees import TreePath, Trees, real
 from agentroom_cli.hosts.events import HookEvent, Reply
 from agentroom_cli.link.guards import verdicts
@@ -72,6 +73,9 @@ class AfterCall(Part):
             )
         return self._trackers[tree]
 
+    def tracks(self, tree: Path) -> bool:
+        return tree in self._trackers
+
     def expect(self, hook: HookEvent, effects: Effects) -> None:
         """Before a command as well as after it, since it may commit, and its end may never be reported."""
         if effects.only_reads:
@@ -128,7 +132,7 @@ class AfterCall(Part):
     async def _report(self, tracker: ChangeTracker, places: list[TreePath], *, lease: bool) -> None:
         blobs = await tracker.checkout.blobs_on_disk([place.path for place in places])
         own = await tracker.not_brought_in(
-            {path: blob for path, blob in blobs.items() if not self._left_by_a_neighbour(path, blob)}
+            {path: blob for path, blob in blobs.items() if not self._left_by_another(tracker, path, blob)}
         )
         if own and self._connection.replica.may_lease:
             files = [place.file.text for place in places if place.path in own]
@@ -144,13 +148,12 @@ class AfterCall(Part):
         async with self._scanning:
             return await tracker.not_brought_in(blobs)
 
-    def _left_by_a_neighbour(self, path: str, blob: str) -> bool:
-        """Whether another agent in this clone wrote it, and has since let go of it."""
+    def _left_by_another(self, tracker: ChangeTracker, path: str, blob: str) -> bool:
+        """Whether another agent wrote it in this same worktree, and has since released it."""
         replica = self._connection.replica
         left = replica.handovers.get(fold(path))
-        return bool(
-            left and left.blob == blob and left.agent != replica.me and replica.shares_tree(left.tree)
-        )
+        is_theirs = left and left.blob == blob and left.agent != replica.me
+        return bool(left and is_theirs and left.tree == tree_id(tracker.checkout.root))
 
     def _holds(self, place: TreePath) -> bool:
         replica = self._connection.replica

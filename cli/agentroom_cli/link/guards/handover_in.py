@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from agentroom_cli.git.checkout import Checkout
+from agentroom_cli.git.clone import tree_id
 from agentroom_cli.git.trees import TreePath
 from agentroom_cli.hosts.events import Reply
 from agentroom_cli.link.guards import verdicts
@@ -33,7 +34,7 @@ class HandoverIn(Part):
         if left is None or left.agent == replica.me or self.checked.get(fold(place.path)) == left.id:
             return None
         # In a shared tree, work that is not committed is there on the disk.
-        return None if left.reach == "uncommitted" and replica.shares_tree(left.tree) else left
+        return None if left.reach == "uncommitted" and left.tree == tree_id(place.tree) else left
 
     async def check(self, places: list[TreePath]) -> Reply:
         fresh = [(place, handover) for place in places if (handover := self.unchecked(place))]

@@ -2,8 +2,10 @@
 
 import shlex
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
+from agentroom_cli.git.clone import tree_id
 from agentroom_cli.git.trees import TreePath
 from agentroom_cli.link.hub.replica import Replica
 from agentroom_hub.protocol import telling
@@ -36,12 +38,13 @@ def clashes(replica: Replica, files: list[Pattern]) -> list[Clash]:
 
 
 def held_elsewhere(replica: Replica, places: Iterable[TreePath]) -> dict[TreePath, str]:
-    """Those that an agent in another clone holds, each with its holder."""
+    """Those that an agent in another worktree holds, each with its holder."""
+    id_of = cache(tree_id)
     return {
         place: clash.lease.holder
         for place in places
         for clash in clashes(replica, [place.file])
-        if not replica.shares_tree(replica.agents[clash.lease.holder].tree)
+        if replica.agents[clash.lease.holder].tree != id_of(place.tree)
     }
 
 

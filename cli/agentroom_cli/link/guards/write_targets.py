@@ -26,6 +26,7 @@ async def find_targets(trees: Trees, writes: list[Write]) -> WriteTargets:
         ours |= path.is_relative_to(Path.home().resolve() / FOLDER) or (
             place is not None and _is_ours(place, write)
         )
+        ours |= path.is_relative_to(trees.clone.git_folder) and path.name.startswith("agentroom")
         if place and write.removes:
             removed.append(place)
         # What a copy puts into a folder is left to the look that follows the command.

@@ -39,20 +39,20 @@ def _can_be_sent(call: PendingCall) -> bool:
     return True
 
 
-class _State(Struct):
-    letters: list[PendingCall] = []
+class OutboxState(Struct):
+    pending: list[PendingCall] = field(default_factory=list, name="letters")
 
 
 class Outbox(Part):
     def __init__(self, connection: Connection, saved: SavedState, changed: Callable[[], None]) -> None:
-        self.pending = list(filter(_can_be_sent, saved.load(_State).letters))
+        self.pending = list(filter(_can_be_sent, saved.load(OutboxState).pending))
         self._connection = connection
         self._changed = changed
         self._posted = asyncio.Event()
         self._empty = asyncio.Event()
 
-    def state(self) -> _State:
-        return _State(self.pending)
+    def state(self) -> OutboxState:
+        return OutboxState(self.pending)
 
     async def finish(self) -> None:
         await self.sent()

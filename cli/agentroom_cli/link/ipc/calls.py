@@ -8,6 +8,9 @@ from secrets import token_hex
 
 from msgspec import Raw, Struct, field
 
+# The first part of a call on the socket. A hook's is "hook".
+CALL = b"errand"
+
 
 class UseTool(Struct, tag="UseTool"):
     name: str
@@ -63,6 +66,43 @@ class CommitVerdict(Struct):
     leased: dict[str, str]
     # False when the hub is away, and the leases are only the last known.
     current: bool
+    # The agents that work in that worktree, and those that work in another but have written there.
+    residents: list[str] = []
+    visitors: list[str] = []
 
 
-AgentCall = UseTool | Remind | PanelEnded | GetStatus | Resume | CheckCommit
+class WhoCalls(Struct, tag="WhoCalls"):
+    """Asks which agent's session made a tool call."""
+
+    call: str
+
+
+class Caller(Struct):
+    key: str
+
+
+class StopAgent(Struct, tag="StopAgent"):
+    """The link goes on serving its other agents, and reads this one's file again when it is next needed."""
+
+    key: str
+
+
+class Stopped(Struct): ...
+
+
+class Failed(Struct):
+    """The answer to any call for which the link finds no agent."""
+
+    failure: str = ""
+    cure: str = ""
+
+
+class Address(Struct):
+    """Which agent a call is for: the one with this key, or else that of the session which works in `cwd`."""
+
+    key: str | None = None
+    cwd: str = ""
+
+
+AgentCall = UseTool | Remind | PanelEnded | GetStatus | Resume
+LinkCall = AgentCall | CheckCommit | WhoCalls | StopAgent

@@ -12,8 +12,17 @@ import msgspec
 
 from agentroom_cli import hook
 from agentroom_cli.errors import CommandError
-from agentroom_cli.identity.membership import Membership
-from agentroom_cli.link.ipc.calls import AgentCall, GetStatus, LinkStatus
+from agentroom_cli.identity.membership import CONFIG_FILE, Membership
+from agentroom_cli.link.ipc.calls import (
+    CALL,
+    Address,
+    Failed,
+    GetStatus,
+    LinkCall,
+    LinkStatus,
+    StopAgent,
+    Stopped,
+)
 
 T = TypeVar("T")
 
@@ -22,14 +31,16 @@ def link_status(membership: Membership) -> LinkStatus:
     return ask_link(membership, GetStatus(), LinkStatus)
 
 
-def ask_link(membership: Membership, call: AgentCall, answer: type[T]) -> T:
+def ask_link(membership: Membership, call: LinkCall, answer: type[T]) -> T:
     """Starts the link if need be."""
     with _naming_the_log(membership), chdir("."), closing(_reach(membership)) as link:
-        link.sendall(hook.pack(b"errand", msgspec.json.encode(call)))
-        return msgspec.json.decode(hook.receive(link)[0], type=answer)
+        link.sendall(_request(call, Address(membership.config.key)))
+        return _read_answer(hook.receive(link)[0], answer)
 
 
-async def ask_link_async(membership: Membership, call: AgentCall, answer: type[T]) -> T:
+async def ask_link_async(
+    membership: Membership, call: LinkCall, answer: type[T], address: Address | None = None
+) -> T:
     """Asks a new link if this one dies or hangs. Cancelling hangs up, which the link takes as giving up."""
     import asyncio
 
@@ -39,10 +50,10 @@ async def ask_link_async(membership: Membership, call: AgentCall, answer: type[T
         link = await asyncio.to_thread(_reach, membership)
         reader, writer = await asyncio.open_unix_connection(sock=link)
         with closing(writer):
-            writer.write(hook.pack(b"errand", msgspec.json.encode(call)))
+            writer.write(_request(call, address or Address(membership.config.key)))
             (reply,) = await read_parts(reader, hook.SILENCE_SECONDS)
             writer.write(b"\n")
-            return msgspec.json.decode(reply, type=answer)
+            return _read_answer(reply, answer)
 
     with _naming_the_log(membership):
         for _ in range(hook.RETRIES):
@@ -56,10 +67,22 @@ async def ask_link_async(membership: Membership, call: AgentCall, answer: type[T
         return await ask()
 
 
+def _request(call: LinkCall, address: Address) -> bytes:
+    return hook.pack(CALL, msgspec.json.encode(call), msgspec.json.encode(address))
+
+
+def _read_answer(data: bytes, answer: type[T]) -> T:
+    if (failed := msgspec.json.decode(data, type=Failed)).failure:
+        raise CommandError(failed.failure, failed.cure)
+    return msgspec.json.decode(data, type=answer)
+
+
 def _reach(membership: Membership) -> socket.socket:
-    if not membership.file.exists():
+    if not (membership.clone_folder / CONFIG_FILE).exists():
         raise CommandError("This clone has left its room.", "Run `agentroom join` to come back.")
-    link = socket.socket(fileno=hook.reach(str(membership.folder), str(membership.link_folder)).detach())
+    link = socket.socket(
+        fileno=hook.reach(str(membership.clone_folder), str(membership.link_folder)).detach()
+    )
     link.settimeout(hook.SILENCE_SECONDS)
     return link
 
@@ -74,8 +97,22 @@ def _naming_the_log(membership: Membership) -> Iterator[None]:
         ) from None
 
 
+def link_is_running(membership: Membership) -> bool:
+    with suppress(FileNotFoundError):
+        return hook.link_pid(str(membership.link_folder)) is not None
+    return False
+
+
+def stop_agent(membership: Membership) -> None:
+    """Makes the link read the agent's file again. For a worktree's agent, the others are left undisturbed."""
+    if not membership.of_worktree:
+        stop_link(membership)
+    elif link_is_running(membership):
+        ask_link(membership, StopAgent(membership.config.key), Stopped)
+
+
 def stop_link(membership: Membership) -> None:
-    """Returns once it has ended."""
+    """Ends the process, for all its agents, and returns once it has ended."""
     folder = str(membership.link_folder)
     with suppress(FileNotFoundError):
         for ending, seconds in ((signal.SIGTERM, 4), (signal.SIGKILL, 2)):

@@ -1,4 +1,4 @@
-"""The host's open sessions in this clone. They share one agent, and each is owed its interrupts."""
+"""An agent's open sessions. They share its tasks and leases, and each is owed its interrupts."""
 
 import asyncio
 import os
@@ -22,6 +22,8 @@ _PRESSING: tuple[Turn, ...] = ("needs_you", "working", "idle")
 
 class Session(Struct):
     id: str
+    # Empty until a hook has shown it.
+    worktree: str = ""
     # Its own turn is under way. A subagent may go on after that has ended.
     working: bool = False
     # It, or a subagent, waits for its user's permission.
@@ -93,6 +95,17 @@ class Sessions(Part):
     def __iter__(self) -> Iterator[Session]:
         return iter(self._open.values())
 
+    def __contains__(self, id: str) -> bool:
+        return id in self._open
+
+    def others(self, id: str) -> list[Session]:
+        """The live ones, less this one."""
+        return [session for session in self if session.id != id and not session.has_died]
+
+    def made(self, call: str) -> bool:
+        """Whether one of them, or a subagent, made this call of a room's tool."""
+        return bool(call) and call in self._room_calls
+
     def __len__(self) -> int:
         return len(self._open)
 
@@ -111,8 +124,8 @@ class Sessions(Part):
         if was_told or not session.knows_of_second:
             return ""
         return (
-            f"agentroom: another session is open in this clone. Both are {agent}: they share its tasks "
-            "and leases, and both get its interrupts. For a second agent, use another clone."
+            f"agentroom: another session is open in this worktree. Both are {agent}: they share its tasks "
+            "and leases, and both get its interrupts. For a second agent, use another worktree."
         )
 
     def of(self, hook: HookEvent) -> Session:
@@ -131,7 +144,7 @@ class Sessions(Part):
         # The host does not wait for these, so one can come after its session has ended.
         if hook.kind not in ("after_tool", "halt", "wake_check"):
             self._open[session.id] = session
-        session.heard_at = time.time()
+        session.heard_at, session.worktree = time.time(), hook.worktree or session.worktree
         session.parent, session.parent_is_steady = hook.parent, hook.parent == session.parent
         if not hook.subagent:
             session.terminal = self._host.terminal(hook)
@@ -161,12 +174,9 @@ class Sessions(Part):
     async def run(self) -> None:
         while True:
             await asyncio.sleep(1)
-            self.drop_dead()
+            for session in [session for session in self if session.has_died]:
+                self.drop(session.id)
 
-    def drop_dead(self) -> None:
-        for session in [session for session in self if session.has_died]:
-            self.drop(session)
-
-    def drop(self, session: Session) -> None:
-        del self._open[session.id]
+    def drop(self, id: str) -> None:
+        del self._open[id]
         self._turn_changed()

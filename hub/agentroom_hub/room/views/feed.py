@@ -31,6 +31,7 @@ HIDDEN_KINDS = [
     "question.closed",
     "consult.turn",
     "person.signed_out",
+    "agent.moved",
 ]
 
 Topic = Literal["conversation", "decisions"]

@@ -190,8 +190,8 @@ RESUME = """
 from pathlib import Path
 from agentroom_cli.link.ipc import client
 from agentroom_cli.link.ipc import calls
-from agentroom_cli.identity.membership import Membership
-print(client.ask_link(*Membership.all_in(Path.cwd()), calls.Resume(), calls.Resumed).was_paused)
+from agentroom_cli.identity.select import agents_here
+print(client.ask_link(*agents_here(), calls.Resume(), calls.Resumed).was_paused)
 """
 
 

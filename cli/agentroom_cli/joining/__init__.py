@@ -1,0 +1,1 @@
+"""Joining a room and leaving it, as library calls that print nothing."""

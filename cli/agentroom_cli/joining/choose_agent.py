@@ -1,0 +1,64 @@
+"""Which agent a `join` is for: one that the clone has, or a new one for the clone or for this worktree."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from agentroom_cli.errors import CommandError, NeedsJoin
+from agentroom_cli.git.clone import Clone
+from agentroom_cli.hosts.adapter import Adapter
+from agentroom_cli.hosts.registry import HOSTS
+from agentroom_cli.identity import agents, new_agent
+from agentroom_cli.identity.membership import FOLDER, AgentConfig, Membership
+from agentroom_cli.identity.select import same_name
+
+
+def clones_agent(clone: Clone, host: str) -> Membership | None:
+    """None if its file is missing or damaged. Joining is the cure for both."""
+    with suppress(NeedsJoin):
+        return Membership(clone, AgentConfig.read(clone.root / FOLDER / host))
+    return None
+
+
+def default_host(clone: Clone, name: str | None) -> Adapter:
+    joined = [*filter(None, (clones_agent(clone, host) for host in HOSTS)), *agents.of_worktrees(clone)]
+    named = {each.config.host for each in joined if name and same_name(each.config.name, name)}
+    installed = {host.name for host in HOSTS.values() if host.program and shutil.which(host.program)}
+    for hosts in (named, installed, {each.config.host for each in joined}):
+        if len(hosts) == 1:
+            return HOSTS[hosts.pop()]
+    programs = [f"`{host.program}`" for host in HOSTS.values() if host.name in installed]
+    problem = (
+        f"Several hosts are installed: {', '.join(programs)}." if installed else "No host is on your PATH."
+    )
+    raise CommandError(problem, f"Say which one the agent runs in: --agent {'|'.join(HOSTS)}.")
+
+
+def agent_to_join(clone: Clone, tree: Path, host: str, name: str | None) -> Membership:
+    """A new one has no token yet, and no name unless one is given."""
+    first, own = clones_agent(clone, host), agents.of_worktree(clone, tree, host)
+    if first is None:
+        if own and tree != clone.root:
+            problem = f"The hooks of {own.config.name} need the clone's own {host} agent, whose file is lost."
+            raise CommandError(problem, f"Run `agentroom join` in {clone.root}.")
+        blank = AgentConfig(hub="", room="", name=name or "", person="", host=host, token="")
+        return Membership(clone, replace(blank, worktree=clone.worktree_name(tree)))
+    for agent in (first, *agents.of_worktrees(clone, host)):
+        if name and same_name(agent.config.name, name):
+            return agent
+    if resident := first if first.worktree == tree else own:
+        if name:
+            raise occupied(resident.config)
+        return replace(resident, config=replace(resident.config, automatic=False))
+    draft = new_agent.draft_for_worktree(first, tree, automatic=False)
+    return replace(draft, config=replace(draft.config, name=name or ""))
+
+
+def occupied(config: AgentConfig) -> CommandError:
+    return CommandError(
+        f"This working tree's {config.host} agent is already in a room, as {config.name}.",
+        f"To change its name or room, run `agentroom leave --name {config.name!r}` first. "
+        "For a second agent, run `agentroom join` in another worktree.",
+    )
