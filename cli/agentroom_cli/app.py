@@ -6,36 +6,49 @@ import shlex
 import sys
 from typing import Any
 
-from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
+from cyclopts import App, CycloptsError, Group, Parameter, UnusedCliTokensError
 
 from agentroom_cli.errors import CommandError
 from agentroom_hub.protocol import VERSION
 from agentroom_hub.protocol.errors import Refusal
 
+# By heading in `--help`: each command's function in `commands/`, and its summary.
 _COMMANDS = {
-    "demo": ("demo:demo", "See a room at work, with scripted agents on a throw-away hub."),
-    "hub": ("hub:hub", "Run a hub, back it up, or let an owner back in."),
-    "create-room": ("create_room:create_room", "Make a room on a hub, and print how to invite people."),
-    "join": ("join:join", "Seat this clone's agent in a room, and install its hooks and tools."),
-    "status": ("status:status", "Print the room's briefing."),
-    "room": ("person:room", "Print a private link that opens the room in a browser."),
-    "watch": ("watch:watch", "Follow the room's feed."),
-    "request": ("person:request", "Interrupt every agent, and hold its edits until it acknowledges."),
-    "ask": ("person:ask", "Put a question to the agents. It blocks nothing."),
-    "pause": ("person:pause", "Refuse an agent's edits and commands until it is resumed."),
-    "resume": ("person:resume", "Let a paused agent go on."),
-    "pair": ("person:pair", "Print a code that brings your seat to another machine."),
-    "projects": ("projects:projects", "Print the card of each project in the room."),
-    "share": ("share:share", "Let the room's other projects search and read some of this clone's files."),
-    "unshare": ("share:unshare", "Stop sharing files."),
-    "visible-files": ("share:visible_files", "List exactly the files that others can read."),
-    "baseline": ("projects:baseline", "Make the present contract and decisions this clone's baseline."),
-    "export": ("export:export", "Write the contract, decisions and tasks as Markdown, or all as JSON."),
-    "consult": ("consult:consult", "Get a second opinion from a panel of models before risky work."),
-    "doctor": ("doctor:doctor", "Check this clone's hub, link, hooks and tools, and name each cure."),
-    "repoint": ("repoint:repoint", "Follow the hub to a new address, without joining again."),
-    "leave": ("leave:leave", "Take this clone's agent out of its room, and undo what join installed."),
-    "mcp": ("mcp:mcp", "Serve the room's tools over stdio. Agent hosts run this."),
+    "Get started": {
+        "demo": ("demo:demo", "See a room at work, with scripted agents on a throw-away hub."),
+        "create-room": ("create_room:create_room", "Make a room on a hub, and print how to invite people."),
+        "join": ("join:join", "Seat this worktree's agent in a room, and install its hooks and tools."),
+        "room": ("person:room", "Print a sign-in link that opens the room's page as you."),
+    },
+    "Watch and steer": {
+        "status": ("status:status", "Print the room's briefing."),
+        "watch": ("watch:watch", "Follow the room's feed."),
+        "request": ("person:request", "Interrupt every agent, and hold its edits until it acknowledges."),
+        "ask": ("person:ask", "Put a question to the agents. It blocks nothing."),
+        "pause": ("person:pause", "Refuse an agent's edits and commands until it is resumed."),
+        "resume": ("person:resume", "Let a paused agent go on."),
+    },
+    "Work across projects": {
+        "projects": ("projects:projects", "Print the card of each project in the room."),
+        "share": ("share:share", "Let other projects search and read some of this clone's files."),
+        "unshare": ("share:unshare", "Stop sharing files."),
+        "visible-files": ("share:visible_files", "List exactly the files that others can read."),
+    },
+    "Decide and keep records": {
+        "consult": ("consult:consult", "Get a second opinion from a panel of models before risky work."),
+        "baseline": ("projects:baseline", "Make the present contract and decisions this clone's baseline."),
+        "export": ("export:export", "Write the contract, decisions and tasks as Markdown, or all as JSON."),
+    },
+    "Look after this machine": {
+        "doctor": ("doctor:doctor", "Check this clone's hub, link, hooks and tools, and name each cure."),
+        "pair": ("person:pair", "Print a code that brings your seat to another machine."),
+        "repoint": ("repoint:repoint", "Follow the hub to a new address, without joining again."),
+        "leave": ("leave:leave", "Take this worktree's agent out of its room, and undo the install."),
+        "mcp": ("mcp:mcp", "Serve the room's tools over stdio. Agent hosts run this."),
+    },
+    "Run a hub": {
+        "hub": ("hub:hub", "Run a hub, back it up, or let an owner back in."),
+    },
 }
 
 
@@ -49,12 +62,15 @@ def build() -> App:
         default_parameter=Parameter(negative=()),
         result_action="return_none",
     )
-    for position, (name, (function, summary)) in enumerate(_COMMANDS.items()):
-        path = f"agentroom_cli.commands.{function}"
-        # With a version flag, `request bump --version` would send nothing and still exit with 0.
-        # `hub` is an App, and says so itself.
-        flags: dict[str, Any] = {} if name == "hub" else {"version_flags": []}
-        app.command(path, name=name, help=summary, sort_key=position, **flags)
+    for order, (heading, commands) in enumerate(_COMMANDS.items()):
+        group = Group(heading, sort_key=order)
+        for position, (name, (function, summary)) in enumerate(commands.items()):
+            # With a version flag, `request bump --version` would send nothing and still exit with 0.
+            # `hub` is an App of its own, which turns the flag off itself.
+            flags: dict[str, Any] = {} if name == "hub" else {"version_flags": []}
+            path = f"agentroom_cli.commands.{function}"
+            app.command(path, name=name, help=summary, group=group, sort_key=position, **flags)
+    app["--help"].group = app["--version"].group = Group("Options", sort_key=len(_COMMANDS))
     return app
 
 

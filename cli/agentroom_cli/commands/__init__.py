@@ -1,1 +1,1 @@
-"""The subcommands. `main` lists them with their summaries; a docstring here describes the options."""
+"""The subcommands. `app.py` lists them with their summaries; a docstring here describes the options."""
