@@ -26,7 +26,7 @@ class ChangeTracker:
         # The paths that differ from HEAD by git's doing, with the stamps that it left.
         self._excused = excused
         # When the tree was last looked at, and the stamps that its changed files then had.
-        self._since = since
+        self.since = since
         self._stamps: dict[str, Stamp] = {}
         # What has run since.
         self.is_due = self._git_brought_in = self._something_wrote = False
@@ -51,7 +51,7 @@ class ChangeTracker:
         """The files that something other than git has changed, each with the commit that it started from."""
         checkout, only_git_ran = self.checkout, self.only_git_ran
         self.is_due = self._git_brought_in = self._something_wrote = False
-        since, self._since = self._since, time.time_ns()
+        since, self.since = self.since, time.time_ns()
         dirty = await checkout.dirty()
         # One command can write a file and commit it.
         starts = dict.fromkeys(dirty, await checkout.head()) | await checkout.committed_since(since // 10**9)
@@ -68,7 +68,7 @@ class ChangeTracker:
 
     def _credit_to_git(self, paths: list[str]) -> None:
         for path in paths:
-            if self._stamps[path] > self._since:
+            if self._stamps[path] > self.since:
                 # The next command wrote it while we were looking, so it is the next look's to find.
                 del self._stamps[path]
             elif self._excused.get(path) != _ANY:

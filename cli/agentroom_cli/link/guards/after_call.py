@@ -36,6 +36,8 @@ _TRACED = 50
 class _State(Struct):
     # For each worktree, the changes that were git's doing.
     excused: dict[str, dict[str, Stamp]] = {}
+    # The time from which changes have yet to be scanned for, if a command is under way.
+    unscanned_since: Stamp | None = None
 
 
 class AfterCall(Part):
@@ -56,14 +58,16 @@ class AfterCall(Part):
         self._changed = changed
         self._scanning = asyncio.Lock()
         self._due = asyncio.Event()
-        self.begin()
+        self.begin(self._state.unscanned_since)
 
     def state(self) -> _State:
+        due = (tracker.since for tracker in self._trackers.values() if tracker.is_due)
+        self._state.unscanned_since = min(due, default=None)
         return self._state
 
-    def begin(self) -> None:
+    def begin(self, since: Stamp | None = None) -> None:
         """What a person changed before their agent started is not the agent's doing."""
-        self._began = time.time_ns()
+        self._began = since or time.time_ns()
         self._trackers: dict[Path, ChangeTracker] = {}
 
     def _tracker(self, tree: Path) -> ChangeTracker:

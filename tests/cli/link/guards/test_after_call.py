@@ -1,5 +1,6 @@
 """What is noticed after a command, and what an agent is never refused."""
 
+import json
 import time
 
 import pytest
@@ -103,3 +104,16 @@ def test_two_agents_that_wait_on_each_other_are_both_told(teammate, room, new_ma
     assert kim.edit("a.py").refusal
     for agent in (teammate, kim):
         until(lambda: "are waiting on each other" in agent.look().context)  # noqa: B023
+
+
+def test_a_command_that_outlives_its_link_is_accounted_for_by_the_next(teammate, holder, machine, clone):
+    call = {"tool_name": "Bash", "tool_input": {"command": script(machine, "true")}, "tool_use_id": "long"}
+    teammate.hook("PreToolUse", **call)
+    (state,) = machine.home.glob(".agentroom/links/*/link.json")
+    until(lambda: json.loads(state.read_text())["unscanned_since"])
+    (clone / "web/cart.js").write_text("pears\n")
+    machine.end_links()
+
+    teammate.hook("PostToolUse", **call)
+
+    assert "web/cart.js" in until(holder.inbox)
