@@ -19,6 +19,7 @@ import msgspec
 
 from agentroom_cli.errors import CommandError
 from agentroom_hub.protocol import PROTOCOL, PROTOCOL_HEADER
+from agentroom_hub.protocol.decoding import decode
 from agentroom_hub.protocol.errors import ErrorBody, Refusal
 from agentroom_hub.protocol.fields import A, Arguments
 from agentroom_hub.protocol.operations import Operation, R
@@ -101,7 +102,7 @@ def post(
         with _open(opener, request, seconds) as response:
             if response.status == 202:
                 raise MustWait(msgspec.json.decode(response.read(), type=Waiting))
-            return msgspec.json.decode(response.read(), type=result)
+            return decode(response.read(), result)
     except HTTPError as error:
         with error:
             raise _failure(hub, error) from None

@@ -155,6 +155,11 @@ def leases(t):
     t.bob.list_leases()
 
 
+@step(needs="report_worktree")
+def worktrees(t):
+    t.cy.report_worktree(tree="another")
+
+
 @step()
 def projects(t):
     t.cy.report_project(about="The pears API", stack=["Python"], branch="main", commit=SHA, roots=[SHA])

@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter, Token, convert, validators
 
 from agentroom_cli.errors import CommandError
-from agentroom_cli.hosts.registry import HOSTS, host_named
+from agentroom_cli.hosts.registry import HOSTS, HostName
 from agentroom_cli.identity.membership import Wake
 from agentroom_cli.joining import join as joining
 from agentroom_cli.joining.credentials import Credentials
@@ -23,9 +23,6 @@ def _read_choice(kind: type, tokens: Sequence[Token]) -> object:
 
 
 _ANY_CASE = Parameter(converter=_read_choice)
-_AGENT_HELP = (
-    f"The program that the agent runs in: {', '.join(HOSTS)}. Without it, the one that is installed."
-)
 
 
 def join(
@@ -35,7 +32,7 @@ def join(
     you: str | None = None,
     pair: str | None = None,
     name: str | None = None,
-    agent: Annotated[str | None, Parameter(help=_AGENT_HELP)] = None,
+    agent: Annotated[HostName | None, _ANY_CASE] = None,
     project: str | None = None,
     about: str | None = None,
     wake: Annotated[Wake | None, _ANY_CASE] = None,
@@ -51,6 +48,7 @@ def join(
         you: Your own name in the room. Needed once.
         pair: A code that brings your seat from a browser or another machine, in place of --code and --you.
         name: The agent's name in the room. Without it, one is made from yours and the worktree's.
+        agent: The program that the agent runs in. Without it, the one that is installed.
         project: The repository's name in a room that spans several. It starts as main.
         about: What the project is, in a line, for its card.
         wake: What wakes the agent when it is idle. It starts as urgent.
@@ -69,7 +67,7 @@ def join(
         Path(),
         Credentials.read(hub, code, pair, you),
         choices,
-        host=None if agent is None else host_named(agent),
+        host=None if agent is None else HOSTS[agent],
         name=None if name is None else fields.name(name, "--name"),
         project=None if project is None else fields.handle(project, "--project"),
     )

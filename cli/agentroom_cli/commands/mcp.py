@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from agentroom_cli.git.clone import Clone
-from agentroom_cli.hosts.registry import host_named
+from agentroom_cli.hosts.registry import HostName
 from agentroom_cli.identity import agents
 from agentroom_cli.identity.select import only_agent
 from agentroom_cli.link.ipc.calls import Address
 
 
-def mcp(*, clone: Path = Path(), host: str | None = None, name: str | None = None) -> None:
+def mcp(*, clone: Path = Path(), host: HostName | None = None, name: str | None = None) -> None:
     """
     Args:
         clone: A folder of the clone that joined.
@@ -19,7 +19,7 @@ def mcp(*, clone: Path = Path(), host: str | None = None, name: str | None = Non
     found = Clone.around(clone)
     among = agents.of_clone(found) if name is None else agents.all_in(found)
     if host is not None:
-        among = [each for each in among if each.config.host == host_named(host).name]
+        among = [each for each in among if each.config.host == host]
     agent = only_agent(among, name)
 
     from agentroom_cli.mcp_server import serve

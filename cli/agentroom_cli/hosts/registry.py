@@ -1,6 +1,7 @@
 """The hosts that this client supports. A new one is a package beside this file, and a line here."""
 
-from agentroom_cli.errors import CommandError
+from typing import TYPE_CHECKING, Literal
+
 from agentroom_cli.hosts.adapter import Adapter
 from agentroom_cli.hosts.claude_code.adapter import ClaudeCode
 from agentroom_cli.hosts.codex.adapter import Codex
@@ -8,9 +9,8 @@ from agentroom_cli.hosts.other.adapter import Other
 
 HOSTS: dict[str, Adapter] = {host.name: host for host in (ClaudeCode(), Codex(), Other())}
 
-
-def host_named(typed: str) -> Adapter:
-    """In any letter case, and with spaces for dashes."""
-    if host := HOSTS.get("-".join(typed.lower().split())):
-        return host
-    raise CommandError(f"There is no host called {typed!r}.", f"Choose from {', '.join(HOSTS)}.")
+# Commands take it, so that `--help` lists the hosts and any other name is refused.
+if TYPE_CHECKING:
+    HostName = str
+else:
+    HostName = Literal[tuple(HOSTS)]

@@ -14,11 +14,12 @@ from agentroom_cli.errors import CommandError
 from agentroom_cli.git.clone import tree_id
 from agentroom_cli.identity import agents
 from agentroom_cli.identity.membership import FOLDER, Membership
+from agentroom_cli.identity.sign_in import NewAgent
 from agentroom_hub.protocol import limits
 from agentroom_hub.protocol.arguments import Join, Nothing
 from agentroom_hub.protocol.operations import SNAPSHOT
 from agentroom_hub.protocol.patterns import fold
-from agentroom_hub.protocol.records import Snapshot
+from agentroom_hub.protocol.records import Snapshot, split_host
 from agentroom_hub.protocol.results import Seated
 
 # Leaves room for a number after a name that is taken.
@@ -60,15 +61,17 @@ def bring(
     config = draft.config
     with _one_at_a_time(seconds):
         room = hub_api.call(config.hub, seat, SNAPSHOT, Nothing(), seconds=seconds)
-        request = Join(
-            seat=seat,
-            name=config.name or _free_name(default_name, draft, room),
-            agent=config.host,
-            tree=tree_id(draft.worktree),
-            project=_project(draft, project, room),
-        )
+        name = config.name or _free_name(default_name, draft, room)
+        request = Join(seat=seat, **described(draft, name, _project(draft, project, room)))
         seated = hub_api.post(config.hub, "join", request, Seated, seconds=seconds)
         return keep(draft, seated), seated
+
+
+def described(draft: Membership, name: str, project: str | None) -> NewAgent:
+    host, other_host = split_host(draft.config.host)
+    return NewAgent(
+        name=name, agent=host, other_host=other_host, tree=tree_id(draft.worktree), project=project
+    )
 
 
 def keep(draft: Membership, seated: Seated) -> Membership:
@@ -100,7 +103,9 @@ def _free_name(wanted: str, draft: Membership, room: Snapshot) -> str:
     ours = room.you, draft.config.host, tree_id(draft.worktree)
     in_use = {each.config.name for each in agents.of_worktrees(draft.clone)}
     # The answer to an earlier try may have been lost, or the agent's file deleted.
-    reusable = {each.name for each in room.agents if (each.person, each.host, each.tree) == ours} - in_use
+    reusable = {
+        each.name for each in room.agents if (each.person, each.host_name, each.tree) == ours
+    } - in_use
     taken = {fold(each.name) for each in room.people} | {
         fold(each.name) for each in room.agents if each.name not in reusable
     }

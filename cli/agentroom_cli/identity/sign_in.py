@@ -12,6 +12,7 @@ from agentroom_cli.identity.seats import Seat
 from agentroom_hub.protocol.arguments import Join
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.patterns import fold
+from agentroom_hub.protocol.records import Host
 from agentroom_hub.protocol.results import Seated, Waiting
 
 
@@ -19,7 +20,8 @@ class NewAgent(TypedDict, total=False):
     """The agent that a person brings. Empty when only the person is seated."""
 
     name: str
-    agent: str
+    agent: Host
+    other_host: str
     tree: str
     project: str | None
 

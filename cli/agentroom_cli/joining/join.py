@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from agentroom_cli import hub_api, project_card
 from agentroom_cli.errors import CommandError
-from agentroom_cli.git.clone import Clone, tree_id, working_tree
+from agentroom_cli.git.clone import Clone, working_tree
 from agentroom_cli.hosts.adapter import Adapter
 from agentroom_cli.identity import new_agent
 from agentroom_cli.identity.membership import Membership, Wake
@@ -84,8 +84,7 @@ def _seat(
     config = draft.config
     if config.name and not config.room:
         # In one step, so that a waiting room can show its owner which agent would come too.
-        agent = NewAgent(name=config.name, agent=host.name, tree=tree_id(draft.worktree), project=project)
-        seated = credentials.take_seat(agent, None)
+        seated = credentials.take_seat(new_agent.described(draft, config.name, project), None)
         return new_agent.keep(draft, seated), seated
     person = credentials.take_seat(NewAgent(), config if config.room else None)
     first = Membership.read(draft.clone_folder) if draft.of_worktree else None

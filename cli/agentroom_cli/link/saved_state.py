@@ -17,6 +17,7 @@ from agentroom_cli.files import write_atomically
 from agentroom_cli.hosts.events import HookEvent, Reply
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.link.part import Part, Parts
+from agentroom_hub.protocol.decoding import decode
 from agentroom_hub.protocol.events import Event, Frame
 from agentroom_hub.protocol.records import Snapshot
 
@@ -53,7 +54,7 @@ class SavedState:
 
     def load(self, kind: type[S]) -> S:
         try:
-            return msgspec.json.decode(self._data, type=kind)
+            return decode(self._data, kind)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             log.warning("Starting afresh, as %s cannot be read: %s", self.file.name, error)
             return kind()

@@ -17,9 +17,9 @@ from agentroom_cli.hosts.events import HookOutput, Reply
 from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.link.ipc.calls import CALL, Address, LinkCall
-from agentroom_cli.link.ipc.wire import read_parts
 from agentroom_cli.link.link import running_link
 from agentroom_cli.link.router import Router
+from agentroom_cli.link.wire import read_parts
 
 log = logging.getLogger(__name__)
 

@@ -104,7 +104,7 @@ def _seating(event: Event) -> str | None:
         case events.PersonRemoved(person=person):
             return f"removed {person.name}"
         case events.AgentJoined(agent=agent):
-            return "joined" if event.by == agent.name else f"brought {agent.name} ({agent.host})"
+            return "joined" if event.by == agent.name else f"brought {agent.name} ({agent.host_name})"
         case events.AgentRemoved(agent=agent):
             return "left" if event.by == agent.name else f"removed {agent.name}"
         case events.AgentStalled():

@@ -21,6 +21,7 @@ from agentroom_cli.link.saved_state import SavedState
 from agentroom_hub.protocol import PROTOCOL
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol.decoding import decode
 from agentroom_hub.protocol.errors import Code, ErrorBody, Refusal
 from agentroom_hub.protocol.events import Event
 from agentroom_hub.protocol.fields import A
@@ -149,7 +150,7 @@ class Connection(Part):
         try:
             call = Call(ref, operation.name, msgspec.Raw(msgspec.json.encode(given)), key)
             await socket.send(msgspec.json.encode(call), text=True)
-            result = msgspec.json.decode(await answer, type=operation.result)
+            result = decode(await answer, operation.result)
         except WebSocketException as error:
             raise Disconnected(str(error)) from None
         finally:

@@ -44,7 +44,7 @@ async def ask_link_async(
     """Asks a new link if this one dies or hangs. Cancelling hangs up, which the link takes as giving up."""
     import asyncio
 
-    from agentroom_cli.link.ipc.wire import read_parts
+    from agentroom_cli.link.wire import read_parts
 
     async def ask() -> T:
         link = await asyncio.to_thread(_reach, membership)

@@ -100,7 +100,7 @@ def test_two_terminals_are_told_of_each_other_and_both_get_an_interrupt(teammate
     teammate.at_hub.ack(ids=[id])
     teammate.knows(rival)
     for told in (first, teammate.wake(session_id="two")):
-        assert "another session is open in this clone" in told
+        assert "another session is open in this worktree" in told
         assert "> the schema changed" in told
     assert teammate.look(session_id="two").context == ""
 

@@ -1,4 +1,7 @@
-"""The asynchronous half of the format that `hook.py` describes."""
+"""The asynchronous half of the format that `hook.py` describes.
+
+An MCP server of the first release imports this path late, which may be after an upgrade, so it stays here.
+"""
 
 import asyncio
 
