@@ -20,7 +20,7 @@ _LISTED = 20
 def check() -> int:
     if os.environ.get(OVERRIDE, "0") not in ("", "0"):
         return 0
-    # Git runs a hook at the root of the working tree, with the index that it is about to commit.
+    # Git runs a hook at the root of the worktree, with the index that it is about to commit.
     call = CheckCommit(str(Path.cwd()), _staged())
     clones_agents = agents.of_clone(Clone.around(Path())) if call.staged else []
     verdicts = [ask_link(agent, call, CommitVerdict) for agent in clones_agents]

@@ -40,7 +40,7 @@ def share(*pattern: str, name: str | None = None, json: AsJson = False) -> None:
     visible = _refresh(agents)
     notes = [_describe_idle(each, agents[0].root, ours) for each in wanted if not _matches(each, visible)]
     if working_tree(Path()) != agents[0].root:
-        notes.append(f"! Files are read from the main working tree, {agents[0].root}, and not from this one.")
+        notes.append(f"! Files are read from the main worktree, {agents[0].root}, and not from this one.")
     for agent in agents:
         if not agent.of_worktree:
             link_status(agent)

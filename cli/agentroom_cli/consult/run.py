@@ -21,7 +21,7 @@ from agentroom_hub.protocol import fields
 
 class ConsultRequest(Struct, kw_only=True):
     task: str
-    # Where results go, and the working tree that advisors read. They differ in a linked worktree.
+    # Where results go, and the worktree that advisors read. They differ in a linked worktree.
     root: Path
     tree: Path
     # The calling agent. None outside a room, and all of the clone's if a person has not said which.

@@ -21,7 +21,7 @@ _SHORTEST_KEY = 8
 class Question(NamedTuple):
     instructions: str
     text: str
-    # The working tree, which the two hosts can read.
+    # The worktree, which the two hosts can read.
     tree: Path
 
 

@@ -1,4 +1,4 @@
-"""What has changed in a working tree since it was last looked at, and whether git made it so."""
+"""What has changed in a worktree since it was last looked at, and whether git made it so."""
 
 import asyncio
 import time

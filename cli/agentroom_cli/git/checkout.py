@@ -1,4 +1,4 @@
-"""What git says of one working tree. Nothing here changes it, or takes a lock that the agent's git needs."""
+"""What git says of one worktree. Nothing here changes it, or takes a lock that the agent's git needs."""
 
 import asyncio
 import os

@@ -48,9 +48,9 @@ def tree_id(tree: Path) -> str:
 
 @dataclass(frozen=True)
 class Clone:
-    # The main working tree, with symlinks resolved.
+    # The main worktree, with symlinks resolved.
     root: Path
-    # The git folder that all its working trees share.
+    # The git folder that all its worktrees share.
     git_folder: Path
 
     @classmethod

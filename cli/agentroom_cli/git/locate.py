@@ -73,7 +73,7 @@ async def _checked_out(
 
 
 async def _set_aside(checkout: Checkout, bases: dict[str, Base]) -> dict[str, _Found]:
-    """Work that is not in the working tree, because the agent has since stashed it or switched branch."""
+    """Work that is not in the worktree, because the agent has since stashed it or switched branch."""
     found = {}
     since = min((base.at for base in bases.values()), default=0)
     for path, (commit, at) in (await checkout.committed_aside(bases, since)).items():

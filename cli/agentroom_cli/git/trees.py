@@ -1,4 +1,4 @@
-"""Where a path lies in the clone's working trees, and whether git ignores it there."""
+"""Where a path lies in the clone's worktrees, and whether git ignores it there."""
 
 import os
 from collections import defaultdict

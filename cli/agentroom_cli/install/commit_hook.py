@@ -54,7 +54,7 @@ def uninstall(clone: Clone) -> list[Path]:
 
 
 def is_installed(clone: Clone) -> bool:
-    """Whether git would run the check, in every working tree."""
+    """Whether git would run the check, in every worktree."""
     if not all(map(ledger.holds, _edits(clone))):
         return False
     hook = _our_folder(clone) / "pre-commit" if _users_folder(clone) else PreCommitShim(clone).running_as()

@@ -103,7 +103,7 @@ def _kept_out_of_git(target: Target, steps: list[Step], label: str) -> list[Step
 
 
 def _not_for_git(target: Target, steps: list[Step]) -> Iterator[str]:
-    # Deepest first, because a linked tree may lie inside the main one.
+    # Deepest first, because a linked worktree may lie inside the main one.
     trees = sorted([target.clone.root, *target.clone.linked_trees()], reverse=True)
     files = {
         each.file.resolve()

@@ -58,7 +58,7 @@ def agent_to_join(clone: Clone, tree: Path, host: str, name: str | None) -> Memb
 
 def occupied(config: AgentConfig) -> CommandError:
     return CommandError(
-        f"This working tree's {config.host} agent is already in a room, as {config.name}.",
+        f"This worktree's {config.host} agent is already in a room, as {config.name}.",
         f"To change its name or room, run `agentroom leave --name {config.name!r}` first. "
         "For a second agent, run `agentroom join` in another worktree.",
     )

@@ -25,9 +25,9 @@ class Effects(NamedTuple):
     writes: list[Write]
     only_reads: bool  # Everything in it is known to change nothing.
     opaque: bool  # It may change files that `writes` does not name, other than by bringing them in.
-    brings_in: bool  # Git changes the working tree to match other commits.
+    brings_in: bool  # Git changes the worktree to match other commits.
     speaks_as_person: bool  # It uses what `agentroom` keeps for people.
-    folders: tuple[str, ...] = ()  # Where it goes to do more than read, which may be another working tree.
+    folders: tuple[str, ...] = ()  # Where it goes to do more than read, which may be another worktree.
 
 
 class TooMuch(Exception):
@@ -37,7 +37,7 @@ class TooMuch(Exception):
 @dataclass
 class Findings:
     writes: dict[Write, None] = field(default_factory=dict)
-    acts: bool = False  # It does more than read, even if it changes no file in a working tree.
+    acts: bool = False  # It does more than read, even if it changes no file in a worktree.
     opaque: bool = False
     brings_in: bool = False
     speaks_as_person: bool = False

@@ -1,4 +1,4 @@
-"""What git does to a working tree.
+"""What git does to a worktree.
 
 Restoring and aborting name no path, whatever they change: they are how an agent gets out of trouble.
 """
@@ -89,7 +89,7 @@ def _apply(args: list[str], shell: Shell, stdin: str) -> None:
     else:
         shell.enter(options.get("--directory"))
         if "diff --git " in stdin and not options.has("--directory"):
-            # Below the top of a working tree, git's own format names paths from that top.
+            # Below the top of a worktree, git's own format names paths from that top.
             shell.enter(_top(shell))
         apply_diff(stdin, options.get("-p") or "1", shell, reverse=options.has("-R --reverse"))
 

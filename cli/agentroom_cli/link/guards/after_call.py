@@ -29,7 +29,7 @@ from agentroom_hub.protocol.patterns import fold
 
 # Few enough that one report has room for every holder, who then gets one notice.
 _NAMED_FOR_A_HOLDER = 20
-# How many of a command's paths are traced, to find the working trees that it reaches into.
+# How many of a command's paths are traced, to find the worktrees that it reaches into.
 _TRACED = 50
 
 
