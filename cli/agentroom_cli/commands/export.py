@@ -80,7 +80,10 @@ def _everything(room: Snapshot, options: Options) -> dict[str, object]:
 
 def _markdown(room: Snapshot, options: Options) -> Iterator[str]:
     """It holds no time and no reader's name, so it changes only when the room does."""
-    yield from (_MARKDOWN, f"# {_plain(room.room.name)}", "## Contract")
+    yield from (_MARKDOWN, f"# {_plain(room.room.name)}")
+    if room.room.guidance:
+        yield from ("## Standing instructions", _quoted(room.room.guidance))
+    yield "## Contract"
     for document in room.documents:
         yield f"### {_plain(document.doc)} v{document.version}{' (deprecated)' * document.deprecated}"
         yield _quoted(_text(document.proposal, options))

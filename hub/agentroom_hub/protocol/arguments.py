@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, UnsetType
 
-from agentroom_hub.protocol import fields, limits, patterns
+from agentroom_hub.protocol import fields, limits, patterns, quoting
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.fields import Arguments, Count, Id, Ids
 from agentroom_hub.protocol.records import Host, Reach, TaskStatus, Tier, Turn
@@ -310,12 +310,21 @@ class UpdateRoom(Arguments):
     away_minutes: Annotated[int, Meta(ge=1, le=7 * 24 * 60)] | None = None
     unleased: list[str] | None = None
     waiting_room: bool | None = None
+    guidance: str | None = None
 
     def __post_init__(self) -> None:
         if self.name is not None:
             self.name = fields.line(self.name, "name", limits.NAME_CHARACTERS)
         if self.unleased is not None:
             self.unleased = _patterns(self.unleased, "unleased")
+        if self.guidance is not None:
+            self.guidance = fields.prose(self.guidance, "guidance", optional=True)
+            if (size := quoting.size(quoting.quote(self.guidance))) > limits.GUIDANCE_BYTES:
+                raise Refusal(
+                    Code.TOO_LARGE,
+                    f"`guidance` takes {size:,} bytes in a briefing; the limit is {limits.GUIDANCE_BYTES:,}. "
+                    "Put the details in a contract document.",
+                )
 
 
 class DeprecateDocument(Arguments):

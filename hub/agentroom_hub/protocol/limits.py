@@ -47,4 +47,6 @@ CONTEXT_BYTES = 9000
 # One page of a tool's result leaves room for the interrupts repeated after it.
 PAGE_BYTES = 5600
 REMINDER_BYTES = 2800
+# Once quoted. A briefing holds these and the interrupts whole, and must still have space for the rest.
+GUIDANCE_BYTES = 4 * KIB
 TOOL_LIST_BYTES = 12_000

@@ -59,6 +59,8 @@ class Room(Struct, kw_only=True):
     away_minutes: int = 30
     waiting_room: bool = False
     unleased: list[str] = field(default_factory=lambda: list(MANIFESTS))
+    # The owner's standing instructions, which every briefing gives whole.
+    guidance: str = ""
 
     def never_leases(self, file: Pattern) -> bool:
         return any(patterns.parse(pattern).overlaps(file) for pattern in self.unleased)

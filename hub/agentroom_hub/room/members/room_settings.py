@@ -9,9 +9,11 @@ from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.frames import RoomDeleted
 from agentroom_hub.protocol.patterns import fold
+from agentroom_hub.protocol.quoting import quote
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.members import seats
+from agentroom_hub.room.talk import messages
 
 
 @handles(ops.INVITE)
@@ -36,10 +38,20 @@ def replace_code(act: Act) -> None:
 @handles(ops.UPDATE_ROOM)
 async def update_room(act: Act, given: takes.UpdateRoom) -> gives.Done:
     changes = {name: value for name, value in msgspec.structs.asdict(given).items() if value is not None}
-    act.room = msgspec.structs.replace(act.room, **changes)
+    before, act.room = act.room, msgspec.structs.replace(act.room, **changes)
     act.sql.put("rooms", act.room, code=act.code)
     act.emit(events.RoomUpdated(act.room))
+    if act.room.guidance != before.guidance:
+        messages.notify(act, act.roster.agents, _tell_guidance(act))
     return gives.Done(summary="Saved.")
+
+
+def _tell_guidance(act: Act) -> str:
+    if not act.room.guidance:
+        return f"{act.me} has withdrawn the room's standing instructions."
+    return (
+        f"{act.me} has changed the room's standing instructions. They now read:\n{quote(act.room.guidance)}"
+    )
 
 
 @handles(ops.DELETE_ROOM)

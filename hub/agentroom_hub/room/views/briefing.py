@@ -37,6 +37,8 @@ async def briefing(act: Act, _: takes.Nothing) -> gives.Briefing:
     opening = [f"# Room {inline(act.room.name)}", await _introduction(act)]
     if act.caller.agent and (interrupts := await inbox.remind(act, inbox.BLOCKING)):
         opening.append(f"## Interrupts\n{interrupts}")
+    if act.room.guidance:
+        opening.append(f"## Standing instructions from the room's owner\n{quoting.quote(act.room.guidance)}")
     sections = [
         *(await _own_work(act) if act.caller.agent else []),
         Section("Requests", await _requests(act), "read_inbox(id=...)"),
