@@ -1,5 +1,6 @@
 """The room in Chromium, while agents and other people act through the API."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 from agentroom_hub.protocol.events import Event
@@ -278,7 +279,8 @@ def test_one_person_creates_a_room_and_another_follows_the_invitation(browser, h
         expect(sam.get_by_role("button", name="Copied")).to_be_visible()
         sam.keyboard.press("Escape")
         sam.get_by_role("button", name="Get my line").click()
-        expect(sam.locator("#answer")).to_contain_text(f"agentroom join --hub {hub.url} --pair ")
+        line = re.compile(rf"^agentroom join --hub {hub.url} --pair [\w-]+$")
+        expect(sam.locator("#answer pre")).to_have_text(line)
         expect(sam.locator("#answer")).to_be_visible()
 
 

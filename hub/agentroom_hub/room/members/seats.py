@@ -40,13 +40,12 @@ def install_line(source: str) -> str:
 
 def invitation(act: Act) -> gives.Invitation:
     install = install_line(act.client_source) if act.client_source else None
-    join = f"agentroom join --hub {shlex.quote(act.address)} --code {act.code}"
     return gives.Invitation(
         code=act.code,
         # A fragment never reaches a server, so the code stays out of routers' logs.
         url=f"{act.address}/room#{act.code}",
         install=install,
-        join=f"{join} --you YOUR_NAME --name AGENT_NAME --agent claude-code",
+        join=f"agentroom join --hub {shlex.quote(act.address)} --code {act.code} --you YOUR_NAME",
     )
 
 

@@ -221,3 +221,8 @@ def test_each_kind_of_caller_may_call_exactly_its_operations(room, kim, bob, tie
     room.sam.set_tier(person="Kim", tier=tier)
     assert permitted(bob) == agent_may
     assert permitted(kim) == person_may
+
+
+def test_the_invitations_line_leaves_only_the_persons_name_to_fill_in(room):
+    line = f"agentroom join --hub {room.hub.url} --code {room.code} --you YOUR_NAME"
+    assert room.sam.invite()["join"] == line
