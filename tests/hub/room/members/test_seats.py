@@ -165,6 +165,7 @@ READER |= {
     "get_drift",
     "set_baseline",
     "report_project",
+    "report_worktree",
     "answer_inquiry",
     "report_panel",
 }
