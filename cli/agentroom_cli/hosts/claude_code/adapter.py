@@ -7,7 +7,7 @@ from pathlib import Path
 from types import MappingProxyType
 
 from agentroom_cli.errors import CommandError
-from agentroom_cli.hosts.claude_code import settings, trust
+from agentroom_cli.hosts.claude_code import checks, settings
 from agentroom_cli.hosts.claude_format import (
     CONTEXT_EVENTS,
     ClaudeFormatAdapter,
@@ -105,7 +105,7 @@ class ClaudeCode(ClaudeFormatAdapter):
         return settings.steps(target)
 
     def trust_problems(self, target: Target) -> Iterator[CommandError]:
-        return trust.problems(target)
+        return checks.problems(target)
 
     def follow_up(self, target: Target, membership: Membership) -> Outcome:
         return Outcome([], ["Start `claude` in this clone, or restart it if it is running."])

@@ -16,7 +16,7 @@ from agentroom_cli.hosts.claude_format import (
     hook_output,
     permission_output,
 )
-from agentroom_cli.hosts.codex import settings, trust
+from agentroom_cli.hosts.codex import checks, settings
 from agentroom_cli.hosts.events import HookEvent, HookOutput, Reply, Terminal
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.install.ledger import FileEdit
@@ -90,4 +90,4 @@ class Codex(ClaudeFormatAdapter):
         return [settings.server(target, tree)]
 
     def trust_problems(self, target: Target) -> Iterator[CommandError]:
-        return trust.problems(target)
+        return checks.problems(target)

@@ -3,8 +3,8 @@
 import shlex
 from pathlib import Path
 
+from agentroom_cli.hosts.codex.checks import user_settings
 from agentroom_cli.hosts.codex.hook_hashes import hook_hashes
-from agentroom_cli.hosts.codex.trust import user_settings
 from agentroom_cli.install.edits import JsonItem, TomlTable
 from agentroom_cli.install.instructions import protocol_step
 from agentroom_cli.install.ledger import FileEdit
