@@ -1,5 +1,6 @@
 """The room in Chromium, while agents and other people act through the API."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 from agentroom_hub.protocol.events import Event
@@ -87,6 +88,7 @@ def test_a_page_kept_live_equals_a_reloaded_one_through_every_kind_of_event(room
         yield
         dee = kim.bring("dee", project="web")
         dee.report_project(about="The storefront", stack=["TypeScript"], branch="main", commit="ab")
+        dee.report_worktree(tree="side")
         ada.record_decision(what="Use cents", why="Floats drift")
         dee.request_access(project="main", path="a.py", reason="Types")
         bob.share_consult(task="Split orders", pattern="deliberation", advisors=["a"], seconds=600)
@@ -278,7 +280,8 @@ def test_one_person_creates_a_room_and_another_follows_the_invitation(browser, h
         expect(sam.get_by_role("button", name="Copied")).to_be_visible()
         sam.keyboard.press("Escape")
         sam.get_by_role("button", name="Get my line").click()
-        expect(sam.locator("#answer")).to_contain_text(f"agentroom join --hub {hub.url} --pair ")
+        line = re.compile(rf"^agentroom join --hub {hub.url} --pair [\w-]+$")
+        expect(sam.locator("#answer pre")).to_have_text(line)
         expect(sam.locator("#answer")).to_be_visible()
 
 
