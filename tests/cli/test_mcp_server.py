@@ -1,7 +1,10 @@
 import asyncio
 import json
 
+import pytest
 from mcp import Client, StdioServerParameters
+
+pytestmark = pytest.mark.processes
 
 
 def exchange(teammate, *lines):

@@ -1,7 +1,5 @@
 import pytest
 
-from tests.support.team import Teammate
-
 SCHEMA = """\
 CREATE TABLE authors (
     id serial PRIMARY KEY,
@@ -33,10 +31,10 @@ def repository(machine, name, files):
 
 
 @pytest.fixture
-def api(room, machine):
+def api(new_teammate, room, machine):
     """sam-claude, in project api."""
     files = {"db/schema.sql": SCHEMA, "pyproject.toml": "", "src/app.py": "", ".gitignore": "*.log\nbuild/\n"}
-    return Teammate(room, machine, repository(machine, "api", files), "--project", "API")
+    return new_teammate(room, machine, repository(machine, "api", files), "--project", "API")
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from markdown_it import MarkdownIt
 
 from tests.hub.raw_calls import over_mcp
@@ -64,6 +65,7 @@ def test_status_and_the_briefing_say_what_changed_since_the_baseline(room, teamm
     assert "> -two\n> +three" in teammate.tool("get_drift", doc="api")
 
 
+@pytest.mark.processes
 def test_an_export_keeps_its_shape_whatever_was_written_and_replaces_only_an_export(room, teammate):
     def export(*flags, **options):
         return teammate.machine.agentroom("export", *flags, cwd=teammate.clone, **options)
@@ -96,6 +98,7 @@ def test_an_export_keeps_its_shape_whatever_was_written_and_replaces_only_an_exp
     assert (everything["events"][-1]["text"], everything["proposal_texts"]) == ("Line 200", {"1": long})
 
 
+@pytest.mark.processes
 def test_both_mcp_servers_offer_the_same_prompts(teammate):
     teammate.tool("briefing")
     listed = teammate.rpc("prompts/list")["prompts"]

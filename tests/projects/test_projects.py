@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.projects.conftest import repository
 from tests.support.room import refused
 from tests.support.waiting import until
@@ -42,6 +44,7 @@ def test_a_card_follows_commits_and_tests(api, web):
         web.report_tests(passed=True, task=1)
 
 
+@pytest.mark.processes
 def test_a_link_follows_its_agent_to_another_project(api, kim, web):
     kim.bring("stays", project="api").claim_paths(paths=["db/"])
     web.claim_paths(paths=["src/"])

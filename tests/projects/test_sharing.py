@@ -199,6 +199,7 @@ def test_a_pattern_that_does_not_do_what_it_seems_to_is_pointed_out(api, web, ro
     assert "!" not in run("unshare", "db/schema.sql")
 
 
+@pytest.mark.processes
 def test_sharing_from_a_subfolder_paging_and_leaving(api, web, room):
     def run(*arguments, cwd=api.clone):
         return api.machine.agentroom(*arguments, cwd=cwd).stdout
@@ -221,7 +222,7 @@ def test_sharing_from_a_subfolder_paging_and_leaving(api, web, room):
     run("unshare", "db/*.sql")
     told = run("share", tree / "db/schema.sql", cwd=tree)
     assert "You took out db/*.sql" in told
-    assert "read from the main working tree" in told
+    assert "read from the main worktree" in told
     assert (
         "only they may run it"
         in api.hook("PreToolUse", tool_name="Bash", tool_input={"command": "agentroom share ."}).refusal

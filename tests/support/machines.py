@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import in_process
 from tests.support.processes import end
 from tests.support.programs import AGENTROOM, need
 
@@ -26,6 +27,8 @@ class Machine:
     def __init__(self, root, name, on_exit):
         self.name = name
         self.on_exit = on_exit
+        self.link_threads = []
+        self.is_entered = False
         self.home, self.tmp, self.bin = root / "home", root / "tmp", root / "bin"
         for folder in (self.home, self.tmp, self.bin):
             folder.mkdir(mode=0o700)
@@ -59,12 +62,22 @@ class Machine:
             text=True,
             timeout=90,
         )
-        if check and done.returncode != 0:
-            pytest.fail(f"{command} exited with {done.returncode}:\n{done.stdout}{done.stderr}")
-        return done
+        return _checked(done) if check else done
 
-    def agentroom(self, *arguments, **options):
-        return self.run(AGENTROOM, *arguments, **options)
+    def enter(self):
+        """Gives the test process this machine's environment until the test ends.
+
+        From then on `agentroom(...)` starts no process. A test can enter only one machine.
+        """
+        if not self.is_entered:
+            self.on_exit(in_process.adopt(self.env))
+            self.is_entered = True
+
+    def agentroom(self, *arguments, cwd=None, check=True, input="", env=None):
+        if not self.is_entered:
+            return self.run(AGENTROOM, *arguments, cwd=cwd, check=check, input=input, env=env)
+        done = in_process.agentroom(arguments, cwd or self.home, input, self.env | (env or {}))
+        return _checked(done) if check else done
 
     def git(self, *arguments, **options):
         return self.run("git", *arguments, **options).stdout.strip()
@@ -78,10 +91,19 @@ class Machine:
         return [int(text) for file in files if (text := file.read_text().strip())]
 
     def end_links(self):
+        while self.link_threads:
+            self.link_threads.pop().kill()
         for pid in self.link_pids():
             # A link that was killed leaves its file behind, and by now the id may be another program's.
             if "agentroom" in self.run("ps", "-ww", "-o", "args=", "-p", str(pid), check=False).stdout:
                 end(pid)
+
+
+def _checked(done):
+    __tracebackhide__ = True
+    if done.returncode != 0:
+        pytest.fail(f"{done.args} exited with {done.returncode}:\n{done.stdout}{done.stderr}")
+    return done
 
 
 @contextmanager
@@ -103,6 +125,13 @@ def new_machine():
 @pytest.fixture
 def machine(new_machine):
     return new_machine()
+
+
+@pytest.fixture
+def commands_in_process(request, machine):
+    """For a module's `usefixtures`. A test that is marked `processes` still starts them."""
+    if not request.node.get_closest_marker("processes"):
+        machine.enter()
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,9 @@ import pytest
 
 REPOSITORY = Path(__file__).parents[2]
 AGENTROOM = Path(sys.executable).with_name("agentroom")
+# Read now, because a test may give this process the environment of a machine.
+PATH = os.pathsep.join([*os.get_exec_path(), "/usr/sbin"])
+IN_CI = os.environ.get("CI") == "true"
 
 # Agent hosts are never taken from PATH: that would be the developer's own copy, at some other version.
 HOSTS = {
@@ -24,7 +27,7 @@ def need(program):
         found = min((REPOSITORY / ".tools/node_modules").glob(HOSTS[program]), default=None)
         cure = "make hosts"
     else:
-        found = shutil.which(program) or shutil.which(program, path="/usr/sbin")
+        found = shutil.which(program, path=PATH)
         brew = f"brew install {program.removesuffix('-server')}"
         cure = brew if sys.platform == "darwin" else f"sudo apt-get install {program}"
     if not found:
@@ -35,6 +38,6 @@ def need(program):
 def unavailable(reason):
     """Skip the test, except in CI, where a skip would pass for a success."""
     __tracebackhide__ = True
-    if os.environ.get("CI") == "true":
+    if IN_CI:
         pytest.fail(reason)
     pytest.skip(reason)

@@ -1,12 +1,24 @@
 """Agents that joined a room through the real client, with the test standing in for their host."""
 
+import asyncio
 import json
+import os
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import msgspec
 import pytest
 
+from agentroom_cli import hook
+from agentroom_cli.errors import CommandError
+from agentroom_cli.git.clone import Clone
+from agentroom_cli.identity.membership import Membership
+from agentroom_cli.joining.choose_agent import agent_to_join
+from agentroom_cli.link.ipc.calls import Address, ToolResult, UseTool
+from agentroom_cli.link.ipc.client import ask_link_async
 from agentroom_cli.link.session.waking import NUDGE
+from tests.support.link_thread import LinkThread
 from tests.support.room import Member
 from tests.support.waiting import until
 
@@ -63,8 +75,10 @@ class Teammate:
 
     def hook(self, event, **fields):
         env = {"CLAUDE_CODE_SESSION_ATTENDED": str(int(self.attended))}
-        payload = self.payload(event, **fields)
-        return Answer(self.machine.run("sh", "-c", self.command, input=payload, env=env, check=False))
+        return Answer(self._run_hook(self.payload(event, **fields), env))
+
+    def _run_hook(self, payload, env):
+        return self.machine.run("sh", "-c", self.command, input=payload, env=env, check=False)
 
     def answer_bell(self, **fields):
         """The nudge, if a wake is under way."""
@@ -124,10 +138,54 @@ class Teammate:
         return json.loads(self.server.stdout.readline())["result"]
 
 
+class InProcessTeammate(Teammate):
+    """Joins, runs its link and asks it from the test process. Only git and the commit check are processes.
+
+    It enters its machine, so a teammate on a second machine must be a plain `Teammate`.
+    """
+
+    def __init__(self, room, machine, clone, *flags, hub=None):
+        machine.enter()
+        draft = agent_to_join(Clone.around(clone), clone, "claude-code", None)
+        self._folders = draft.clone_folder, draft.link_folder
+        machine.link_threads.append(LinkThread(*self._folders))
+        # Again, so that the link ends while the process still has the machine's environment.
+        machine.on_exit(machine.end_links)
+        super().__init__(room, machine, clone, *flags, hub=hub)
+        self._membership = Membership.read(draft.clone_folder)
+
+    def _run_hook(self, payload, env):
+        variables = "\0".join(f"{name}={value}" for name, value in (self.machine.env | env).items())
+        with closing(hook.reach(*map(str, self._folders))) as link:
+            link.sendall(hook.pack(b"hook", payload.encode(), variables.encode(), b"%d" % os.getpid()))
+            status, stdout, stderr = hook.receive(link)
+            link.sendall(b"\n")
+            # The link hangs up once it has counted its answer as shown.
+            link.recv(1)
+        return subprocess.CompletedProcess("hook", int(status), stdout.decode(), stderr.decode())
+
+    def tool(self, name, **arguments):
+        """Any tool but `consult`, which the MCP server runs itself."""
+        call = UseTool(name, msgspec.Raw(json.dumps(arguments)), "")
+        asking = ask_link_async(self._membership, call, ToolResult, Address(cwd=str(self.clone)))
+        # In a thread, because Playwright may have an event loop running in this one.
+        with ThreadPoolExecutor(1) as thread:
+            try:
+                return "\n".join(filter(None, thread.submit(asyncio.run, asking).result().texts))
+            except CommandError as error:
+                return str(error)
+
+
 @pytest.fixture
-def teammate(room, machine, clone):
+def new_teammate(request):
+    """`InProcessTeammate`, or `Teammate` in a test that is marked `processes`."""
+    return Teammate if request.node.get_closest_marker("processes") else InProcessTeammate
+
+
+@pytest.fixture
+def teammate(new_teammate, room, machine, clone):
     """sam-claude."""
-    return Teammate(room, machine, clone)
+    return new_teammate(room, machine, clone)
 
 
 @pytest.fixture

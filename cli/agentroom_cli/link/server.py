@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import signal
+import socket
 from collections.abc import Callable, Coroutine
 from contextlib import closing, suppress
 from functools import partial
@@ -31,16 +32,24 @@ Response = tuple[bytes, Callable[[], None]]
 
 def run(folder: Path) -> None:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
-    asyncio.run(_serve(Membership.read(folder)))
+    asyncio.run(_serve_until_signalled(Membership.read(folder)))
 
 
-async def _serve(clones_agent: Membership) -> None:
+async def _serve_until_signalled(clones_agent: Membership) -> None:
     stopping = asyncio.Event()
     for ending in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(ending, stopping.set)
+    await serve(clones_agent, stopping)
+
+
+async def serve(
+    clones_agent: Membership, stopping: asyncio.Event, listener: socket.socket | None = None
+) -> None:
+    """Without a `listener`, it makes its socket in the working folder."""
     async with running_link(clones_agent, stopping) as router:
         handle = partial(_handle, partial(answer, router, HOSTS[clones_agent.config.host]))
-        with closing(await asyncio.start_unix_server(handle, hook.SOCKET)):
+        path = None if listener else hook.SOCKET
+        with closing(await asyncio.start_unix_server(handle, path, sock=listener)):
             await stopping.wait()
 
 

@@ -14,6 +14,8 @@ from tests.support.room import Room
 from tests.support.team import Teammate
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.usefixtures("commands_in_process")
+
 
 @pytest.mark.parametrize(
     ("typed", "address"),
@@ -61,6 +63,7 @@ def test_a_seat_is_shown_only_to_the_hub_that_issued_it():
         (["pause", ""], "empty"),
     ],
 )
+@pytest.mark.processes
 def test_a_mistake_gets_a_sentence_with_the_cure(machine, arguments, cure):
     done = machine.agentroom(*arguments, check=False)
     assert (done.returncode, done.stdout) == (1, "")
@@ -130,6 +133,7 @@ def test_a_person_steers_the_room_of_the_clone_that_they_are_in(machine, clone, 
     assert not agent_sees()["agents"][0]["paused"]
 
 
+@pytest.mark.processes
 def test_with_the_hub_away_resume_holds_here_and_reaches_the_hub_later(machine, clone, start_hub):
     room = Room(start_hub())
     teammate = Teammate(room, machine, clone)

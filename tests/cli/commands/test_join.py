@@ -10,12 +10,15 @@ from tests.cli.joining import call, card, create_room, join, roster
 from tests.support.room import Member, post
 from tests.support.team import caught_up
 
+pytestmark = pytest.mark.usefixtures("commands_in_process")
+
 
 @pytest.fixture
 def room(machine, hub):
     return create_room(machine, hub)
 
 
+@pytest.mark.processes
 def test_a_newcomer_joins_from_a_subfolder_with_values_as_people_type_them(new_machine, origin, hub, room):
     kim = new_machine("kim")
     clone = kim.clone(origin)
@@ -45,6 +48,7 @@ def test_an_empty_code_does_not_join_the_remembered_room(machine, clone, hub, ro
     assert roster(hub, room) == (["Sam"], {})
 
 
+@pytest.mark.processes
 def test_two_hosts_in_one_clone_share_a_person_and_a_tree(machine, clone, hub, room):
     with ThreadPoolExecutor() as pool:
         agents = {"ada": "claude-code", "cy": "codex"}
@@ -156,6 +160,7 @@ def install_hosts(machine, *programs):
     return {"PATH": str(machine.bin)}
 
 
+@pytest.mark.processes
 def test_join_needs_no_name_and_no_host_when_one_is_installed(machine, origin, hub, room):
     env = install_hosts(machine, "claude")
     clones = [machine.clone(origin, name) for name in ("one", "two")]

@@ -13,6 +13,8 @@ from tests.support.page import RoomPage
 from tests.support.room import refused
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.processes
+
 
 def start(machine, clone, *flags):
     command = ["nohup", "agentroom", "consult", "--task", TASK, "--json", *flags]

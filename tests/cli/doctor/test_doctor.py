@@ -10,6 +10,8 @@ from tests.cli.commands.test_leave import assert_nothing_is_left
 from tests.cli.install.test_install import everything
 from tests.cli.joining import call, create_room, join
 
+pytestmark = pytest.mark.usefixtures("commands_in_process")
+
 
 @pytest.fixture
 def room(machine, clone, hub):
@@ -31,6 +33,7 @@ def take(cure, machine, clone):
     machine.run(*shlex.split(re.search("`(.*)`", cure)[1]), cwd=clone)
 
 
+@pytest.mark.processes
 def test_a_sound_clone_passes_and_is_left_as_it_was(machine, clone, room):
     machine.end_links()
     before = everything(machine)

@@ -10,7 +10,7 @@ import pytest
 from tests.cli.commands.test_leave import assert_nothing_is_left
 from tests.support.ports import reserved_port
 from tests.support.relay import Relay
-from tests.support.team import Teammate, join
+from tests.support.team import InProcessTeammate, Teammate, join
 from tests.support.waiting import until
 from tests.support.working import by_hand, run, script
 
@@ -45,6 +45,7 @@ def commit(machine, tree, path):
     return machine.run("git", "commit", "-m", "Change", "--", path, cwd=tree, check=False)
 
 
+@pytest.mark.processes
 def test_a_session_in_a_second_worktree_is_seated_by_itself_and_all_three_guards_hold(
     teammate, worktree, room, machine, clone
 ):
@@ -69,6 +70,7 @@ def test_a_session_in_a_second_worktree_is_seated_by_itself_and_all_three_guards
     assert commit(machine, clone, "README.md").returncode == 0
 
 
+@pytest.mark.processes
 def test_each_worktrees_tools_act_as_its_own_agent(teammate, worktree, room):
     cart = session(teammate, worktree("cart"))
     start(teammate)
@@ -90,6 +92,7 @@ def test_someone_who_works_in_one_worktree_at_a_time_has_one_agent(teammate, wor
     assert commit(machine, clone, "web/cart.js").returncode == 0
 
 
+@pytest.mark.processes
 def test_a_worktree_keeps_its_agent_until_it_is_removed(teammate, worktree, room, machine, clone):
     cart = session(teammate, worktree("cart"))
     start(teammate)
@@ -109,6 +112,7 @@ def test_a_worktree_keeps_its_agent_until_it_is_removed(teammate, worktree, room
     until(lambda: not (clone / ".git/agentroom/agents").exists())
 
 
+@pytest.mark.processes
 def test_a_worktree_that_was_replaced_while_no_link_ran_does_not_inherit_the_old_agent(
     teammate, worktree, room, machine, clone
 ):
@@ -211,7 +215,7 @@ def test_a_session_that_cannot_be_seated_says_so_acts_as_nobody_and_is_seated_la
     room, machine, clone, worktree
 ):
     with closing(Relay(room.hub.port)) as relay, reserved_port() as nobody:
-        teammate = Teammate(room, machine, clone, hub=relay)
+        teammate = InProcessTeammate(room, machine, clone, hub=relay)
         cart = session(teammate, worktree("cart"))
         start(teammate)
         relay.target = nobody
@@ -231,7 +235,7 @@ def test_a_session_that_cannot_be_seated_says_so_acts_as_nobody_and_is_seated_la
 def test_join_in_a_worktree_seats_a_further_agent_in_the_same_project_and_joining_again_keeps_it(
     room, machine, clone, worktree
 ):
-    teammate = Teammate(room, machine, clone, "--project", "shop", "--wake", "never")
+    teammate = InProcessTeammate(room, machine, clone, "--project", "shop", "--wake", "never")
     cart, tax = worktree("cart"), worktree("tax")
 
     for _ in range(2):
@@ -279,6 +283,7 @@ def test_leave_in_a_worktree_takes_out_its_agent_alone_even_when_typed_twice(
     assert names(room) == ["sam-claude"]
 
 
+@pytest.mark.processes
 def test_the_clones_agent_leaves_with_those_that_seated_themselves_and_the_last_to_leave_undoes_all(
     teammate, worktree, room, rival, machine, clone
 ):

@@ -27,6 +27,7 @@ def test_what_a_script_adds_changes_and_deletes_is_leased_and_what_was_there_is_
     assert len(rival.held()) == 3
 
 
+@pytest.mark.processes
 def test_a_file_written_and_committed_by_one_command_is_still_noticed(teammate, holder, machine):
     writes = script(machine, "echo 1 | tee -a README.md web/cart.js")
     run(teammate, f"{writes} && git commit --no-verify -qam Both")
@@ -85,6 +86,7 @@ def test_an_edit_that_the_host_made_in_spite_of_a_refusal_is_noticed(teammate, h
     assert (clone / "web/cart.js").read_text() == "x"
 
 
+@pytest.mark.processes
 def test_a_link_that_was_shut_down_does_not_trust_the_leases_that_it_saved(teammate, rival, room, machine):
     assert teammate.edit("web/cart.js").refusal is None
     teammate.hook("Stop")
@@ -106,6 +108,7 @@ def test_two_agents_that_wait_on_each_other_are_both_told(teammate, room, new_ma
         until(lambda: "are waiting on each other" in agent.look().context)  # noqa: B023
 
 
+@pytest.mark.processes
 def test_a_command_that_outlives_its_link_is_accounted_for_by_the_next(teammate, holder, machine, clone):
     call = {"tool_name": "Bash", "tool_input": {"command": script(machine, "true")}, "tool_use_id": "long"}
     teammate.hook("PreToolUse", **call)

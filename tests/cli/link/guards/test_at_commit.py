@@ -33,6 +33,7 @@ def assert_never_told(holder, teammate):
     assert set(holder.held()) == {"web/**", "later"}
 
 
+@pytest.mark.processes
 def test_a_commit_of_anothers_file_is_stopped_until_it_is_left_out_or_a_person_overrides(
     teammate, holder, machine, clone
 ):

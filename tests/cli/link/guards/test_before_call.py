@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.waiting import until
 
 
@@ -7,6 +9,7 @@ def test_an_edit_of_a_free_file_leases_it_and_says_nothing(teammate, rival):
     assert rival.held() == {"src/new [1]*.py": "sam-claude"}
 
 
+@pytest.mark.processes
 def test_a_refusal_names_the_holder_and_its_task_and_the_agent_hears_when_the_file_is_free(teammate, rival):
     task = rival.create_task(title="Orders API", paths=["src/api/"])["id"]
     rival.claim_task(id=task)

@@ -29,6 +29,7 @@ def work(room):
     return room.sam.snapshot()["tasks"][0]["work"]
 
 
+@pytest.mark.processes
 def test_a_task_finished_early_says_so_and_its_record_follows_the_work_out(
     teammate, heir, room, machine, clone
 ):

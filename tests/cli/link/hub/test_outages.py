@@ -15,6 +15,8 @@ from tests.support.room import Room
 from tests.support.team import Teammate
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.processes
+
 
 @pytest.fixture
 def room(start_hub):

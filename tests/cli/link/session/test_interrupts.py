@@ -1,5 +1,7 @@
 import subprocess
 
+import pytest
+
 from tests.support.waiting import until
 
 
@@ -15,6 +17,7 @@ def test_each_kind_of_message_arrives_when_it_should(teammate, rival, room):
     assert teammate.hook("Stop").context == ""
 
 
+@pytest.mark.processes
 def test_an_interrupt_is_repeated_everywhere_and_holds_edits_until_its_ack(teammate, rival):
     id = rival.send_message(text="the schema changed", urgent=True)["id"]
     teammate.knows(rival)
@@ -29,6 +32,7 @@ def test_an_interrupt_is_repeated_everywhere_and_holds_edits_until_its_ack(teamm
     assert (answer.refusal, answer.context) == (None, "")
 
 
+@pytest.mark.processes
 def test_a_message_comes_again_when_the_reply_of_a_hook_is_lost(teammate, room, machine):
     room.sam.ask(text="are you there?")
     teammate.knows(room.sam)
@@ -80,6 +84,7 @@ def test_a_turn_is_continued_three_times_for_an_interrupt_and_then_ends(teammate
     assert "the schema changed" in teammate.edit("a.py").refusal
 
 
+@pytest.mark.processes
 def test_what_a_subagent_acknowledged_reaches_its_parent_through_a_new_link(teammate, rival, machine):
     teammate.hook("UserPromptSubmit", prompt="go on")
     id = rival.send_message(text="the schema changed", urgent=True)["id"]

@@ -3,7 +3,7 @@
 import pytest
 
 from agentroom_hub.protocol.limits import IDLE_ROUNDS
-from tests.support.team import Teammate
+from tests.support.team import InProcessTeammate
 from tests.support.waiting import until
 
 
@@ -12,6 +12,7 @@ def turn_at_hub(teammate):
     return mine["turn"]
 
 
+@pytest.mark.processes
 def test_what_wakes_an_idle_agent_and_what_does_not(teammate, rival, room):
     def woken_with(text):
         assert text in teammate.wake()
@@ -49,7 +50,7 @@ def test_what_wakes_an_idle_agent_and_what_does_not(teammate, rival, room):
 
 
 def test_wake_all_wakes_for_any_message(room, machine, clone, rival):
-    teammate = Teammate(room, machine, clone, "--wake", "all")
+    teammate = InProcessTeammate(room, machine, clone, "--wake", "all")
     teammate.hook("SessionStart")
     rival.send_message(text="no hurry")
     assert "> no hurry" in teammate.wake()
@@ -57,7 +58,7 @@ def test_wake_all_wakes_for_any_message(room, machine, clone, rival):
 
 @pytest.mark.parametrize(("wake", "attended"), [("never", True), ("all", False)], ids=["never", "headless"])
 def test_an_agent_that_must_not_be_woken_hears_at_its_next_prompt(room, machine, clone, wake, attended):
-    teammate = Teammate(room, machine, clone, "--wake", wake)
+    teammate = InProcessTeammate(room, machine, clone, "--wake", wake)
     teammate.attended = attended
     teammate.hook("SessionStart")
     room.sam.request(text="use cents")
