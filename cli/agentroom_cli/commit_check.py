@@ -22,9 +22,9 @@ def check() -> int:
         return 0
     # Git runs a hook at the root of the worktree, with the index that it is about to commit.
     call = CheckCommit(str(Path.cwd()), _staged())
-    clones_agents = agents.of_clone(Clone.around(Path())) if call.staged else []
-    verdicts = [ask_link(agent, call, CommitVerdict) for agent in clones_agents]
-    committers = _committers(verdicts) or {agent.config.name for agent in clones_agents}
+    primaries = agents.primaries_of(Clone.around(Path())) if call.staged else []
+    verdicts = [ask_link(agent, call, CommitVerdict) for agent in primaries]
+    committers = _committers(verdicts) or {agent.config.name for agent in primaries}
     for verdict in verdicts:
         leased = {path: holder for path, holder in verdict.leased.items() if holder not in committers}
         lines = [f"  {code(path)} is leased by {holder}" for path, holder in leased.items()]

@@ -8,6 +8,7 @@ from cyclopts import Parameter, Token, convert, validators
 
 from agentroom_cli.errors import CommandError
 from agentroom_cli.hosts.registry import HOSTS, HostName
+from agentroom_cli.identity import agents
 from agentroom_cli.identity.membership import Wake
 from agentroom_cli.joining import join as joining
 from agentroom_cli.joining.credentials import Credentials
@@ -82,6 +83,12 @@ def join(
 def _report(joined: joining.Joined, *, as_json: bool) -> None:
     config, installed = joined.membership.config, list(_installed(joined))
     warnings = [_unrelated(joined.kinship)] if joined.kinship.unrelated_to else []
+    agent = joined.membership
+    if not agent.is_worktree_agent and (own := agents.own_agent(agent.clone, agent.worktree, config.host)):
+        warnings.append(
+            f"Sessions in this worktree are {own.config.name}, seated while {config.name} worked in "
+            f"another. To make them {config.name} again, run `agentroom leave --name {own.config.name!r}`."
+        )
     # Not the sign-in link itself: agents run `join` too, and whoever read their transcript could use it.
     advice = [*joined.installed.advice, "Run `agentroom room` for your sign-in link to the room's page."]
     lines = [
@@ -109,7 +116,7 @@ def _report(joined: joining.Joined, *, as_json: bool) -> None:
 def _installed(joined: joining.Joined) -> Iterator[str]:
     agent, shown = joined.membership, joined.target.shown
     if agent.worktree != agent.root:
-        yield f"Worktree: {shown(agent.worktree)}"
+        yield f"Worktree: {joined.target.shown_folder(agent.worktree)}"
     for step in joined.installed.steps:
         yield f"{step.what}: {', '.join(dict.fromkeys(shown(each.file) for each in step.edits))}"
     if joined.checks_commits:

@@ -5,13 +5,11 @@ from pathlib import Path
 from agentroom_cli.errors import CommandError
 from agentroom_cli.git.clone import Clone, working_tree
 from agentroom_cli.hosts.registry import HOSTS
-from agentroom_cli.identity.membership import Membership
+from agentroom_cli.identity.membership import Membership, key_file
 from agentroom_cli.identity.select import only_agent
 from agentroom_cli.install import installer
 from agentroom_cli.install.target import Target
 from agentroom_cli.joining import leave as leaving
-from agentroom_cli.link.saved_state import SavedState
-from agentroom_cli.link.session.sessions import SessionsState
 from agentroom_cli.terminal.output import AsJson, show
 from agentroom_hub.protocol.quoting import listed
 
@@ -43,16 +41,15 @@ def leave(*, name: str | None = None, json: AsJson = False) -> None:
 
 
 def _agent_here(agents: list[Membership], tree: Path) -> Membership:
-    # For each host: the clone's agent if it joined here, or else the worktree's own.
+    # For each host: the primary agent if it joined here, or else the worktree's own.
     here = {each.config.host: each for each in reversed(agents) if each.worktree == tree}
     if here:
         return only_agent(sorted(here.values(), key=lambda each: each.config.name), None)
-    agent = only_agent([each for each in agents if not each.of_worktree], None)
-    # A second `leave` in a worktree must not take out the agent that works next door.
-    sessions = SavedState(agent).load(SessionsState).sessions
-    if any(each.worktree not in ("", str(tree)) and not each.has_died for each in sessions):
+    agent = only_agent([each for each in agents if not each.is_worktree_agent], None)
+    # A second `leave` in a worktree must not take out the agent next door.
+    if key_file(agent.clone, agent.clone.worktree_name(tree), agent.config.host).exists():
         raise CommandError(
-            f"This worktree has no agent of its own, and {agent.config.name} is at work in another.",
-            f"To take that one out of the room, run `agentroom leave --name {agent.config.name!r}`.",
+            "This worktree's agent has already left.",
+            f"For the clone's other agent, run `agentroom leave --name {agent.config.name!r}`.",
         )
     return agent

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from agentroom_cli.git.clone import Clone
+from agentroom_cli.git.trees import Trees
 from agentroom_cli.hosts.registry import HostName
 from agentroom_cli.identity import agents
 from agentroom_cli.identity.select import only_agent
@@ -17,7 +18,7 @@ def mcp(*, clone: Path = Path(), host: HostName | None = None, name: str | None 
         name: Which agent to serve. Without it, the agent of the session that calls.
     """
     found = Clone.around(clone)
-    among = agents.of_clone(found) if name is None else agents.all_in(found)
+    among = agents.primaries_of(found) if name is None else agents.all_in(found)
     if host is not None:
         among = [each for each in among if each.config.host == host]
     agent = only_agent(among, name)
@@ -25,4 +26,5 @@ def mcp(*, clone: Path = Path(), host: HostName | None = None, name: str | None 
     from agentroom_cli.mcp_server import serve
 
     # A host starts its servers in the session's folder, which tells the link whose worktree that is.
-    serve(agent, Address(key=None if name is None else agent.config.key, cwd=str(Path.cwd())))
+    here = Path.cwd() if Trees(found).place(Path.cwd()) else clone.resolve()
+    serve(agent, Address(key=None if name is None else agent.config.key, cwd=str(here)))

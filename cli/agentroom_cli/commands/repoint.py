@@ -27,17 +27,25 @@ def repoint(url: str, /, *, name: str | None = None, room: str | None = None, js
         held = [seat for seat in seats.remembered() if _is_seat_of(seat, agents[0])]
     else:
         held = [only_seat(room)]
-    for secret in [agent.config.token for agent in agents] or [held[0].secret]:
-        _check(address, secret)
+    unknown = [agent for agent in agents if not _knows(address, agent.config.token)]
+    if not (len(unknown) < len(agents) if agents else _knows(address, held[0].secret)):
+        raise CommandError(
+            f"The hub at {address} does not know you, so nothing was changed.",
+            "If it is a new hub and not the old one moved, run `agentroom leave` and join it.",
+        )
 
     old = agents[0].config.hub if agents else held[0].hub
     for seat in held:
         seats.follow(seat, address)
-    connected = _move(agents, address)
+    connected = _move(agents, address, unknown)
     moved = [*(seat.person for seat in held), *(agent.config.name for agent in agents)]
     behind = {seat.room: seat.room_name for seat in seats.remembered() if seat.hub == old != address}
     lines = [
         *(f"✓ {each} now uses {address}" for each in moved),
+        *(
+            f"! {agent.config.name} is no longer in the room. Run `agentroom join` or `leave` for it."
+            for agent in unknown
+        ),
         f"Agents in {'other' if agents else 'your'} clones move only when you run `agentroom repoint` there.",
         *(
             f"Your seat in {called!r} still uses {old}. Run `agentroom repoint {address} --room {id}`."
@@ -54,24 +62,24 @@ def _is_seat_of(seat: seats.Seat, agent: Membership) -> bool:
     return seat.room == agent.config.room and seat.is_at(agent.config.hub)
 
 
-def _check(address: str, secret: str) -> None:
+def _knows(address: str, secret: str) -> bool:
     try:
         hub_api.call(address, secret, HEAD, Nothing())
     except Refusal as refusal:
         if refusal.code != Code.UNAUTHORIZED:
             raise
-        raise CommandError(
-            f"The hub at {address} does not know you, so nothing was changed. "
-            "If it is a new hub and not the old one moved, run `agentroom leave` and join it."
-        ) from None
+        return False
+    return True
 
 
-def _move(agents: list[Membership], address: str) -> list[bool]:
-    """Says for each whether it has reached the hub."""
+def _move(agents: list[Membership], address: str, unknown: list[Membership]) -> list[bool]:
+    """Says for each that the hub knows whether it has reached the hub."""
     moved = [replace(agent, config=replace(agent.config, hub=address)) for agent in agents]
     # Saved before the links stop, or a running session could start another link to the old address.
     for agent in moved:
         agent.save()
     for agent in moved:
         stop_link(agent)
-    return [link_status(agent).connected for agent in moved]
+    return [
+        link_status(agent).connected for agent, was in zip(moved, agents, strict=True) if was not in unknown
+    ]

@@ -42,7 +42,7 @@ def share(*pattern: str, name: str | None = None, json: AsJson = False) -> None:
     if working_tree(Path()) != agents[0].root:
         notes.append(f"! Files are read from the main worktree, {agents[0].root}, and not from this one.")
     for agent in agents:
-        if not agent.of_worktree:
+        if not agent.is_worktree_agent:
             link_status(agent)
     _report(agents[0], visible, notes, as_json=json)
 

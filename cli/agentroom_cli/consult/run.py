@@ -34,7 +34,7 @@ class ConsultRequest(Struct, kw_only=True):
 
 
 def consult(request: ConsultRequest, listeners: list[Listener], opened: Callable[[Path], None]) -> Reference:
-    """A bad order raises. Once `opened` has been given the folder, every ending is a result."""
+    """Raises for an invalid request. Once `opened` has been called, a failure is returned instead."""
     if os.environ.get(INSIDE):
         raise CommandError("An advisor cannot call a panel of its own.")
     if request.share and not request.callers:

@@ -93,11 +93,11 @@ class DemoEnvironment:
         ]
         self._stack.callback(_stop_links, clone)
         self.run(*_AGENTROOM, "join", *flags, cwd=clone)
-        return agents.of_clone(Clone.around(clone))[0]
+        return agents.primaries_of(Clone.around(clone))[0]
 
 
 def _stop_links(clone: Path) -> None:
-    for membership in agents.of_clone(Clone.around(clone)):
+    for membership in agents.primaries_of(Clone.around(clone)):
         stop_link(membership)
 
 

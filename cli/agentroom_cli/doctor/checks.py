@@ -63,7 +63,7 @@ def run_checks(membership: Membership) -> list[CheckResult]:
         except CommandError as error:
             results.append(agent.failure(name, error))
         except OSError as error:
-            results.append(CheckResult(name, "failed", str(error), "Put that right."))
+            results.append(CheckResult(name, "failed", str(error), "Fix this, then run doctor again."))
     if not link_was_running:
         stop_link(membership)
     return results
@@ -84,7 +84,9 @@ class _Checks:
         if isinstance(error, NeedsJoin):
             command = f"agentroom join --name {shlex.quote(self._config.name)} --agent {self._host.name}"
             error = NeedsJoin(error.problem, error.first, command)
-        return CheckResult(check, "failed", error.problem.removesuffix("."), error.cure or "Put that right.")
+        return CheckResult(
+            check, "failed", error.problem.removesuffix("."), error.cure or "Fix this, then run doctor again."
+        )
 
     def moved(self) -> CheckResult | None:
         earlier = joined_at(self._target.launcher("mcp"))
@@ -117,7 +119,7 @@ class _Checks:
             cure = (
                 "Check that nothing on the way blocks websockets."
                 if self._admitted
-                else "Cure the failure above."
+                else "Fix the failure above first."
             )
             yield CheckResult("link", "failed", f"not connected ({link.problem.rstrip('.')})", cure)
 
@@ -179,11 +181,17 @@ class _Checks:
         ]
         if lacking:
             yield self.failure("worktrees", NeedsJoin(f"no hooks or tools without {self._files(lacking)}"))
-        elif self._trees:
-            found = f"{len(self._trees)} linked, and covered"
-            for agent in agents.of_worktrees(self._target.clone, self._host.name):
-                found += f"; {agent.config.name} works in {self._target.shown(agent.worktree)}"
-            yield CheckResult("worktrees", "ok", found)
+            return
+        found = [f"hooks run in {len(self._trees)} linked"] if self._trees else []
+        for agent in agents.of_worktrees(self._target.clone, self._host.name):
+            place = f"{agent.config.name} works in {self._target.shown_folder(agent.worktree)}"
+            if agent.worktree.exists():
+                found.append(place)
+            else:
+                cure = "If you deleted it, `git worktree prune` ends that agent and frees its leases."
+                yield CheckResult("worktrees", "note", f"{place}, which is gone", cure)
+        if found:
+            yield CheckResult("worktrees", "ok", "; ".join(found))
 
     def versions(self) -> Iterator[CheckResult]:
         link, hello, program = self._link, self._hello(), self._host.program

@@ -78,7 +78,7 @@ class ChangeTracker:
         return path in self._excused and self._excused[path] in (_ANY, _stamp(self.checkout.root / path))
 
     async def not_brought_in(self, blobs: dict[str, str]) -> list[str]:
-        """A person's git commands pass no hook, so the content is asked where it came from too."""
+        """A person's git commands pass no hook, so this also checks whether git has that content."""
         if not (paths := [path for path in blobs if not self._is_excused(path)]):
             return []
         merging = await self.checkout.being_merged()

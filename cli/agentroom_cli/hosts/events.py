@@ -28,7 +28,7 @@ class HookEvent(Struct, kw_only=True):
     session: str
     cwd: str
     # False where `cwd` is only that of one tool call, and the session itself may be elsewhere.
-    cwd_is_sessions: bool = True
+    cwd_is_session_folder: bool = True
     transcript: str = ""
     subagent: str | None = None
     tool: str = ""

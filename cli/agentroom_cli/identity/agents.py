@@ -15,8 +15,8 @@ from agentroom_cli.identity.membership import (
 )
 
 
-def of_clone(clone: Clone) -> list[Membership]:
-    """The clone's own agents: one for each host that has joined."""
+def primaries_of(clone: Clone) -> list[Membership]:
+    """One for each host that has joined."""
     files = sorted((clone.root / FOLDER).glob(f"*/{CONFIG_FILE}"))
     return [Membership(clone, AgentConfig.read(file.parent)) for file in files]
 
@@ -30,7 +30,7 @@ def of_worktrees(clone: Clone, host: str | None = None, *, removed: bool = False
     return sorted(wanted, key=lambda each: each.config.name)
 
 
-def of_worktree(clone: Clone, tree: Path, host: str) -> Membership | None:
+def own_agent(clone: Clone, tree: Path, host: str) -> Membership | None:
     with suppress(FileNotFoundError):
         key = key_file(clone, clone.worktree_name(tree), host).read_text()
         return _read(clone, worktree_agents_folder(clone) / key)
@@ -38,16 +38,16 @@ def of_worktree(clone: Clone, tree: Path, host: str) -> Membership | None:
 
 
 def all_in(clone: Clone) -> list[Membership]:
-    return [*of_clone(clone), *of_worktrees(clone)]
+    return [*primaries_of(clone), *of_worktrees(clone)]
 
 
 def serving(clone: Clone, tree: Path) -> list[Membership]:
-    """For each host, the worktree's own agent, or else the clone's."""
-    return [of_worktree(clone, tree, each.config.host) or each for each in of_clone(clone)]
+    """For each host, the worktree's own agent, or else the primary agent."""
+    return [own_agent(clone, tree, each.config.host) or each for each in primaries_of(clone)]
 
 
 def _read(clone: Clone, folder: Path) -> Membership | None:
     """A worktree whose agent's file is damaged gets an agent anew, under the same name."""
     with suppress(NeedsJoin):
-        return Membership(clone, AgentConfig.read(folder), of_worktree=True)
+        return Membership(clone, AgentConfig.read(folder), is_worktree_agent=True)
     return None

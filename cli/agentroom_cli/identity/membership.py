@@ -1,6 +1,6 @@
 """One agent's place in a room, and where this machine keeps it.
 
-For each host, a clone has one agent of its own and at most one more for each of its worktrees.
+For each host, a clone has a primary agent, which is the first to join, and at most one for each worktree.
 """
 
 import hashlib
@@ -67,12 +67,12 @@ def key_file(clone: Clone, worktree: str, host: str) -> Path:
 class Membership(Struct, frozen=True):
     clone: Clone
     config: AgentConfig
-    # True for a worktree's own agent, and False for the clone's.
-    of_worktree: bool = False
+    # True for a worktree's own agent, and False for the primary agent.
+    is_worktree_agent: bool = False
 
     @classmethod
     def read(cls, clone_folder: Path) -> "Membership":
-        """The clone's agent, from the folder that the launchers name."""
+        """The primary agent, from the folder that the launchers name."""
         config, root = AgentConfig.read(clone_folder), clone_folder.parent.parent
         return cls(Clone(root, Clone.around(root).git_folder), config)
 
@@ -87,12 +87,16 @@ class Membership(Struct, frozen=True):
 
     @property
     def clone_folder(self) -> Path:
-        """That of the clone's agent for this host. Hooks name it, whichever agent they turn out to be for."""
+        """That of the host's primary agent. Hooks name it, whichever agent they turn out to be for."""
         return self.root / FOLDER / self.config.host
 
     @property
     def folder(self) -> Path:
-        return worktree_agents_folder(self.clone) / self.config.key if self.of_worktree else self.clone_folder
+        return (
+            worktree_agents_folder(self.clone) / self.config.key
+            if self.is_worktree_agent
+            else self.clone_folder
+        )
 
     @property
     def file(self) -> Path:
@@ -115,15 +119,15 @@ class Membership(Struct, frozen=True):
 
     @property
     def lost_its_worktree(self) -> bool:
-        """Also true once another worktree has taken the name of its own."""
+        """Also true if a new worktree reuses its git name."""
         try:
-            return self.of_worktree and self.key_file.read_text() != self.config.key
+            return self.is_worktree_agent and self.key_file.read_text() != self.config.key
         except FileNotFoundError:
             return True
 
     def save(self) -> None:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if self.of_worktree:
+        if self.is_worktree_agent:
             # First, or a running link would find an agent without a worktree and take it out of the room.
             write_atomically(self.key_file, self.config.key.encode())
         else:
@@ -133,8 +137,9 @@ class Membership(Struct, frozen=True):
     def delete(self) -> None:
         """Undoes `save`."""
         shutil.rmtree(self.folder, ignore_errors=True)
-        if self.of_worktree and not self.lost_its_worktree:
-            self.key_file.unlink()
+        if self.is_worktree_agent and not self.lost_its_worktree:
+            # An empty one shows that this worktree has had an agent, until the hooks are uninstalled.
+            self.key_file.write_text("")
         with suppress(FileNotFoundError):
             if all(entry.name == ".gitignore" for entry in self.folder.parent.iterdir()):
                 shutil.rmtree(self.folder.parent)

@@ -1,8 +1,8 @@
 """Brings an agent into a room in which its person sits, and names it if nobody has."""
 
 import itertools
-import re
 import secrets
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,8 +16,8 @@ from agentroom_cli.identity import agents
 from agentroom_cli.identity.membership import FOLDER, Membership
 from agentroom_cli.identity.sign_in import NewAgent
 from agentroom_hub.protocol import limits
-from agentroom_hub.protocol.arguments import Join, Nothing
-from agentroom_hub.protocol.operations import SNAPSHOT
+from agentroom_hub.protocol.arguments import Join, Nothing, WhichAgent
+from agentroom_hub.protocol.operations import PAUSE, SNAPSHOT
 from agentroom_hub.protocol.patterns import fold
 from agentroom_hub.protocol.records import Snapshot, split_host
 from agentroom_hub.protocol.results import Seated
@@ -26,30 +26,32 @@ from agentroom_hub.protocol.results import Seated
 _NAME_CHARACTERS = limits.NAME_CHARACTERS - 4
 
 
-def draft_for_worktree(clones_agent: Membership, tree: Path, *, automatic: bool) -> Membership:
-    """It has the room, the person and the choices of the clone's agent, and no name or token yet."""
+def draft_for_worktree(primary: Membership, tree: Path, *, automatic: bool) -> Membership:
+    """It has the room, the person and the choices of the primary agent, and no name or token yet."""
     config = replace(
-        clones_agent.config,
+        primary.config,
         name="",
         token="",
-        worktree=clones_agent.clone.worktree_name(tree),
+        worktree=primary.clone.worktree_name(tree),
         key=secrets.token_hex(8),
         automatic=automatic,
     )
-    return Membership(clones_agent.clone, config, of_worktree=True)
+    return Membership(primary.clone, config, is_worktree_agent=True)
 
 
 def name_from(*words: str) -> str:
-    return "-".join(re.findall(r"\w+", " ".join(words).lower()))[:_NAME_CHARACTERS].rstrip("-")
+    # Many scripts write their vowels as marks, which `\w` leaves out.
+    kept = (each if unicodedata.category(each)[0] in "LMN" else " " for each in " ".join(words).lower())
+    return "-".join("".join(kept).split())[:_NAME_CHARACTERS].rstrip("-")
 
 
-def name_for_worktree(clones_agent: Membership, tree: Path) -> str:
+def name_for_worktree(primary: Membership, tree: Path) -> str:
     # A long name is shortened first, since the worktree's part is what tells the agents apart.
-    start = clones_agent.config.name[: _NAME_CHARACTERS // 2].rstrip()
+    start = primary.config.name[: _NAME_CHARACTERS // 2].rstrip()
     return f"{start}-{name_from(tree.name) or 'worktree'}"[:_NAME_CHARACTERS]
 
 
-def bring(
+def join_and_save(
     draft: Membership,
     seat: str,
     *,
@@ -62,19 +64,27 @@ def bring(
     with _one_at_a_time(seconds):
         room = hub_api.call(config.hub, seat, SNAPSHOT, Nothing(), seconds=seconds)
         name = config.name or _free_name(default_name, draft, room)
-        request = Join(seat=seat, **described(draft, name, _project(draft, project, room)))
+        request = Join(seat=seat, **join_fields(draft, name, _project(draft, project, room)))
         seated = hub_api.post(config.hub, "join", request, Seated, seconds=seconds)
-        return keep(draft, seated), seated
+        membership = save_joined(draft, seated)
+        # A pause must not be escaped by starting another session.
+        if config.automatic and not config.token and _is_paused(Membership.read(draft.clone_folder), room):
+            hub_api.call(config.hub, seat, PAUSE, WhichAgent(seated.name), seconds=seconds)
+        return membership, seated
 
 
-def described(draft: Membership, name: str, project: str | None) -> NewAgent:
+def _is_paused(agent: Membership, room: Snapshot) -> bool:
+    return any(each.paused for each in room.agents if each.name == agent.config.name)
+
+
+def join_fields(draft: Membership, name: str, project: str | None) -> NewAgent:
     host, other_host = split_host(draft.config.host)
     return NewAgent(
         name=name, agent=host, other_host=other_host, tree=tree_id(draft.worktree), project=project
     )
 
 
-def keep(draft: Membership, seated: Seated) -> Membership:
+def save_joined(draft: Membership, seated: Seated) -> Membership:
     if seated.name is None or seated.token is None:
         problem = f"{draft.config.hub} seated you but not your agent."
         raise CommandError(problem, "Check that its version matches this one.")
@@ -117,7 +127,7 @@ def _project(draft: Membership, named: str | None, room: Snapshot) -> str | None
     """A host's agents in one clone share a project, since leases count only within one."""
     host = draft.config.host
     others = agents.of_worktrees(draft.clone, host)
-    others += [Membership.read(draft.clone_folder)] if draft.of_worktree else []
+    others += [Membership.read(draft.clone_folder)] if draft.is_worktree_agent else []
     names = {each.config.name for each in others} - {draft.config.name}
     for agent in (each for each in room.agents if each.name in names):
         if named not in (None, agent.project):

@@ -34,10 +34,14 @@ class Target(NamedTuple):
         return self.portable("hook", '[ -r "$f" ] && . "$f"; exit 0')
 
     def shown(self, file: Path) -> str:
-        for base, label in ((self.clone.root, ""), (Path.home(), "~/")):
-            if file.is_relative_to(base):
-                return f"{label}{file.relative_to(base)}"
-        return str(file)
+        return (
+            str(file.relative_to(self.clone.root))
+            if file.is_relative_to(self.clone.root)
+            else self.shown_folder(file)
+        )
+
+    def shown_folder(self, folder: Path) -> str:
+        return f"~/{folder.relative_to(Path.home())}" if folder.is_relative_to(Path.home()) else str(folder)
 
 
 class Step(NamedTuple):

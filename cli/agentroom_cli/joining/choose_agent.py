@@ -15,7 +15,7 @@ from agentroom_cli.identity.membership import FOLDER, AgentConfig, Membership
 from agentroom_cli.identity.select import same_name
 
 
-def clones_agent(clone: Clone, host: str) -> Membership | None:
+def primary_of(clone: Clone, host: str) -> Membership | None:
     """None if its file is missing or damaged. Joining is the cure for both."""
     with suppress(NeedsJoin):
         return Membership(clone, AgentConfig.read(clone.root / FOLDER / host))
@@ -23,7 +23,7 @@ def clones_agent(clone: Clone, host: str) -> Membership | None:
 
 
 def default_host(clone: Clone, name: str | None) -> Adapter:
-    joined = [*filter(None, (clones_agent(clone, host) for host in HOSTS)), *agents.of_worktrees(clone)]
+    joined = [*filter(None, (primary_of(clone, host) for host in HOSTS)), *agents.of_worktrees(clone)]
     named = {each.config.host for each in joined if name and same_name(each.config.name, name)}
     installed = {host.name for host in HOSTS.values() if host.program and shutil.which(host.program)}
     for hosts in (named, installed, {each.config.host for each in joined}):
@@ -38,21 +38,23 @@ def default_host(clone: Clone, name: str | None) -> Adapter:
 
 def agent_to_join(clone: Clone, tree: Path, host: str, name: str | None) -> Membership:
     """A new one has no token yet, and no name unless one is given."""
-    first, own = clones_agent(clone, host), agents.of_worktree(clone, tree, host)
-    if first is None:
+    primary, own = primary_of(clone, host), agents.own_agent(clone, tree, host)
+    if primary is None:
         if own and tree != clone.root:
-            problem = f"The hooks of {own.config.name} need the clone's own {host} agent, whose file is lost."
+            problem = (
+                f"The hooks of {own.config.name} need the clone's primary {host} agent, whose file is lost."
+            )
             raise CommandError(problem, f"Run `agentroom join` in {clone.root}.")
         blank = AgentConfig(hub="", room="", name=name or "", person="", host=host, token="")
         return Membership(clone, replace(blank, worktree=clone.worktree_name(tree)))
-    for agent in (first, *agents.of_worktrees(clone, host)):
+    for agent in (primary, *agents.of_worktrees(clone, host)):
         if name and same_name(agent.config.name, name):
             return agent
-    if resident := first if first.worktree == tree else own:
+    if resident := primary if primary.worktree == tree else own:
         if name:
             raise occupied(resident.config)
         return replace(resident, config=replace(resident.config, automatic=False))
-    draft = new_agent.draft_for_worktree(first, tree, automatic=False)
+    draft = new_agent.draft_for_worktree(primary, tree, automatic=False)
     return replace(draft, config=replace(draft.config, name=name or ""))
 
 

@@ -1,5 +1,9 @@
 """Seats an agent in a room, installs its hooks and tools, and starts its link."""
 
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,6 +61,30 @@ def join(
 ) -> Joined:
     """Joins from the worktree around `folder`. Faults in local files show before the hub is asked."""
     clone, tree = Clone.around(folder), working_tree(folder)
+    with _one_at_a_time(clone):
+        return _join(clone, tree, credentials, choices, host, name, project)
+
+
+@contextmanager
+def _one_at_a_time(clone: Clone) -> Iterator[None]:
+    """Two joins at once would each take the clone or the worktree to have no agent yet."""
+    folder = os.open(clone.git_folder, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(folder)
+
+
+def _join(
+    clone: Clone,
+    tree: Path,
+    credentials: Credentials,
+    choices: Choices,
+    host: Adapter | None,
+    name: str | None,
+    project: str | None,
+) -> Joined:
     installer.follow_move(clone)
     host = host or choose_agent.default_host(clone, name)
     target = Target(clone, host)
@@ -84,24 +112,24 @@ def _seat(
     config = draft.config
     if config.name and not config.room:
         # In one step, so that a waiting room can show its owner which agent would come too.
-        seated = credentials.take_seat(new_agent.described(draft, config.name, project), None)
-        return new_agent.keep(draft, seated), seated
+        seated = credentials.take_seat(new_agent.join_fields(draft, config.name, project), None)
+        return new_agent.save_joined(draft, seated), seated
     person = credentials.take_seat(NewAgent(), config if config.room else None)
-    first = Membership.read(draft.clone_folder) if draft.of_worktree else None
+    primary = Membership.read(draft.clone_folder) if draft.is_worktree_agent else None
     # Only the hub knows which room a code is for, and an agent that is here must not be stranded in another.
     if config.room not in ("", person.room.id):
-        raise _another_room(first) if first else choose_agent.occupied(config)
+        raise _another_room(primary) if primary else choose_agent.occupied(config)
     default_name = (
-        new_agent.name_for_worktree(first, draft.worktree)
-        if first
+        new_agent.name_for_worktree(primary, draft.worktree)
+        if primary
         else new_agent.name_from(person.you, host.program or "agent")
     )
-    return new_agent.bring(draft, person.seat, default_name=default_name, project=project)
+    return new_agent.join_and_save(draft, person.seat, default_name=default_name, project=project)
 
 
-def _another_room(first: Membership) -> CommandError:
+def _another_room(primary: Membership) -> CommandError:
     return CommandError(
-        f"That is not the room of {first.config.name}, and a clone's worktrees share one room.",
+        f"That is not the room of {primary.config.name}, and a clone's worktrees share one room.",
         "Leave the code out, or use another clone.",
     )
 

@@ -11,10 +11,10 @@ from agentroom_cli.git.clone import Clone
 from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.hub_api import HubAway
 from agentroom_cli.identity import agents
-from agentroom_cli.identity.membership import AgentConfig, Membership
+from agentroom_cli.identity.membership import AgentConfig, Membership, key_file
 from agentroom_cli.install import installer
 from agentroom_cli.install.target import Target
-from agentroom_cli.joining.choose_agent import clones_agent
+from agentroom_cli.joining.choose_agent import primary_of
 from agentroom_cli.link.ipc.client import stop_agent, stop_link
 from agentroom_cli.sharing import rules
 from agentroom_hub.protocol.arguments import Nothing
@@ -34,10 +34,10 @@ class Left:
 
 
 def agents_that_can_leave(clone: Clone) -> list[Membership]:
-    """A clone's agent whose file is lost, as after `git clean -x`, goes by the name of its host."""
+    """A primary agent whose file is lost, as after `git clean -x`, goes by the name of its host."""
     found = []
     for name, host in HOSTS.items():
-        if agent := clones_agent(clone, name):
+        if agent := primary_of(clone, name):
             found.append(agent)
         elif installer.is_installed(Target(clone, host)):
             found.append(
@@ -49,20 +49,19 @@ def agents_that_can_leave(clone: Clone) -> list[Membership]:
 def leave(agent: Membership) -> Left:
     clone, host = agent.clone, agent.config.host
     others = [each for each in agents_that_can_leave(clone) if each.config.host == host and each != agent]
-    if agent.of_worktree:
+    if agent.is_worktree_agent:
         return Left({agent.config.name: _remove_worktree_agent(agent)}, others)
 
-    # Agents that nobody joined by hand are here because of this one's join, so they go with it.
-    staying = [each for each in others if not each.config.automatic]
-    going = [each for each in others if each.config.automatic] + agents.of_worktrees(
-        clone, host, removed=True
-    )
+    # The hooks stay for agents that were joined by hand. Without the hooks, the others cannot stay either.
+    by_hand = [each for each in others if not each.config.automatic]
+    staying = others if by_hand else []
+    going = [] if by_hand else [*others, *agents.of_worktrees(clone, host, removed=True)]
     target = Target(clone, HOSTS[host])
     if not staying:
         installer.dry_run_uninstall(target)
     left = Left({agent.config.name: _notify_hub(agent.config)}, staying)
     if staying:
-        _make_clones_agent(staying[0])
+        _make_primary(by_hand[0])
     else:
         # Before the link stops, or the next hook of a running session would start another.
         agent.file.unlink(missing_ok=True)
@@ -72,6 +71,9 @@ def leave(agent: Membership) -> Left:
     if not staying:
         left.restored_files = installer.uninstall(target)
         agent.delete()
+        for file in clone.git_folder.glob(f"worktrees/*/agentroom-{host}"):
+            file.unlink()
+        key_file(clone, "", host).unlink(missing_ok=True)
         shutil.rmtree(agent.link_folder, ignore_errors=True)
         _stop_sharing(agent)
     return left
@@ -85,9 +87,9 @@ def _remove_worktree_agent(agent: Membership) -> str:
     return problem
 
 
-def _make_clones_agent(agent: Membership) -> None:
-    """The hooks run only while the clone has an agent of its own."""
-    replace(agent, of_worktree=False).save()
+def _make_primary(agent: Membership) -> None:
+    """The hooks run only while the clone has a primary agent."""
+    replace(agent, is_worktree_agent=False).save()
     agent.delete()
 
 

@@ -74,7 +74,7 @@ class AgentLink:
         async with asyncio.TaskGroup() as group:
             # A replica that has gone wrong cannot be mended in place, so its failure ends the link.
             tasks = [group.create_task(self._hub.follow(self._parts))]
-            tasks += (group.create_task(_keep_running(part)) for part in self._parts.all)
+            tasks += (group.create_task(keep_running(part)) for part in self._parts.all)
             await stopping.wait()
             if self._hub.is_current:
                 with suppress(TimeoutError):
@@ -99,7 +99,7 @@ class AgentLink:
         return await self._parts.answer_call(call)
 
 
-async def _keep_running(part: Part) -> None:
+async def keep_running(part: Part) -> None:
     """A fault in the background must not take the guards down with it."""
     while True:
         try:

@@ -8,6 +8,7 @@ from pathlib import Path
 from agentroom_cli import clock
 from agentroom_cli.identity import agents
 from agentroom_cli.identity.membership import Membership
+from agentroom_cli.link.agent_link import keep_running
 from agentroom_cli.link.router import Router
 from agentroom_cli.link.running_agents import RunningAgents
 from agentroom_cli.link.worktree_agents import WorktreeAgents
@@ -17,26 +18,24 @@ _LINGER_SECONDS = 600
 
 
 @asynccontextmanager
-async def running_link(clones_agent: Membership, stopping: asyncio.Event) -> AsyncIterator[Router]:
+async def running_link(primary: Membership, stopping: asyncio.Event) -> AsyncIterator[Router]:
     """Sets `stopping` when the link is no longer needed. Every agent's state is saved at the end."""
     async with asyncio.TaskGroup() as group:
         running = RunningAgents(group)
-        for agent in (clones_agent, *agents.of_worktrees(clones_agent.clone, clones_agent.config.host)):
+        for agent in (primary, *agents.of_worktrees(primary.clone, primary.config.host)):
             running.resume(agent)
-        worktrees = WorktreeAgents(clones_agent, running)
-        work = worktrees.run(), _stop_when_unused(clones_agent, running, stopping)
+        worktrees = WorktreeAgents(primary, running)
+        work = keep_running(worktrees), _stop_when_unused(primary, running, stopping)
         tasks = [group.create_task(each) for each in work]
-        yield Router(clones_agent, running, worktrees)
+        yield Router(primary, running, worktrees)
         for task in tasks:
             task.cancel()
         await running.stop_all()
 
 
-async def _stop_when_unused(
-    clones_agent: Membership, running: RunningAgents, stopping: asyncio.Event
-) -> None:
+async def _stop_when_unused(primary: Membership, running: RunningAgents, stopping: asyncio.Event) -> None:
     # These change with a join or a leave, an upgrade of the package, and the loss of the link's folder.
-    watched = [clones_agent.file, Path(__file__), clones_agent.link_folder / "pid"]
+    watched = [primary.file, Path(__file__), primary.link_folder / "pid"]
     started_on, started_at = _inodes(watched), clock.now()
     while _inodes(watched) == started_on and (any(running) or clock.now() - started_at < _LINGER_SECONDS):
         await asyncio.sleep(1)

@@ -35,19 +35,17 @@ def run(folder: Path) -> None:
     asyncio.run(_serve_until_signalled(Membership.read(folder)))
 
 
-async def _serve_until_signalled(clones_agent: Membership) -> None:
+async def _serve_until_signalled(primary: Membership) -> None:
     stopping = asyncio.Event()
     for ending in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(ending, stopping.set)
-    await serve(clones_agent, stopping)
+    await serve(primary, stopping)
 
 
-async def serve(
-    clones_agent: Membership, stopping: asyncio.Event, listener: socket.socket | None = None
-) -> None:
+async def serve(primary: Membership, stopping: asyncio.Event, listener: socket.socket | None = None) -> None:
     """Without a `listener`, it makes its socket in the working folder."""
-    async with running_link(clones_agent, stopping) as router:
-        handle = partial(_handle, partial(answer, router, HOSTS[clones_agent.config.host]))
+    async with running_link(primary, stopping) as router:
+        handle = partial(_handle, partial(answer, router, HOSTS[primary.config.host]))
         path = None if listener else hook.SOCKET
         with closing(await asyncio.start_unix_server(handle, path, sock=listener)):
             await stopping.wait()

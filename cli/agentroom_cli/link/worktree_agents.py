@@ -11,6 +11,7 @@ from agentroom_cli.identity import agents, new_agent
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.identity.select import seat_behind
 from agentroom_cli.install.target import Target
+from agentroom_cli.link.part import Part
 from agentroom_cli.link.running_agents import RunningAgents
 from agentroom_hub.protocol.arguments import Nothing
 from agentroom_hub.protocol.errors import Code, Refusal
@@ -26,12 +27,12 @@ _RETRY_SECONDS = 5
 _POLL_SECONDS = 0.2
 
 
-class WorktreeAgents:
-    def __init__(self, clones_agent: Membership, running: RunningAgents) -> None:
+class WorktreeAgents(Part):
+    def __init__(self, primary: Membership, running: RunningAgents) -> None:
         # The sessions that have lost their agent, and have yet to be told of their next.
         self.displaced: set[str] = set()
-        self._clones_agent = clones_agent
-        self._clone, self._host = clones_agent.clone, clones_agent.config.host
+        self._primary = primary
+        self._clone, self._host = primary.clone, primary.config.host
         self._running = running
         self._seating = asyncio.Lock()
         self._failures: dict[Path, tuple[float, CommandError]] = {}
@@ -39,32 +40,32 @@ class WorktreeAgents:
     async def seat(self, tree: Path) -> Membership:
         async with self._seating:
             # Another hook from that worktree may have come first.
-            if own := agents.of_worktree(self._clone, tree, self._host):
+            if own := agents.own_agent(self._clone, tree, self._host):
                 return own
             if tree in self._failures and clock.now() - self._failures[tree][0] < _RETRY_SECONDS:
                 raise self._failures[tree][1]
             try:
-                return await asyncio.to_thread(self._bring, tree)
+                return await asyncio.to_thread(self._join, tree)
             except (CommandError, Refusal, OSError) as cause:
                 error = CommandError(
-                    f"{self._clones_agent.config.name} belongs to another worktree, and no agent could be "
+                    f"{self._primary.config.name} belongs to another worktree, and no agent could be "
                     f"seated for this one. {cause}",
-                    "It is tried again at each step.",
+                    "agentroom tries again before each tool call.",
                 )
                 self._failures[tree] = clock.now(), error
                 raise error from None
 
     def failure_in(self, tree: Path) -> CommandError | None:
         """Why the worktree has no agent, if it needed one and still has none."""
-        if tree in self._failures and not agents.of_worktree(self._clone, tree, self._host):
+        if tree in self._failures and not agents.own_agent(self._clone, tree, self._host):
             return self._failures[tree][1]
         return None
 
-    def _bring(self, tree: Path) -> Membership:
-        first = self._clones_agent
-        draft = new_agent.draft_for_worktree(first, tree, automatic=True)
-        name, seat = new_agent.name_for_worktree(first, tree), seat_behind(first.config).secret
-        return new_agent.bring(draft, seat, default_name=name, seconds=_HUB_SECONDS)[0]
+    def _join(self, tree: Path) -> Membership:
+        primary = self._primary
+        draft = new_agent.draft_for_worktree(primary, tree, automatic=True)
+        name, seat = new_agent.name_for_worktree(primary, tree), seat_behind(primary.config).secret
+        return new_agent.join_and_save(draft, seat, default_name=name, seconds=_HUB_SECONDS)[0]
 
     async def run(self) -> None:
         seen, prepared, retry_at = None, set[str](), 0.0
@@ -91,6 +92,7 @@ class WorktreeAgents:
             )
         except (hub_api.HubAway, Refusal) as error:
             if not (isinstance(error, Refusal) and error.code == Code.UNAUTHORIZED):
+                log.warning("%s has lost its worktree, but cannot leave the room yet: %s", config.name, error)
                 return
         log.info("%s has left the room, because its worktree was removed.", config.name)
         agent.delete()

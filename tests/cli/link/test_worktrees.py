@@ -274,17 +274,14 @@ def test_leave_in_a_worktree_takes_out_its_agent_alone_even_when_typed_twice(
 ):
     cart = worktree("cart")
     machine.agentroom("join", cwd=cart)
-    start(teammate)
-    teammate.edit("README.md")
-    teammate.knows(room.sam)
 
     assert "stay, for sam-claude" in machine.agentroom("leave", cwd=cart).stdout
-    assert "at work in another" in machine.agentroom("leave", cwd=cart, check=False).stderr
+    assert "already left" in machine.agentroom("leave", cwd=cart, check=False).stderr
     assert names(room) == ["sam-claude"]
 
 
 @pytest.mark.processes
-def test_the_clones_agent_leaves_with_those_that_seated_themselves_and_the_last_to_leave_undoes_all(
+def test_the_others_keep_their_names_when_the_primary_agent_leaves_and_the_last_by_hand_undoes_all(
     teammate, worktree, room, rival, machine, clone
 ):
     rival.claim_paths(paths=["src/"])
@@ -295,12 +292,123 @@ def test_the_clones_agent_leaves_with_those_that_seated_themselves_and_the_last_
 
     machine.agentroom("leave", cwd=clone)
 
-    assert names(room) == ["kim-codex", "taxman"]
+    assert names(room) == ["kim-codex", "sam-claude-cart", "taxman"]
     assert "leased by kim-codex" in tax.edit("src/api/orders.py").refusal
     assert "You are taxman" in tax.tool("briefing")
+    tax.hook("SessionEnd")
+    assert start(teammate) == "taxman-shop"
 
     machine.agentroom("leave", cwd=tax.clone)
 
     assert names(room) == ["kim-codex"]
     assert_nothing_is_left(machine, clone)
     assert list(clone.glob(".git/**/agentroom*")) == list(machine.home.glob(".agentroom/links/*")) == []
+
+
+def test_a_session_whose_worktree_is_removed_is_nobody_but_still_cannot_speak_as_its_person(
+    teammate, worktree, room, machine, clone
+):
+    cart = session(teammate, worktree("shop/.claude/worktrees/cart"))
+    start(teammate)
+    start(cart)
+    teammate.tool("claim_paths", paths=["src/"])
+    cart.tool("briefing")
+
+    machine.git("worktree", "remove", cart.clone, cwd=clone)
+    until(lambda: names(room) == ["sam-claude"])
+
+    assert "not an agent" in cart.edit("web/cart.js").warning
+    assert "not an agent" in cart.tool("release_paths")
+    assert room.sam.held() == {"src/**": "sam-claude"}
+    resume = cart.hook("PreToolUse", tool_name="Bash", tool_input={"command": "agentroom resume"})
+    assert "only they may run it" in resume.refusal
+
+
+def test_the_primary_agent_goes_back_to_the_worktree_in_which_it_left_its_work(teammate, worktree, room):
+    tax = session(teammate, worktree("tax"))
+    start(teammate)
+    teammate.edit("web/cart.js")
+    teammate.hook("SessionEnd")
+    assert start(tax) == "sam-claude"
+
+    assert start(teammate) == "sam-claude"
+
+    assert teammate.edit("web/cart.js").refusal is None
+    told = tax.edit("web/cart.js")
+    assert "you are sam-claude-tax" in told.context
+    assert "leased by sam-claude." in told.refusal
+
+
+def test_a_session_that_comes_back_from_a_worktree_is_its_first_agent_again(teammate, worktree, clone):
+    second = session(teammate, clone, "two")
+    start(teammate)
+    start(second)
+    second.edit("web/cart.js")
+    second.clone = worktree("cart")
+    second.look()
+
+    second.clone = clone
+    told = second.edit("web/cart.js")
+
+    assert (told.refusal, "you are sam-claude." in told.context) == (None, True)
+
+
+def test_a_wanderers_subagent_gives_up_the_agent_once_a_session_starts_in_its_worktree(
+    teammate, worktree, machine, room
+):
+    machine.agentroom("join", cwd=(cart := worktree("cart")))
+    start(teammate)
+    wanderer = session(teammate, cart, "wanderer")
+    start(wanderer)
+    wanderer.edit("web/cart.js")
+    wanderer.clone = worktree("tax")
+    wanderer.look()
+
+    assert start(session(teammate, cart)) == "sam-claude-cart"
+    assert "leased by sam-claude-cart" in wanderer.edit("web/cart.js", agent_id="1").refusal
+    assert "you are sam-claude-tax" in wanderer.look().context
+
+
+def test_the_room_follows_a_worktree_that_is_moved(teammate, worktree, room, machine, clone):
+    cart = session(teammate, worktree("cart"))
+    start(teammate)
+    start(cart)
+    machine.git("worktree", "move", cart.clone, moved := machine.home / "basket", cwd=clone)
+    cart.clone = moved
+    run(cart, "echo pears > web/cart.js")
+    teammate.knows(room.sam)
+
+    assert run(session(teammate, moved, teammate.session), script(machine, "true")).told.strip() == ""
+
+
+def test_a_new_worktree_does_not_escape_a_pause(teammate, worktree, room):
+    start(teammate)
+    room.sam.pause()
+
+    assert "paused you" in session(teammate, worktree("cart")).edit("web/cart.js").refusal
+
+
+def test_joins_at_the_same_moment_seat_one_agent_for_each_worktree(room, machine, clone, worktree):
+    join(room, machine, machine.clone(clone, "earlier"), "other")
+    cart = worktree("हिंदी")
+
+    with ThreadPoolExecutor() as pool:
+        list(
+            pool.map(
+                lambda tree: machine.agentroom("join", "--agent", "claude-code", cwd=tree),
+                [clone, cart, cart],
+            )
+        )
+
+    assert names(room) in (["sam-claude", f"sam-claude-{name}", "sam-other"] for name in ("हिंदी", "shop"))
+
+
+def test_repoint_moves_the_others_when_one_worktrees_agent_was_removed(
+    teammate, worktree, room, machine, clone
+):
+    machine.agentroom("join", cwd=worktree("cart"))
+    room.sam.remove(name="sam-claude-cart")
+
+    printed = machine.agentroom("repoint", f"http://localhost:{room.hub.port}", cwd=clone).stdout
+
+    assert "! sam-claude-cart is no longer in the room" in printed

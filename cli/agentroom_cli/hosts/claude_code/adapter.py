@@ -108,4 +108,7 @@ class ClaudeCode(ClaudeFormatAdapter):
         return checks.problems(target)
 
     def follow_up(self, target: Target, membership: Membership) -> Outcome:
-        return Outcome([], ["Start `claude` in this clone, or restart it if it is running."])
+        return Outcome(
+            [],
+            [f"Start `claude` in {target.shown_folder(membership.worktree)}, or restart it."],
+        )

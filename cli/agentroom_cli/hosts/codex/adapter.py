@@ -44,7 +44,7 @@ class Codex(ClaudeFormatAdapter):
     wakes_with = ("PATH", "HOME", "CODEX_HOME", "TMPDIR", "XDG_RUNTIME_DIR")
 
     def complete(self, hook: HookEvent, payload: Payload, tool: ToolInput) -> HookEvent:
-        hook.cwd_is_sessions = not hook.tool
+        hook.cwd_is_session_folder = not hook.tool
         if hook.tool == "apply_patch":
             hook.edits = patched_files(tool.command or "")
         else:
@@ -81,7 +81,7 @@ class Codex(ClaudeFormatAdapter):
         return settings.steps(target)
 
     def follow_up(self, target: Target, membership: Membership) -> Outcome:
-        return settings.trust_hooks(target)
+        return settings.trust_hooks(target, membership.worktree)
 
     def likely_follow_up(self, target: Target) -> list[Step]:
         return [settings.trust_step({str(target.clone.root): ""})]

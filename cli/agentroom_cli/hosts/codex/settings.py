@@ -55,13 +55,17 @@ def server(target: Target, tree: Path) -> FileEdit:
     return FileEdit(tree / CONFIG_FILE, TomlTable(["mcp_servers", SERVER], table))
 
 
-def trust_hooks(target: Target) -> Outcome:
-    start = "Start `codex` in this clone, or restart it. Its hooks run only if you trust the project."
+def trust_hooks(target: Target, tree: Path) -> Outcome:
+    advice = [
+        f"Start `codex` in {target.shown_folder(tree)}, or restart it.",
+        "Its hooks run only if you trust the project.",
+        "In a worktree that you add later, run `agentroom join` before you start it.",
+    ]
     hashes = hook_hashes(target.clone.root, _hook_command(target))
     if len(hashes) < len(_HOOKS):
         ask = "Codex will ask once whether to trust the new hooks. Until then `codex exec` skips them."
-        return Outcome([], [start, ask])
-    return Outcome([trust_step(hashes)], [start])
+        return Outcome([], [*advice, ask])
+    return Outcome([trust_step(hashes)], advice)
 
 
 def trust_step(hashes: dict[str, str]) -> Step:

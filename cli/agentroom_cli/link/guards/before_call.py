@@ -11,11 +11,11 @@ from agentroom_cli.link.guards import verdicts
 from agentroom_cli.link.guards.after_call import AfterCall
 from agentroom_cli.link.guards.handover_in import HandoverIn
 from agentroom_cli.link.guards.handover_out import HandoverOut
-from agentroom_cli.link.guards.write_targets import find_targets
+from agentroom_cli.link.guards.write_targets import find_targets, touch_our_files
 from agentroom_cli.link.hub.connection import HOOK_WAIT_SECONDS, Connection, Disconnected
 from agentroom_cli.link.hub.outbox import Outbox
 from agentroom_cli.link.part import Part
-from agentroom_cli.shell import Write, read_command
+from agentroom_cli.shell import Effects, Write, read_command
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import limits
 from agentroom_hub.protocol import operations as ops
@@ -24,6 +24,20 @@ from agentroom_hub.protocol.patterns import Pattern
 
 # Hosts give up on a hook after 10 s, and say nothing of it.
 _GIVE_UP_SECONDS = 6
+
+
+async def effects_of(hook: HookEvent) -> Effects:
+    if hook.command is not None:
+        return await asyncio.to_thread(read_command, hook.command, hook.cwd)
+    writes = [Write(str(Path(hook.cwd, edit)), removes=False) for edit in hook.edits]
+    return Effects(writes, only_reads=not writes, opaque=False, brings_in=False, speaks_as_person=False)
+
+
+def forbidden_to_any_agent(trees: Trees, effects: Effects) -> str:
+    """The refusal, if there is one. It needs no hub."""
+    if effects.speaks_as_person:
+        return verdicts.PERSON_ONLY
+    return verdicts.OUR_FILES if touch_our_files(trees, effects.writes) else ""
 
 
 class BeforeCall(Part):
@@ -60,23 +74,18 @@ class BeforeCall(Part):
             return Reply(warning=f"agentroom: {self._connection.problem}" if hook.edits else "")
         if self._connection.replica.paused and (hook.edits or hook.command is not None):
             return Reply(refusal=verdicts.PAUSED)
-        if hook.command is None:
-            writes = [Write(str(Path(hook.cwd, edit)), removes=False) for edit in hook.edits]
-            return await self._judge_writes(hook, writes, seconds)
-        effects = await asyncio.to_thread(read_command, hook.command, hook.cwd)
-        if effects.speaks_as_person:
-            return Reply(refusal=verdicts.PERSON_ONLY)
+        effects = await effects_of(hook)
+        if refusal := forbidden_to_any_agent(self._trees, effects):
+            return Reply(refusal=refusal)
         reply = await self._judge_writes(hook, effects.writes, seconds)
-        if not reply.refusal:
+        if hook.command is not None and not reply.refusal:
             self._after_call.expect(hook, effects)
             # A command may commit, so the commit from which each earlier edit started must be noted first.
             await self._handover_out.noted()
         return reply
 
     async def _judge_writes(self, hook: HookEvent, writes: list[Write], seconds: float) -> Reply:
-        places, touches_our_files = await find_targets(self._trees, writes)
-        if touches_our_files:
-            return Reply(refusal=verdicts.OUR_FILES)
+        places = await find_targets(self._trees, writes)
         if not places:
             return Reply()
         reply = Reply()

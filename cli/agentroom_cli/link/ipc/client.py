@@ -105,7 +105,7 @@ def link_is_running(membership: Membership) -> bool:
 
 def stop_agent(membership: Membership) -> None:
     """Makes the link read the agent's file again. For a worktree's agent, the others are left undisturbed."""
-    if not membership.of_worktree:
+    if not membership.is_worktree_agent:
         stop_link(membership)
     elif link_is_running(membership):
         ask_link(membership, StopAgent(membership.config.key), Stopped)

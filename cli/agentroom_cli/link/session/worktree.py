@@ -17,6 +17,8 @@ from agentroom_hub.protocol import operations as ops
 
 class _State(Struct):
     worktree: str = ""
+    # The leases and tasks that the agent had when it came there.
+    earlier_work: set[str] = set()
 
 
 class Worktree(Part):
@@ -26,13 +28,27 @@ class Worktree(Part):
         self._connection = connection
         self._outbox = outbox
         self._trees = trees
-        last = Path(saved.load(_State).worktree or membership.worktree)
+        state = saved.load(_State)
+        self._earlier_work = state.earlier_work
+        last = Path(state.worktree or membership.worktree)
         self.root = trees.latest = last if trees.clone.git_folder_of(last) else membership.worktree
 
     def state(self) -> _State:
-        return _State(str(self.root))
+        return _State(str(self.root), self._earlier_work)
+
+    @property
+    def left_all_its_work_behind(self) -> bool:
+        """Whether it holds leases or tasks, and took none of them in this worktree."""
+        return bool(work := self._work()) and work <= self._earlier_work
+
+    def _work(self) -> set[str]:
+        replica = self._connection.replica
+        leases = {f"lease {each.id}" for each in replica.leases if each.holder == replica.me}
+        return leases | {f"task {each.id}" for each in replica.tasks.values() if each.holder == replica.me}
 
     def move_to(self, tree: Path) -> None:
+        if tree != self.root:
+            self._earlier_work = self._work()
         self.root = self._trees.latest = tree
         self._outbox.post(ops.REPORT_WORKTREE, takes.ReportWorktree(tree_id(tree)))
 
