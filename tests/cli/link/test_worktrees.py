@@ -10,7 +10,7 @@ import pytest
 from tests.cli.commands.test_leave import assert_nothing_is_left
 from tests.support.ports import reserved_port
 from tests.support.relay import Relay
-from tests.support.team import Teammate, join
+from tests.support.team import InProcessTeammate, Teammate, join
 from tests.support.waiting import until
 from tests.support.working import by_hand, run, script
 
@@ -45,6 +45,7 @@ def commit(machine, tree, path):
     return machine.run("git", "commit", "-m", "Change", "--", path, cwd=tree, check=False)
 
 
+@pytest.mark.processes
 def test_a_session_in_a_second_worktree_is_seated_by_itself_and_all_three_guards_hold(
     teammate, worktree, room, machine, clone
 ):
@@ -69,6 +70,7 @@ def test_a_session_in_a_second_worktree_is_seated_by_itself_and_all_three_guards
     assert commit(machine, clone, "README.md").returncode == 0
 
 
+@pytest.mark.processes
 def test_each_worktrees_tools_act_as_its_own_agent(teammate, worktree, room):
     cart = session(teammate, worktree("cart"))
     start(teammate)
@@ -90,6 +92,7 @@ def test_someone_who_works_in_one_worktree_at_a_time_has_one_agent(teammate, wor
     assert commit(machine, clone, "web/cart.js").returncode == 0
 
 
+@pytest.mark.processes
 def test_a_worktree_keeps_its_agent_until_it_is_removed(teammate, worktree, room, machine, clone):
     cart = session(teammate, worktree("cart"))
     start(teammate)
@@ -109,6 +112,7 @@ def test_a_worktree_keeps_its_agent_until_it_is_removed(teammate, worktree, room
     until(lambda: not (clone / ".git/agentroom/agents").exists())
 
 
+@pytest.mark.processes
 def test_a_worktree_that_was_replaced_while_no_link_ran_does_not_inherit_the_old_agent(
     teammate, worktree, room, machine, clone
 ):
@@ -211,7 +215,7 @@ def test_a_session_that_cannot_be_seated_says_so_acts_as_nobody_and_is_seated_la
     room, machine, clone, worktree
 ):
     with closing(Relay(room.hub.port)) as relay, reserved_port() as nobody:
-        teammate = Teammate(room, machine, clone, hub=relay)
+        teammate = InProcessTeammate(room, machine, clone, hub=relay)
         cart = session(teammate, worktree("cart"))
         start(teammate)
         relay.target = nobody
@@ -231,7 +235,7 @@ def test_a_session_that_cannot_be_seated_says_so_acts_as_nobody_and_is_seated_la
 def test_join_in_a_worktree_seats_a_further_agent_in_the_same_project_and_joining_again_keeps_it(
     room, machine, clone, worktree
 ):
-    teammate = Teammate(room, machine, clone, "--project", "shop", "--wake", "never")
+    teammate = InProcessTeammate(room, machine, clone, "--project", "shop", "--wake", "never")
     cart, tax = worktree("cart"), worktree("tax")
 
     for _ in range(2):
@@ -270,16 +274,14 @@ def test_leave_in_a_worktree_takes_out_its_agent_alone_even_when_typed_twice(
 ):
     cart = worktree("cart")
     machine.agentroom("join", cwd=cart)
-    start(teammate)
-    teammate.edit("README.md")
-    teammate.knows(room.sam)
 
     assert "stay, for sam-claude" in machine.agentroom("leave", cwd=cart).stdout
-    assert "at work in another" in machine.agentroom("leave", cwd=cart, check=False).stderr
+    assert "already left" in machine.agentroom("leave", cwd=cart, check=False).stderr
     assert names(room) == ["sam-claude"]
 
 
-def test_the_clones_agent_leaves_with_those_that_seated_themselves_and_the_last_to_leave_undoes_all(
+@pytest.mark.processes
+def test_the_others_keep_their_names_when_the_primary_agent_leaves_and_the_last_by_hand_undoes_all(
     teammate, worktree, room, rival, machine, clone
 ):
     rival.claim_paths(paths=["src/"])
@@ -290,12 +292,123 @@ def test_the_clones_agent_leaves_with_those_that_seated_themselves_and_the_last_
 
     machine.agentroom("leave", cwd=clone)
 
-    assert names(room) == ["kim-codex", "taxman"]
+    assert names(room) == ["kim-codex", "sam-claude-cart", "taxman"]
     assert "leased by kim-codex" in tax.edit("src/api/orders.py").refusal
     assert "You are taxman" in tax.tool("briefing")
+    tax.hook("SessionEnd")
+    assert start(teammate) == "taxman-shop"
 
     machine.agentroom("leave", cwd=tax.clone)
 
     assert names(room) == ["kim-codex"]
     assert_nothing_is_left(machine, clone)
     assert list(clone.glob(".git/**/agentroom*")) == list(machine.home.glob(".agentroom/links/*")) == []
+
+
+def test_a_session_whose_worktree_is_removed_is_nobody_but_still_cannot_speak_as_its_person(
+    teammate, worktree, room, machine, clone
+):
+    cart = session(teammate, worktree("shop/.claude/worktrees/cart"))
+    start(teammate)
+    start(cart)
+    teammate.tool("claim_paths", paths=["src/"])
+    cart.tool("briefing")
+
+    machine.git("worktree", "remove", cart.clone, cwd=clone)
+    until(lambda: names(room) == ["sam-claude"])
+
+    assert "not an agent" in cart.edit("web/cart.js").warning
+    assert "not an agent" in cart.tool("release_paths")
+    assert room.sam.held() == {"src/**": "sam-claude"}
+    resume = cart.hook("PreToolUse", tool_name="Bash", tool_input={"command": "agentroom resume"})
+    assert "only they may run it" in resume.refusal
+
+
+def test_the_primary_agent_goes_back_to_the_worktree_in_which_it_left_its_work(teammate, worktree, room):
+    tax = session(teammate, worktree("tax"))
+    start(teammate)
+    teammate.edit("web/cart.js")
+    teammate.hook("SessionEnd")
+    assert start(tax) == "sam-claude"
+
+    assert start(teammate) == "sam-claude"
+
+    assert teammate.edit("web/cart.js").refusal is None
+    told = tax.edit("web/cart.js")
+    assert "you are sam-claude-tax" in told.context
+    assert "leased by sam-claude." in told.refusal
+
+
+def test_a_session_that_comes_back_from_a_worktree_is_its_first_agent_again(teammate, worktree, clone):
+    second = session(teammate, clone, "two")
+    start(teammate)
+    start(second)
+    second.edit("web/cart.js")
+    second.clone = worktree("cart")
+    second.look()
+
+    second.clone = clone
+    told = second.edit("web/cart.js")
+
+    assert (told.refusal, "you are sam-claude." in told.context) == (None, True)
+
+
+def test_a_wanderers_subagent_gives_up_the_agent_once_a_session_starts_in_its_worktree(
+    teammate, worktree, machine, room
+):
+    machine.agentroom("join", cwd=(cart := worktree("cart")))
+    start(teammate)
+    wanderer = session(teammate, cart, "wanderer")
+    start(wanderer)
+    wanderer.edit("web/cart.js")
+    wanderer.clone = worktree("tax")
+    wanderer.look()
+
+    assert start(session(teammate, cart)) == "sam-claude-cart"
+    assert "leased by sam-claude-cart" in wanderer.edit("web/cart.js", agent_id="1").refusal
+    assert "you are sam-claude-tax" in wanderer.look().context
+
+
+def test_the_room_follows_a_worktree_that_is_moved(teammate, worktree, room, machine, clone):
+    cart = session(teammate, worktree("cart"))
+    start(teammate)
+    start(cart)
+    machine.git("worktree", "move", cart.clone, moved := machine.home / "basket", cwd=clone)
+    cart.clone = moved
+    run(cart, "echo pears > web/cart.js")
+    teammate.knows(room.sam)
+
+    assert run(session(teammate, moved, teammate.session), script(machine, "true")).told.strip() == ""
+
+
+def test_a_new_worktree_does_not_escape_a_pause(teammate, worktree, room):
+    start(teammate)
+    room.sam.pause()
+
+    assert "paused you" in session(teammate, worktree("cart")).edit("web/cart.js").refusal
+
+
+def test_joins_at_the_same_moment_seat_one_agent_for_each_worktree(room, machine, clone, worktree):
+    join(room, machine, machine.clone(clone, "earlier"), "other")
+    cart = worktree("हिंदी")
+
+    with ThreadPoolExecutor() as pool:
+        list(
+            pool.map(
+                lambda tree: machine.agentroom("join", "--agent", "claude-code", cwd=tree),
+                [clone, cart, cart],
+            )
+        )
+
+    assert names(room) in (["sam-claude", f"sam-claude-{name}", "sam-other"] for name in ("हिंदी", "shop"))
+
+
+def test_repoint_moves_the_others_when_one_worktrees_agent_was_removed(
+    teammate, worktree, room, machine, clone
+):
+    machine.agentroom("join", cwd=worktree("cart"))
+    room.sam.remove(name="sam-claude-cart")
+
+    printed = machine.agentroom("repoint", f"http://localhost:{room.hub.port}", cwd=clone).stdout
+
+    assert "! sam-claude-cart is no longer in the room" in printed
