@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 
 # A hub on a free hosting plan can take most of a minute to wake.
 WAKING_SECONDS = 60
+# The hub shows it to this person alone, in their list of devices.
+_USER_AGENT = f"agentroom ({os.uname().nodename.encode('ascii', 'replace').decode()})"
 _HUBS_OWN_PATH = re.compile(r"/(room|join|link|mcp|api|healthz)(/.*)?$")
 
 
@@ -94,7 +96,7 @@ def post(
     seconds: float = WAKING_SECONDS,
 ) -> R:
     sent = {name: value.encode().decode("latin-1") for name, value in (headers or {}).items()}
-    sent |= {"Content-Type": "application/json", "User-Agent": "agentroom", PROTOCOL_HEADER: str(PROTOCOL)}
+    sent |= {"Content-Type": "application/json", "User-Agent": _USER_AGENT, PROTOCOL_HEADER: str(PROTOCOL)}
     sent["Idempotency-Key"] = os.urandom(16).hex()
     opener = build_opener(_NoRedirects, ProxyHandler({} if is_loopback(hub) else None))
     try:

@@ -78,6 +78,14 @@ def members(t):
     other.delete_room(name="gone")
 
 
+@step(needs="list_devices")
+def devices(t):
+    dee = Caller(t, t.room.seat("Dee"))
+    dee.member.in_browser()
+    dee.end_device(id=dee.list_devices()["devices"][1]["id"])
+    dee.end_other_devices()
+
+
 @step()
 def contract(t):
     def propose(doc, content, **more):

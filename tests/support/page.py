@@ -14,7 +14,7 @@ _NETWORK_NOISE = (
 
 
 class RoomPage:
-    """Signs in with a private link and waits until the page is live.
+    """Signs in with a sign-in link and waits until the page is live.
 
     A console error or a CSP violation fails the next action, `check()`, or the end of a `with` block.
     """

@@ -89,6 +89,6 @@ def explain(request: AnyRequest, error: Exception) -> Response[Any]:
 
 
 def log_fault(error: Exception, scope: Scope) -> None:
-    # The path is left out, since that of a private link is a secret.
+    # The path is left out, since that of a sign-in link is a secret.
     if not isinstance(error, Refusal | HTTPException):
         logging.getLogger(__name__).error("A request failed.", exc_info=error)

@@ -7,7 +7,7 @@ from litestar import Response
 from litestar.datastructures import Cookie
 from litestar.response import Redirect
 
-from agentroom_hub.api.request_context import AnyRequest, Connection, address_of, hub_of, is_secure
+from agentroom_hub.api.request_context import AnyRequest, Connection, bearer_with, hub_of, is_secure
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.tokens import BROWSER_LIFETIME
@@ -16,7 +16,7 @@ from agentroom_web.rendering import HEADERS
 
 _COOKIE = "room_"
 _NO_SEAT = (
-    "This browser has no seat in that room. Open your private link (`agentroom room` prints one), "
+    "This browser has no seat in that room. Open your sign-in link (`agentroom room` prints one), "
     "or join with a code."
 )
 
@@ -32,7 +32,7 @@ def rooms_of(connection: Connection) -> list[str]:
 def bearer_in(connection: Connection, room: str) -> Bearer:
     if not (secret := connection.cookies.get(_COOKIE + room)):
         raise Refusal(Code.UNAUTHORIZED, _NO_SEAT)
-    return Bearer(secret, address_of(connection))
+    return bearer_with(connection, secret)
 
 
 @asynccontextmanager
@@ -54,9 +54,10 @@ def go_to(room: str) -> Redirect:
     return Redirect(f"/room/{room}", status_code=303, headers=HEADERS)
 
 
-async def sign_in(request: AnyRequest, link: str) -> Response[str]:
-    """Takes a private link, or its secret alone."""
-    room, secret = await hub_of(request).rooms.sign_in(link.rpartition("/")[2])
+async def sign_in(request: AnyRequest, link: str, unused_seat: str | None = None) -> Response[str]:
+    """Takes a sign-in link, or its secret alone."""
+    bearer = bearer_with(request, link.rpartition("/")[2])
+    room, secret = await hub_of(request).rooms.sign_in(bearer, unused_seat)
     response = go_to(room)
     response.set_cookie(cookie(request, _COOKIE + room, secret, "/room"))
     return response

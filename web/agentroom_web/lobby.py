@@ -5,7 +5,7 @@ from typing import Any
 from litestar import Response, get, post
 from litestar.params import FromPath
 
-from agentroom_hub.api.request_context import AnyRequest, address_of, hub_of, peer_of
+from agentroom_hub.api.request_context import AnyRequest, bearer_of, hub_of, peer_of
 from agentroom_hub.protocol import PROTOCOL, VERSION
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol.codes import read_code
@@ -52,21 +52,21 @@ async def _join(request: AnyRequest, form: dict[str, str], seats: list[Act]) -> 
         {"code": form["code"], "you": named} if named else {"pair": form["code"]}, takes.Join
     )
     try:
-        seated = await hub_of(request).join(given, address_of(request), peer=peer_of(request))
+        seated = await hub_of(request).join(given, bearer_of(request), peer=peer_of(request))
     except Refusal as refusal:
         if named or refusal.code != Code.UNAUTHORIZED:
             raise
         raise Refusal(refusal.code, f"A join code needs your name. Without one: {refusal.message}") from None
     if isinstance(seated, Waiting):
         return waiting_room.begin(request, seated)
-    return await browsers.sign_in(request, seated.link)
+    return await browsers.sign_in(request, seated.link, seated.seat)
 
 
 async def _create(request: AnyRequest, form: dict[str, str]) -> Response[str]:
     key = form.pop("key", "")
     given = forms.arguments_from(form, takes.CreateRoom)
-    founded = await hub_of(request).create_room(given, address_of(request), key=key, peer=peer_of(request))
-    return await browsers.sign_in(request, founded.link)
+    founded = await hub_of(request).create_room(given, bearer_of(request), key=key, peer=peer_of(request))
+    return await browsers.sign_in(request, founded.link, founded.seat)
 
 
 async def _seats(request: AnyRequest) -> list[Act]:

@@ -35,6 +35,7 @@ _ACTIONS = [
     Choice("Pause all agents", operation="pause"),
     Choice("Resume all agents", operation="resume"),
     Choice("Settings and people", "settings"),
+    Choice("Your devices", "devices"),
     Choice("Decisions", "decisions"),
     Choice("Projects and access", "projects"),
     Choice("All tasks", "tasks"),

@@ -82,7 +82,7 @@ def _configure(workers: int) -> uvicorn.Config:
         workers=workers,
         lifespan="on",
         log_config=logs.configuration(plain=sys.stderr.isatty()),
-        # It would record private links.
+        # It would record sign-in links.
         access_log=False,
         # A forwarded address can be forged, so nothing may rely on one.
         proxy_headers=False,

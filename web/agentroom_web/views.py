@@ -7,13 +7,14 @@ from litestar.handlers import HTTPRouteHandler
 from litestar.params import FromPath
 
 from agentroom_hub.api.request_context import AnyRequest
-from agentroom_hub.protocol.arguments import ById
+from agentroom_hub.protocol.arguments import ById, Nothing
 from agentroom_hub.protocol.fields import Arguments, Count, Id
 from agentroom_hub.protocol.patterns import fold
 from agentroom_hub.protocol.records import Hit, Task
 from agentroom_hub.room import consults
 from agentroom_hub.room.contract import decisions, proposals
 from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.members import devices
 from agentroom_hub.room.projects import file_access, projects
 from agentroom_hub.room.talk import questions
 from agentroom_hub.room.views import details, overview, search
@@ -133,6 +134,11 @@ async def thread(act: Act, at: ViewParams) -> object:
 @view("search")
 async def search_results(act: Act, at: ViewParams) -> list[Hit]:
     return await search.find(act, at.q, HITS) if at.q.strip() else []
+
+
+@view("devices")
+async def device_list(act: Act, _: ViewParams) -> object:
+    return await devices.list_devices(act, Nothing())
 
 
 @view("settings")

@@ -3,7 +3,7 @@
 from litestar import Response, get
 from litestar.response import Redirect
 
-from agentroom_hub.api.request_context import AnyRequest, address_of, hub_of, peer_of
+from agentroom_hub.api.request_context import AnyRequest, bearer_of, hub_of, peer_of
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol.results import Waiting
 from agentroom_web import browsers, forms
@@ -25,9 +25,9 @@ async def wait(request: AnyRequest) -> Response[str]:
     if not (ticket := request.cookies.get(_TICKET)):
         return Redirect("/room", status_code=303, headers=HEADERS)
     given = forms.arguments_from({"ticket": ticket}, takes.Join)
-    outcome = await hub_of(request).join(given, address_of(request), peer=peer_of(request))
+    outcome = await hub_of(request).join(given, bearer_of(request), peer=peer_of(request))
     if isinstance(outcome, Waiting):
         return page("waiting.html", name=outcome.room_name)
-    response = await browsers.sign_in(request, outcome.link)
+    response = await browsers.sign_in(request, outcome.link, outcome.seat)
     response.delete_cookie(_TICKET, path=_PATH)
     return response

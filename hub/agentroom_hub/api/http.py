@@ -9,7 +9,6 @@ from msgspec import Struct
 from agentroom_hub.api import openapi
 from agentroom_hub.api.request_context import (
     AnyRequest,
-    address_of,
     bearer_of,
     bearer_token_of,
     check_origin,
@@ -48,7 +47,7 @@ async def create_room(request: AnyRequest) -> gives.Founded:
     given = read_arguments(await request.body(), takes.CreateRoom)
     key = request.headers.get("x-admin-key", "")
     return await hub_of(request).create_room(
-        given, address_of(request), key=key, peer=peer_of(request), retry_key=_retry_key(request)
+        given, bearer_of(request), key=key, peer=peer_of(request), retry_key=_retry_key(request)
     )
 
 
@@ -57,7 +56,7 @@ async def join(request: AnyRequest) -> Response[Struct]:
     check_origin(request)
     given = read_arguments(await request.body(), takes.Join)
     result = await hub_of(request).join(
-        given, address_of(request), peer=peer_of(request), retry_key=_retry_key(request)
+        given, bearer_of(request), peer=peer_of(request), retry_key=_retry_key(request)
     )
     return Response(result, status_code=202 if isinstance(result, gives.Waiting) else 200)
 

@@ -88,22 +88,22 @@ class Hub:
                 )
 
     async def create_room(
-        self, given: takes.CreateRoom, address: str, *, key: str, peer: str, retry_key: str | None = None
+        self, given: takes.CreateRoom, newcomer: Bearer, *, key: str, peer: str, retry_key: str | None = None
     ) -> gives.Founded:
         await self.check_admin_key(key, peer)
         self._count_write(peer)
-        return await self.rooms.create(given, address, retry_key)
+        return await self.rooms.create(given, newcomer, retry_key)
 
     async def join(
-        self, given: takes.Join, address: str, *, peer: str, retry_key: str | None = None
+        self, given: takes.Join, newcomer: Bearer, *, peer: str, retry_key: str | None = None
     ) -> gives.Seated | gives.Waiting:
         held = given.ticket or given.seat
         self._count_write(digest(held) if held else peer)
         if given.ticket or (given.seat and not given.pair):
             # A ticket or a seat cannot be used to guess codes, so the limit on wrong guesses does not apply.
-            return await self.rooms.join(given, address, retry_key)
+            return await self.rooms.join(given, newcomer, retry_key)
         async with self._codes.guess(peer):
-            return await self.rooms.join(given, address, retry_key)
+            return await self.rooms.join(given, newcomer, retry_key)
 
     async def call(self, bearer: Bearer, operation: Operation[A, R], given: A, key: str | None = None) -> R:
         with self.metrics.call(operation.name, timed=not operation.waits):

@@ -1,7 +1,9 @@
 """What every route reads from a request: who is calling, from where, and whether they are still there."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from ipaddress import ip_address
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -9,6 +11,7 @@ from litestar import Request
 from litestar.connection import ASGIConnection
 
 from agentroom_hub.api.hub import Hub
+from agentroom_hub.api.user_agents import device_name
 from agentroom_hub.protocol import PROTOCOL, PROTOCOL_HEADER, VERSION
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.room.dispatch import Bearer
@@ -18,6 +21,9 @@ T = TypeVar("T")
 
 Connection = ASGIConnection[Any, Any, Any, Any]
 AnyRequest = Request[Any, Any, Any]
+
+# Addresses, and names that no public DNS server answers for.
+_LOCAL_NAME = re.compile(r"([\d.]+|\[[\da-f:.]+\]|[\w-]+|.+\.(localhost|local))(:\d+)?")
 
 
 def hub_of(connection: Connection) -> Hub:
@@ -48,15 +54,39 @@ def bearer_token_of(connection: Connection) -> str:
 
 
 def bearer_of(connection: Connection) -> Bearer:
-    return Bearer(bearer_token_of(connection), address_of(connection))
+    return bearer_with(connection, bearer_token_of(connection))
+
+
+def bearer_with(connection: Connection, secret: str) -> Bearer:
+    return Bearer(secret, address_of(connection), device_name(connection.headers.get("user-agent", "")))
 
 
 def check_origin(connection: Connection) -> None:
     """A browser names the page that is calling. Other clients name none."""
     origin = connection.headers.get("origin")
+    if origin is None:
+        return
     ours = connection.headers.get("host", "").lower(), urlsplit(address_of(connection)).netloc.lower()
-    if origin is not None and origin.lower().partition("://")[2] not in filter(None, ours):
+    if origin.lower().partition("://")[2] not in filter(None, ours):
         raise Refusal(Code.FORBIDDEN, "This came from a page on another site.")
+    if _may_be_rebound(connection, origin.lower()):
+        raise Refusal(
+            Code.FORBIDDEN,
+            "This hub has no admin key, and was reached over plain HTTP under a name that is not its own. "
+            "Open it as localhost or over HTTPS, or set PUBLIC_URL or HUB_ADMIN_KEY.",
+        )
+
+
+def _may_be_rebound(connection: Connection, origin: str) -> bool:
+    """Any site can point its own name at 127.0.0.1, and its page then passes for one of ours.
+
+    That page can forge a tunnel's headers, but not an https origin, since the hub itself speaks no TLS.
+    """
+    settings, (scheme, _, place) = hub_of(connection).settings, origin.partition("://")
+    if settings.admin_key or scheme == "https" or origin == settings.public_url:
+        return False
+    server = connection.scope["server"]
+    return server is not None and ip_address(server[0]).is_loopback and not _LOCAL_NAME.fullmatch(place)
 
 
 async def check_protocol(request: AnyRequest) -> None:

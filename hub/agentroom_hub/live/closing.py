@@ -6,6 +6,7 @@ from agentroom_hub.protocol import events
 from agentroom_hub.protocol.events import Frame
 from agentroom_hub.protocol.frames import Reset, RoomDeleted
 from agentroom_hub.room.core.act import Caller
+from agentroom_hub.room.core.tokens import device_id
 
 
 class CloseReason(NamedTuple):
@@ -18,6 +19,10 @@ class CloseReason(NamedTuple):
 GONE = CloseReason(1001, "")
 BEHIND = CloseReason(1013, "Too far behind. Resume from your last seq.")
 RESTORED = CloseReason(1012, "The database was restored.")
+_SIGNED_OUT = {
+    "browser": CloseReason(1008, "This browser has been signed out."),
+    "seat": CloseReason(1008, "This terminal has been signed out."),
+}
 
 
 def close_reason_for(frame: Frame, caller: Caller) -> CloseReason | None:
@@ -34,8 +39,10 @@ def close_reason_for(frame: Frame, caller: Caller) -> CloseReason | None:
             return CloseReason(1008, "This agent has been removed from the room.")
         case events.AgentRejoined(agent=agent) if agent.name == caller.agent:
             return CloseReason(1008, "This agent has joined again with a new token.")
-        case events.SignedOut() if frame.by == caller.person and caller.kind == "browser":
-            return CloseReason(1008, "This browser has been signed out.")
+        case events.SignedOut(devices=ended) if device_id(caller.digest) in ended:
+            return _SIGNED_OUT[caller.kind]
+        case events.SignedOut(devices=[]) if frame.by == caller.person and caller.kind == "browser":
+            return _SIGNED_OUT[caller.kind]
         case Reset():
             return RESTORED
     return None

@@ -301,8 +301,9 @@ class SetTier(Arguments):
 
 
 class NewLink(Arguments):
-    # "links" ends the person's earlier links; "browsers" also signs out every browser that used one.
-    replace: Literal["links", "browsers"] = "links"
+    # "links" ends the person's earlier links; "browsers" also their browsers and pairing codes; and "devices"
+    # also their terminals and agents.
+    replace: Literal["links", "browsers", "devices"] = "links"
 
 
 class UpdateRoom(Arguments):

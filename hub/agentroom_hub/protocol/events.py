@@ -71,7 +71,9 @@ class PersonRemoved(PersonEvent, tag="person.removed"): ...
 
 
 class SignedOut(Event, tag="person.signed_out"):
-    """A person has ended the sessions of all their browsers."""
+    """A person has ended these of their devices. A hub that names none has ended all their browsers."""
+
+    devices: list[str] = []
 
 
 class AgentEvent(Event):

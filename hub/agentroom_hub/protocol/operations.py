@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 from msgspec import Struct
 
 from agentroom_hub.protocol import arguments as takes
-from agentroom_hub.protocol import consults
+from agentroom_hub.protocol import consults, devices
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.fields import A
@@ -324,7 +324,7 @@ SET_TIER = Operation(
 )
 REMOVE = Operation(
     "remove", takes.ByName, gives.Done,
-    "Remove yourself or one of your agents. The owner can remove anyone; removing a person rotates the code.",
+    "Remove yourself or one of your agents. The owner can remove another person, which rotates the code.",
     people="viewer", changes_roster=True,
 )
 ADMIT = Operation(
@@ -349,8 +349,23 @@ PAIR = Operation(
 )
 NEW_LINK = Operation(
     "new_link", takes.NewLink, gives.Link,
-    "A private link that signs a browser in as you. It lasts a day, and replaces your earlier ones.",
+    "A sign-in link, which signs a browser in as you. It lasts a day, and replaces your earlier ones.",
     people="viewer", secret=True, changes_roster=True,
+)
+LIST_DEVICES = Operation(
+    "list_devices", takes.Nothing, devices.Devices,
+    "Your browsers and terminals, and the agents that each brought.",
+    people="viewer", locks=False, reads=True,
+)
+END_DEVICE = Operation(
+    "end_device", devices.EndDevice, gives.Done,
+    "End one of your devices, with the agents that it brought and all your links and pairing codes.",
+    people="viewer", changes_roster=True,
+)
+END_OTHER_DEVICES = Operation(
+    "end_other_devices", takes.Nothing, gives.Done,
+    "As end_device, for all your devices but this one.",
+    people="viewer", changes_roster=True,
 )
 UPDATE_ROOM = Operation(
     "update_room", takes.UpdateRoom, gives.Done,
@@ -364,7 +379,7 @@ DELETE_ROOM = Operation(
 )
 ROTATE_CODE = Operation(
     "rotate_code", takes.Nothing, gives.NewCode,
-    "Replace the join code. Those already seated stay.",
+    "Replace the join code. Those already seated stay, and those waiting are turned away.",
     people="owner", changes_roster=True,
 )
 

@@ -127,7 +127,7 @@ class NewCode(Result):
 
 
 class Link(Result):
-    """A private sign-in URL."""
+    """A sign-in link."""
 
     link: str
 

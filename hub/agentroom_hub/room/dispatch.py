@@ -26,11 +26,12 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class Bearer:
-    """A caller whose secret has not been checked yet."""
+    """A caller whose secret has not been checked yet. One who creates or joins a room needs none."""
 
     secret: str
     # The hub's address, for the URLs that this caller is given.
     address: str = ""
+    device_name: str = ""
 
 
 @dataclass
@@ -44,42 +45,49 @@ class Rooms:
         self.waits = Waits()
         self._batcher = Batcher(self.database, self.broker.publish)
 
-    async def create(self, given: takes.CreateRoom, address: str, key: str | None = None) -> gives.Founded:
+    async def create(
+        self, given: takes.CreateRoom, newcomer: Bearer, key: str | None = None
+    ) -> gives.Founded:
         attempt = join_retries.JoinAttempt(key, given)
 
         async def enter(sql: Transaction) -> Act:
             return await attempt.recall(sql) or await seats.create_room(sql, given)
 
-        async with self._acting(enter, address) as act:
+        async with self._acting(enter, newcomer) as act:
             founded = seats.founded(act)
             attempt.keep(act, founded.seat)
             return founded
 
     async def join(
-        self, given: takes.Join, address: str, key: str | None = None
+        self, given: takes.Join, newcomer: Bearer, key: str | None = None
     ) -> gives.Seated | gives.Waiting:
         attempt = join_retries.JoinAttempt(key, given)
 
         async def enter(sql: Transaction) -> Act:
             return await attempt.recall(sql) or await joining.enter(sql, given)
 
-        async with self._acting(enter, address) as act:
+        async with self._acting(enter, newcomer) as act:
             result = join_retries.seated_again(act) if attempt.is_retry else await joining.join(act, given)
             if isinstance(result, gives.Seated):
                 attempt.keep(act, result.token or result.seat)
             return result
 
-    async def sign_in(self, link: str) -> tuple[str, str]:
-        """Trades the secret of a sign-in URL for its room's id and a browser's secret."""
+    async def sign_in(self, link: Bearer, unused_seat: str | None = None) -> tuple[str, str]:
+        """Trades the secret of a sign-in URL for its room's id and a browser's secret.
+
+        Joining always issues a terminal's seat. A browser that has just joined gives that back.
+        """
 
         async def enter(sql: Transaction) -> Act:
-            if act := await enter_with_secret(sql, tokens.digest(link), ["link"], lock=True):
+            if act := await enter_with_secret(sql, tokens.digest(link.secret), ["link"], lock=True):
                 return act
             raise Refusal(
                 Code.UNAUTHORIZED, "This link has expired or was replaced. `agentroom room` gives a new one."
             )
 
-        async with self._acting(enter) as act:
+        async with self._acting(enter, link) as act:
+            if unused_seat:
+                tokens.delete_devices(act, [tokens.device_id(tokens.digest(unused_seat))])
             return act.room.id, tokens.issue(act, "browser")
 
     async def perform(
@@ -127,8 +135,9 @@ class Rooms:
                 return act
             raise unauthorized()
 
-        async with self._acting(enter, bearer.address, repeatable_read=repeatable_read) as act:
+        async with self._acting(enter, bearer, repeatable_read=repeatable_read) as act:
             yield act
+        await tokens.record_use(self.database, act, bearer.device_name)
 
     @asynccontextmanager
     async def as_hub(
@@ -146,13 +155,15 @@ class Rooms:
     async def _acting(
         self,
         enter: Callable[[Transaction], Awaitable[Act]],
-        address: str = "",
+        bearer: Bearer | None = None,
         *,
         repeatable_read: bool = False,
     ) -> AsyncIterator[Act]:
         async with self.database.transaction(repeatable_read=repeatable_read) as sql:
             act = await enter(sql)
-            act.address, act.client_source = address, self.client_source
+            act.client_source = self.client_source
+            if bearer:
+                act.address, act.device_name = bearer.address, bearer.device_name
             yield act
             act.close()
         if act.frames:

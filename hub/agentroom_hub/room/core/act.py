@@ -37,6 +37,7 @@ class Caller(Struct, frozen=True):
     # The kind of secret that it presented. A "link" is a sign-in URL's.
     kind: Literal["seat", "agent", "browser", "link", "pair", "hub"] = "hub"
     digest: str = msgspec.field(default="", name="hash")
+    used_at: datetime | None = None
 
     @property
     def name(self) -> str:
@@ -87,6 +88,8 @@ class Act:
     stored_results: dict[tuple[str, str], StoredResult]
     # The hub's address, for the URLs that the caller is given.
     address: str = ""
+    # What the caller's device is, for the secrets that it is given.
+    device_name: str = ""
     client_source: str | None = None
     # Published after the commit. Each is encoded when emitted, since its records may change again.
     frames: list[bytes] = field(default_factory=list)

@@ -1,22 +1,22 @@
-"""Seats, agents' tokens, browser sessions, private links and pairing codes. Only their hashes are stored."""
+"""Seats, agents' tokens, browser sessions, sign-in links and pairing codes. Only their hashes are stored."""
 
 import hashlib
 import secrets
+from contextlib import suppress
 from datetime import timedelta
 from typing import Literal
 
-from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import codes
-from agentroom_hub.protocol import operations as ops
-from agentroom_hub.protocol import results as gives
-from agentroom_hub.protocol.events import SignedOut
+from agentroom_hub.protocol.errors import Refusal
 from agentroom_hub.room.core.act import Act
-from agentroom_hub.room.core.database import Transaction
-from agentroom_hub.room.core.handlers import handles
+from agentroom_hub.room.core.database import Database, Transaction
 
 Kind = Literal["seat", "agent", "browser", "link", "pair"]
 
 BEARERS: list[str] = ["seat", "agent", "browser"]
+DEVICES = ("seat", "browser")
+_ID_CHARACTERS = 16
+_USE_PRECISION = timedelta(minutes=1)
 BROWSER_LIFETIME = timedelta(days=180)
 _LIFETIMES = {"browser": BROWSER_LIFETIME, "link": timedelta(days=1), "pair": timedelta(minutes=10)}
 
@@ -26,17 +26,28 @@ def digest(secret: str) -> str:
     return hashlib.sha256(secret.strip().encode(errors="replace")).hexdigest()
 
 
-def issue(act: Act, kind: Kind, agent: str | None = None) -> str:
+def device_id(digest: str) -> str:
+    """Public, since a hash does not give its secret away."""
+    return digest[:_ID_CHARACTERS]
+
+
+def issue(act: Act, kind: Kind, agent: str | None = None, *, seat: str | None = None) -> str:
+    """For an agent's token, `seat` is the secret of the terminal that brings the agent."""
     # The prefix lets a secret scanner, and our own masking, know one when it sees it.
     secret = codes.new_code() if kind == "pair" else f"ar_{kind}_{secrets.token_urlsafe(24)}"
     act.write(
-        """INSERT INTO secrets (room, hash, kind, person, agent, expires_at)
-           VALUES (%(room)s, %(digest)s, %(kind)s, %(person)s, %(agent)s, %(expires_at)s)""",
+        """INSERT INTO secrets (room, hash, kind, person, agent, expires_at,
+                                created_at, used_at, device_name, terminal)
+           VALUES (%(room)s, %(digest)s, %(kind)s, %(person)s, %(agent)s, %(expires_at)s,
+                   %(now)s, %(now)s, nullif(%(device_name)s, ''), %(terminal)s)""",
         digest=digest(secret),
         kind=kind,
         person=act.caller.person,
         agent=agent,
         expires_at=act.now + _LIFETIMES[kind] if kind in _LIFETIMES else "infinity",
+        now=act.now,
+        device_name=act.device_name,
+        terminal=seat and device_id(digest(seat)),
     )
     return secret
 
@@ -45,22 +56,40 @@ def issue_sign_in_url(act: Act) -> str:
     return f"{act.address}/link/{issue(act, 'link')}"
 
 
-@handles(ops.PAIR)
-async def pair(act: Act, _: takes.Nothing) -> gives.NewCode:
-    return gives.NewCode(issue(act, "pair"))
-
-
-@handles(ops.NEW_LINK)
-async def new_link(act: Act, given: takes.NewLink) -> gives.Link:
-    kinds = ["link", "browser"] if given.replace == "browsers" else ["link"]
+def delete_all(act: Act, kinds: list[Kind]) -> None:
+    """The caller's own."""
     act.write(
         "DELETE FROM secrets WHERE room = %(room)s AND person = %(me)s AND kind = ANY(%(kinds)s)",
         me=act.me,
         kinds=kinds,
     )
-    if given.replace == "browsers":
-        act.emit(SignedOut())
-    return gives.Link(issue_sign_in_url(act))
+
+
+def delete_devices(act: Act, ids: list[str]) -> None:
+    act.write(
+        """DELETE FROM secrets
+           WHERE room = %(room)s AND person = %(me)s AND left(hash, %(length)s) = ANY(%(ids)s)""",
+        me=act.me,
+        length=_ID_CHARACTERS,
+        ids=ids,
+    )
+
+
+async def record_use(database: Database, act: Act, device_name: str) -> None:
+    """In a transaction of its own, since a repeatable-read one could not update a row that another had."""
+    caller = act.caller
+    if caller.kind not in DEVICES or (caller.used_at and act.now - caller.used_at < _USE_PRECISION):
+        return
+    # The call itself has been committed, and must not be reported as failed.
+    with suppress(Refusal):
+        async with database.transaction() as sql:
+            sql.write(
+                """UPDATE secrets
+                   SET used_at = now(), device_name = coalesce(device_name, nullif(%(name)s, ''))
+                   WHERE hash = %(digest)s""",
+                name=device_name,
+                digest=caller.digest,
+            )
 
 
 def delete_expired(sql: Transaction) -> None:

@@ -80,7 +80,13 @@ async def set_tier(act: Act, given: takes.SetTier) -> gives.Done:
         for agent in act.roster.agents_of(person.name):
             await _release_work(act, agent)
             messages.notify(act, [agent.name], f"{person.name} is now a {given.tier}, so you can only read.")
-    return gives.Done(summary=f"{person.name} is now {given.tier}.")
+    summary = f"{person.name} is now {given.tier}."
+    if not (at_least(given.tier, "member") or act.room.waiting_room):
+        summary += (
+            " With the join code they can come back as a member under another name. "
+            "To prevent that, replace the code or turn on the waiting room."
+        )
+    return gives.Done(summary=summary)
 
 
 def _put_tier(act: Act, person: Person, tier: Tier) -> None:
@@ -99,7 +105,7 @@ async def remove(act: Act, given: takes.ByName) -> gives.Done:
         return gives.Done(summary="Turned away.")
     member = act.roster.member(given.name)
     if isinstance(member, Agent):
-        await _remove_agent(act, _check_control(act, member))
+        await remove_agent(act, _check_control(act, member))
         return gives.Done(summary=f"Removed {member.name}.")
     if member.name != act.me and act.tier != "owner":
         raise Refusal(Code.FORBIDDEN, "Only the owner can remove another person.")
@@ -108,12 +114,17 @@ async def remove(act: Act, given: takes.ByName) -> gives.Done:
             Code.CONFLICT, "A room needs an owner. Make someone else owner first, or delete the room."
         )
     for agent in act.roster.agents_of(member.name):
-        await _remove_agent(act, agent)
+        await remove_agent(act, agent)
     act.write("DELETE FROM people WHERE room = %(room)s AND name = %(name)s", name=member.name)
-    act.write("DELETE FROM signs_of_life WHERE room = %(room)s AND name = %(name)s", name=member.name)
     waiting_room.withdraw(act, member.name)
     await questions.close_all(act, member.name)
+    for request in await requests.open_ones(act):
+        if request.by == member.name:
+            await requests.withdraw_request(act, takes.ById(request.id))
+    _free_name(act, member.name)
     act.emit(events.PersonRemoved(member))
+    if member.name == act.me:
+        return gives.Done(summary="You have left the room.")
     # Otherwise they could walk straight back in.
     room_settings.replace_code(act)
     return gives.Done(summary=f"Removed {member.name}, and replaced the join code.")
@@ -121,18 +132,24 @@ async def remove(act: Act, given: takes.ByName) -> gives.Done:
 
 @handles(ops.LEAVE)
 async def leave(act: Act, _: takes.Nothing) -> gives.Done:
-    await _remove_agent(act, act.roster.agents[act.me])
+    await remove_agent(act, act.roster.agents[act.me])
     return gives.Done(summary=f"{act.me} has left the room.")
 
 
-async def _remove_agent(act: Act, agent: Agent) -> None:
+async def remove_agent(act: Act, agent: Agent) -> None:
     del act.roster.agents[agent.name]
     await _release_work(act, agent)
     await file_access.end_all(act, agent.name)
     await questions.notify_if_deserted(act, agent.project)
     act.write("DELETE FROM agents WHERE room = %(room)s AND name = %(name)s", name=agent.name)
-    act.write("DELETE FROM signs_of_life WHERE room = %(room)s AND name = %(name)s", name=agent.name)
+    _free_name(act, agent.name)
     act.emit(events.AgentRemoved(agent))
+
+
+def _free_name(act: Act, name: str) -> None:
+    """A newcomer may take the name, and must not be given what was kept under it."""
+    act.write("DELETE FROM signs_of_life WHERE room = %(room)s AND name = %(name)s", name=name)
+    act.write("DELETE FROM answers WHERE room = %(room)s AND caller = %(name)s", name=name)
 
 
 async def _release_work(act: Act, agent: Agent) -> None:

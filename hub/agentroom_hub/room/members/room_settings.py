@@ -12,7 +12,7 @@ from agentroom_hub.protocol.patterns import fold
 from agentroom_hub.protocol.quoting import quote
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
-from agentroom_hub.room.members import seats
+from agentroom_hub.room.members import seats, waiting_room
 from agentroom_hub.room.talk import messages
 
 
@@ -32,6 +32,8 @@ def replace_code(act: Act) -> None:
     act.write(
         "UPDATE rooms SET old_codes = old_codes || code, code = %(code)s WHERE id = %(room)s", code=act.code
     )
+    # They came with the old code.
+    waiting_room.turn_all_away(act)
     act.emit(events.CodeRotated())
 
 

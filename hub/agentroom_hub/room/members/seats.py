@@ -54,6 +54,12 @@ def seat(act: Act, name: str, tier: Tier) -> None:
     person = act.roster.people[name] = Person(name=name, tier=tier, colour=act.next_id("person"))
     act.put("people", person)
     presence.reset(act, name)
+    # These were for an earlier bearer of the name, and would show in the newcomer's "Needs you".
+    act.write(
+        """UPDATE messages SET dismissed_by = dismissed_by || %(names)s::text[]
+           WHERE room = %(room)s AND "to" && %(names)s::text[] AND NOT notice AND NOT "to" <@ dismissed_by""",
+        names=[name],
+    )
     act.emit(events.PersonJoined(person))
 
 

@@ -102,6 +102,11 @@ async def turn_away(act: Act, name: str) -> bool:
     return found is not None
 
 
+def turn_all_away(act: Act) -> None:
+    act.write("DELETE FROM knocks WHERE room = %(room)s AND NOT admitted")
+    _notify_owner(act)
+
+
 def withdraw(act: Act, name: str) -> None:
     act.write("DELETE FROM knocks WHERE room = %(room)s AND name = %(name)s", name=name)
     _notify_owner(act)

@@ -8,7 +8,7 @@ from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.frames import ProjectChanged
-from agentroom_hub.protocol.records import Project, TestRun
+from agentroom_hub.protocol.records import Project, TestRun, at_least
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.work import tasks
@@ -55,8 +55,10 @@ async def list_projects(act: Act, _: takes.Nothing) -> gives.Projects:
 async def report_project(act: Act, given: takes.ReportProject) -> gives.Kinship:
     others = {agent.name for agent in act.roster.agents_in(act.project)} - {act.me}
     known = [clone for clone in await _clones(act) if clone.agent in others and clone.roots]
-    act.put("clones", _Clone(act.me, **structs.asdict(given)), at=act.now)
-    act.announce(ProjectChanged(act.project))
+    # Every link reports its clone, but one that may only read has no say in everyone's briefing.
+    if at_least(act.tier, "member"):
+        act.put("clones", _Clone(act.me, **structs.asdict(given)), at=act.now)
+        act.announce(ProjectChanged(act.project))
     related = not given.roots or any(set(clone.roots) & set(given.roots) for clone in known)
     return gives.Kinship(act.project, unrelated_to=[] if related else [clone.agent for clone in known])
 

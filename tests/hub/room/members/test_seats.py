@@ -154,6 +154,7 @@ ANYONE |= {
 SHARED_WORK = {"create_task", "update_task", "review_proposal", "deprecate_document", "record_decision"}
 SHARED_WORK |= {"ask_project", "close_question", "read_project_file"}
 VIEWER = ANYONE | {"dismiss", "pair", "new_link", "remove", "answer_access"}
+VIEWER |= {"list_devices", "end_device", "end_other_devices"}
 GUEST = VIEWER | {"ask"}
 MEMBER = GUEST | SHARED_WORK | {"request", "withdraw_request", "pause", "resume", "release_lease", "invite"}
 MEMBER |= {"review_decision", "review_consult"}
@@ -187,6 +188,7 @@ EXAMPLES |= {"allow": True, "seconds": 1, "passed": True, "grant": False}
 EXAMPLES |= {"advisors": [], "outcome": "failed", "folder": "20260101-000000-abcd"}
 EXTRAS = {
     "wait_for_messages": {"seconds": 0},
+    "end_device": {"id": "x"},
     "propose_contract_change": {"content": "x"},
     "hand_over": {"commit": "", "files": []},
 }
