@@ -9,6 +9,7 @@ DATA/postgres/        mode 700
 """
 
 import fcntl
+import logging
 import os
 import shutil
 import signal
@@ -17,6 +18,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO
 from urllib.parse import urlencode
@@ -26,11 +28,16 @@ import platformdirs
 from agentroom_hub.postgres_programs import MAJOR, Programs
 from agentroom_hub.settings import CannotStart
 
+log = logging.getLogger(__name__)
+
 ROLE = "agentroom"
 PORT = "5432"  # With TCP off it only names the socket file.
 RUNTIME_PREFIX = "agentroom-postgres-"
 ORPHAN_STOP_SECONDS = 60
 FAST_SHUTDOWN = signal.SIGINT
+RESTART_SECONDS = 1
+# Postgres writes its log in files of 16 MiB, and dies when it cannot make the next.
+FREE_BYTES_NEEDED = 32 * 1024 * 1024
 
 
 def default_data_dir() -> Path:
@@ -185,14 +192,47 @@ def _check_version(cluster: Path) -> None:
 
 @contextmanager
 def _serving(cluster: Path, programs: Programs, runtime: Path) -> Iterator[None]:
-    server = programs.start("postgres", cluster, "-h", "", "-p", PORT, "-k", str(runtime))
+    start = partial(programs.start, "postgres", cluster, "-h", "", "-p", PORT, "-k", str(runtime))
+    server, stopping = start(), threading.Event()
+
+    def restart_when_dead() -> None:
+        nonlocal server
+        reported = None
+        while not stopping.wait(RESTART_SECONDS):
+            if server.poll() is None:
+                continue
+            if server is not reported:
+                reported = server
+                log.error("%s The hub will keep starting it again.", _cause_of_death(cluster, programs))
+            with suppress(OSError):
+                if not _is_full(cluster):
+                    server = start()
+
+    watcher = threading.Thread(target=restart_when_dead, daemon=True)
     try:
         # No deadline: recovery after a crash takes as long as the disk needs.
         while not {("pid", str(server.pid)), ("status", "ready")} <= _pid_file(cluster).items():
             if server.poll() is not None:
                 raise programs.failure("did not start")
             time.sleep(0.01)
+        watcher.start()
         yield
     finally:
+        stopping.set()
+        if watcher.is_alive():
+            watcher.join()
         server.send_signal(FAST_SHUTDOWN)
         server.wait()
+
+
+def _is_full(cluster: Path) -> bool:
+    return shutil.disk_usage(cluster).free < FREE_BYTES_NEEDED
+
+
+def _cause_of_death(cluster: Path, programs: Programs) -> str:
+    try:
+        if _is_full(cluster):
+            return f"The embedded Postgres has stopped, and the disk of {cluster} is full. Free some space."
+        return str(programs.failure("has stopped"))
+    except OSError as error:
+        return f"The embedded Postgres has stopped, and its folder cannot be read ({error})."

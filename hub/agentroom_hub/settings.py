@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from urllib.parse import SplitResult, urlsplit
 
 from psycopg import ProgrammingError
@@ -11,6 +11,7 @@ from redis.asyncio import ConnectionPool, RedisError
 
 from agentroom_hub.platforms import Platform, platform_of
 from agentroom_hub.protocol import limits
+from agentroom_hub.quotas import Quotas
 
 _SWITCH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
@@ -32,6 +33,7 @@ class Settings:
     client_source: str | None = None
     rate_limit: int = limits.WRITES_PER_MINUTE
     activity_days: int = limits.ACTIVITY_DAYS
+    quotas: Quotas = field(default_factory=Quotas)
 
     @classmethod
     def read(cls, environment: Mapping[str, str]) -> "Settings":
@@ -49,7 +51,13 @@ class Settings:
             client_source=given.get("HUB_CLIENT_SOURCE"),
             rate_limit=_whole_number(given, "HUB_RATE_LIMIT", usual.rate_limit),
             activity_days=_whole_number(given, "HUB_ACTIVITY_DAYS", usual.activity_days),
+            quotas=_quotas(given),
         )
+
+
+def _quotas(given: Mapping[str, str]) -> Quotas:
+    usual = asdict(Quotas())
+    return Quotas(**{name: _whole_number(given, f"HUB_{name.upper()}", usual[name]) for name in usual})
 
 
 def _whole_number(given: Mapping[str, str], name: str, default: int) -> int:

@@ -269,3 +269,8 @@ def reads(t):
     t.bob.snapshot()
     t.sam.list_events()
     t.sam.search_room(query="pears")
+
+
+@step(needs="brief_snapshot")
+def brief_snapshot(t):
+    t.bob.brief_snapshot()

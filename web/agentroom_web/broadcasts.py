@@ -12,11 +12,11 @@ from agentroom_hub.live.send_queue import SendQueue
 from agentroom_hub.protocol import events
 from agentroom_hub.protocol.errors import Refusal
 from agentroom_hub.protocol.frames import ProjectChanged
-from agentroom_hub.room.core import presence
+from agentroom_hub.room.core import presence, threads
 from agentroom_hub.room.talk.approvals import Approval
 from agentroom_hub.room.views import feed
 from agentroom_web import page_state, personal
-from agentroom_web.page_state import PageState
+from agentroom_web.page_state import PageData, PageState
 from agentroom_web.personal import PersonalPanels
 
 log = logging.getLogger(__name__)
@@ -37,6 +37,7 @@ class Broadcast:
         self.queues: dict[SendQueue, str] = {}
         self.state: PageState | None = None
         self._personal: dict[str, PersonalPanels] = {}
+        self._arrived: set[str] = set()
         self._hub = hub
         self._room = room
         self._stale = asyncio.Event()
@@ -50,6 +51,7 @@ class Broadcast:
         if self.state:
             queue.push(self.state.whole)
         self._personal.pop(person, None)
+        self._arrived.add(person)
         self._stale.set()
 
     def _on_frame(self, encoded: EncodedFrame) -> None:
@@ -100,15 +102,28 @@ class Broadcast:
             touched = await feed.messages_by_id(act, messages) + await feed.proposals_by_id(act, proposals)
             own = await personal.read(act, set(self.queues.values()))
         before = self.state
-        now = self.state = PageState.draw(self._room, data, before)
-        shared = now.since(before) + now.revise(touched) if before else now.whole
+        self._arrived.clear()
+        now, shared = await threads.run(self._room, _draw, self._room, data, before, touched)
         sent = self._personal if before and before.colours == now.colours else {}
-        private = {name: panels.update(now) for name, panels in own.items() if panels != sent.get(name)}
-        self._personal = own
+        changed = {name: panels for name, panels in own.items() if panels != sent.get(name)}
+        private = await threads.run(self._room, _draw_personal, now, changed) if changed else {}
+        # A page that opened meanwhile was sent the state before, and still needs its own panels.
+        self.state, self._personal = now, {name: own[name] for name in own.keys() - self._arrived}
         for queue, person in self.queues.items():
             queue.push(shared or _KEEP_ALIVE)
             if person in private:
                 queue.push(private[person])
+
+
+def _draw(
+    room: str, data: PageData, before: PageState | None, touched: list[feed.FeedMessage | feed.FeedProposal]
+) -> tuple[PageState, str]:
+    now = PageState.draw(room, data, before)
+    return now, now.since(before) + now.revise(touched) if before else now.whole
+
+
+def _draw_personal(state: PageState, panels: dict[str, PersonalPanels]) -> dict[str, str]:
+    return {name: own.update(state) for name, own in panels.items()}
 
 
 class Broadcasts:

@@ -15,7 +15,7 @@ from pathlib import Path
 import uvicorn
 from uvicorn.supervisors import Multiprocess
 
-from agentroom_hub import logs
+from agentroom_hub import logs, open_files
 from agentroom_hub.embedded import embedded_postgres
 from agentroom_hub.protocol import limits
 from agentroom_hub.room.core.handlers import load_handlers
@@ -32,6 +32,7 @@ def serve(settings: Settings, host: str, port: int, data_dir: Path) -> None:
     # A worker that failed this check would only be started again.
     load_handlers()
     _check_disk(settings, data_dir)
+    open_files.raise_limit()
     config = _configure(max(min(settings.workers, MOST_WORKERS), 1) if settings.redis_url else 1)
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(host, port))

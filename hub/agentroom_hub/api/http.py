@@ -64,8 +64,9 @@ async def join(request: AnyRequest) -> Response[Struct]:
 @post("/api/{name:str}", status_code=200)
 async def call(request: AnyRequest, name: FromPath[str]) -> Struct:
     operation = operation_named(name)
-    given = read_arguments(await request.body(), operation.arguments)
-    calling = hub_of(request).call(bearer_of(request), operation, given, _retry_key(request))
+    hub, bearer = hub_of(request), bearer_of(request)
+    given = await hub.read(bearer, operation, await request.body())
+    calling = hub.call(bearer, operation, given, _retry_key(request))
     result: Struct = await (while_connected(request.receive, calling) if operation.waits else calling)
     return result
 

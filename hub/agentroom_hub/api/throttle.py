@@ -13,11 +13,12 @@ _MINUTE = 60
 
 
 class Throttle:
-    def __init__(self, per_minute: int, what: str) -> None:
+    def __init__(self, per_minute: int, what: str, setting: str = "") -> None:
         self._per_minute = per_minute
+        self._cure = f" The hub's operator can raise {setting}." if setting else ""
         self._what = what
         # When each key's minute ends and what it has spent, in the order in which the minutes began.
-        self._spent: dict[str, tuple[float, int]] = {}
+        self._spent: dict[str, tuple[float, float]] = {}
 
     def check(self, key: str) -> None:
         now = time.monotonic()
@@ -28,12 +29,16 @@ class Throttle:
             raise Refusal(
                 Code.RATE_LIMITED,
                 f"The limit is {self._per_minute:,} {self._what} a minute. "
-                f"Try again in {math.ceil(ends - now)} s.",
+                f"Try again in {math.ceil(ends - now)} s.{self._cure}",
             )
 
-    def spend(self, key: str) -> None:
+    def spend(self, key: str, amount: float = 1) -> None:
         ends, spent = self._spent.get(key, (time.monotonic() + _MINUTE, 0))
-        self._spent[key] = ends, spent + 1
+        self._spent[key] = ends, spent + amount
+
+    def count(self, key: str, amount: float = 1) -> None:
+        self.check(key)
+        self.spend(key, amount)
 
 
 class Guesses:

@@ -15,7 +15,6 @@ from agentroom_hub.live.send_queue import SendQueue
 from agentroom_hub.protocol import PROTOCOL, VERSION
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.events import Event, Frame
-from agentroom_hub.protocol.fields import read_arguments
 from agentroom_hub.protocol.frames import Answered, Call, Hello, MachineQuery, MachineReply, Refused, Reset
 from agentroom_hub.protocol.operations import operation_named
 from agentroom_hub.room.core import event_log
@@ -108,7 +107,7 @@ class _Client:
             call = _read_call(data)
             ref = call.ref
             operation = operation_named(call.operation)
-            given = read_arguments(bytes(call.arguments), operation.arguments)
+            given = await self._hub.read(self._bearer, operation, bytes(call.arguments))
             result = await self._hub.call(self._bearer, operation, given, call.idempotency_key)
             await self._send(Answered(ref, msgspec.Raw(msgspec.json.encode(result))))
         except Refusal as refusal:

@@ -49,6 +49,7 @@ class SendQueue:
         self._send = send
         self._texts: deque[str] = deque()
         self._bytes = 0
+        self._allowance = 0
         self._open = False
         self._senders = senders
         self._due = False
@@ -57,11 +58,17 @@ class SendQueue:
     def push(self, text: str) -> None:
         if self.ended.done():
             return
-        if self._bytes > limits.SOCKET_QUEUE_BYTES:
+        if self._bytes > limits.SOCKET_QUEUE_BYTES + self._allowance:
             self.end(BEHIND)
             return
+        size = _size(text)
+        if not self._texts:
+            self._allowance = 0
+        if size > limits.SOCKET_QUEUE_BYTES // 2:
+            # One large text, such as a long page, is no sign of a slow reader.
+            self._allowance = max(self._allowance, size)
         self._texts.append(text)
-        self._bytes += _size(text)
+        self._bytes += size
         self._schedule()
 
     def open(self) -> None:

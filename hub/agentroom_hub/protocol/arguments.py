@@ -13,7 +13,7 @@ Obstacle = Literal["unshared", "absent", "unreadable", "folder"]
 
 
 def _patterns(values: list[str], what: str = "paths") -> list[str]:
-    return list(dict.fromkeys(patterns.parse(value).text for value in fields.paths(values, what)))
+    return list(dict.fromkeys(each.text for each in patterns.parse_all(fields.paths(values, what))))
 
 
 class Nothing(Arguments): ...
@@ -132,6 +132,7 @@ class ListTasks(Arguments):
     status: TaskStatus | None = None
     id: Id | None = None
     offset: Count = 0
+    limit: Id | None = None
 
 
 class ClaimTask(ById):
@@ -163,6 +164,7 @@ class UpdateTask(ById):
 class ListLeases(Arguments):
     path: str | None = None
     offset: Count = 0
+    limit: Id | None = None
 
 
 class ClaimPaths(Arguments):
@@ -349,6 +351,7 @@ class RecordDecision(Arguments):
 class ListDecisions(Arguments):
     id: Id | None = None
     offset: Count = 0
+    limit: Id | None = None
 
 
 class GetDrift(Arguments):

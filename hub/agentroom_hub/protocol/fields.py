@@ -35,7 +35,7 @@ def read_json(data: bytes) -> object:
 def read_arguments(data: bytes, kind: type[A]) -> A:
     values = read_json(data)
     # Postgres cannot store a NUL.
-    for name, value in values.items() if isinstance(values, dict) else ():
+    for name, value in values.items() if isinstance(values, dict) and b"\\u0000" in data else ():
         if _holds_nul(value):
             raise Refusal(Code.INVALID, f"`{name[:80]}` holds a NUL byte. Remove it.")
     try:
@@ -59,7 +59,10 @@ def _holds_nul(value: object) -> bool:
 
 def line(value: str, what: str, most: int) -> str:
     """One line of text, with its runs of white space closed up."""
-    tidy = " ".join(unicodedata.normalize("NFC", value).replace("\ufeff", "").split())
+    tidy = " ".join(value.replace("\ufeff", "").split())
+    # Normalising a run of accents takes quadratic time, and joins at most four characters into one.
+    if len(tidy) <= 4 * most:
+        tidy = unicodedata.normalize("NFC", tidy)
     if not tidy:
         raise Refusal(Code.INVALID, f"`{what}` is empty.")
     if len(tidy) > most:

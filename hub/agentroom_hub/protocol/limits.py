@@ -1,4 +1,4 @@
-"""Every limit, in one place. Past one comes a refusal that names it."""
+"""Every fixed limit. Past one comes a refusal that names it. An operator's own are in quotas.py."""
 
 KIB = 1024
 
@@ -12,6 +12,9 @@ BODY_BYTES = 1024 * KIB
 PATTERN_CHARACTERS = 1024
 PATTERN_ALTERNATIVES = 64
 PATTERNS_IN_A_CLAIM = 500
+# All the patterns of a call, with each alternative of their braces spelled out.
+SPELLED_OUT_CHARACTERS = 512 * KIB
+MATCHING_SECONDS = 1
 
 # A command that changes more files than this is a formatter or a generator, and leases none of them.
 FILES_LEASED_BY_A_COMMAND = 20
@@ -46,6 +49,7 @@ PING_SECONDS = 25
 CONTEXT_BYTES = 9000
 # One page of a tool's result leaves room for the interrupts repeated after it.
 PAGE_BYTES = 5600
+PAGE_ROWS = 100
 REMINDER_BYTES = 2800
 # Once quoted. A briefing holds these and the interrupts whole, and must still have space for the rest.
 GUIDANCE_BYTES = 4 * KIB

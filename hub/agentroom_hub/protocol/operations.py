@@ -390,6 +390,11 @@ SNAPSHOT = Operation(
     "The room's whole state, and the seq from which to follow its events.",
     people="viewer", agents="viewer", tool=False, locks=False, reads=True,
 )
+BRIEF_SNAPSHOT = Operation(
+    "brief_snapshot", takes.Nothing, Snapshot,
+    "As snapshot, without what a link never needs: the tasks that nobody holds, the contract and decisions.",
+    people="viewer", agents="viewer", tool=False, locks=False, reads=True,
+)
 HEAD = Operation(
     "head", takes.Nothing, gives.Head,
     "The room's latest seq, by which a replica knows that it is current.",
@@ -397,7 +402,7 @@ HEAD = Operation(
 )
 LIST_EVENTS = Operation(
     "list_events", takes.ListEvents, gives.Events,
-    "The next 200 events after a seq.",
+    "The next 200 events after a seq, or fewer if they pass 16 MiB.",
     people="viewer", agents="viewer", tool=False, locks=False, reads=True,
 )
 GET_PROPOSED_TEXT = Operation(

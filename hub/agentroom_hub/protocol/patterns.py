@@ -7,7 +7,7 @@ two levels have one shape, so one function, `_meet`, decides both.
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import groupby, product
@@ -23,6 +23,9 @@ _ROOTED = re.compile(r"/|~/|[A-Za-z]:/")
 _LEADING_DOTS = re.compile(r"^(\./+)+")
 # Stems are indexed in Postgres, which bounds the size of an index entry.
 _STEM_CHARACTERS = 200
+# Patterns differ in size by thousands of times, so their cache is bounded in characters and not in entries.
+_CACHED_CHARACTERS = 3_000_000
+_CHARACTERS_FOR_AN_ENTRY = 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +38,11 @@ class Pattern:
     @property
     def single_path(self) -> bool:
         return len(self.alternatives) == 1 and not any(map(_is_wild, self.alternatives[0]))
+
+    @property
+    def size(self) -> int:
+        """About how many characters it has with its braces spelled out."""
+        return sum(len("/".join(each)) for each in self.alternatives)
 
     @property
     def stem(self) -> str:
@@ -53,20 +61,61 @@ class Pattern:
 
     def overlaps(self, other: "Pattern") -> bool:
         return any(
-            _paths_meet(ours, theirs)
-            or (not self.literal and _is_folder_of(ours, theirs))
-            or (not other.literal and _is_folder_of(theirs, ours))
+            alternatives_overlap(ours, self.literal, theirs, other.literal)
             for ours, theirs in product(self.alternatives, other.alternatives)
         )
 
 
+def alternatives_overlap(ours: Segments, ours_literal: bool, theirs: Segments, theirs_literal: bool) -> bool:
+    return (
+        _paths_meet(ours, theirs)
+        or (not ours_literal and _is_folder_of(ours, theirs))
+        or (not theirs_literal and _is_folder_of(theirs, ours))
+    )
+
+
 def fold(text: str) -> str:
     """The form in which paths and names are compared: file systems ignore case and Unicode form."""
+    # Normalising a run of accents takes quadratic time, and no path or name is that long.
+    if text.isascii() or len(text) > 4 * limits.PATTERN_CHARACTERS:
+        return text.casefold()
     return unicodedata.normalize("NFC", unicodedata.normalize("NFD", text).casefold())
 
 
-@lru_cache(maxsize=16384)
+class _Cache(dict[tuple[str, bool], Pattern]):
+    characters = 0
+
+    def __missing__(self, key: tuple[str, bool]) -> Pattern:
+        if self.characters > _CACHED_CHARACTERS:
+            self.clear()
+            self.characters = 0
+        pattern = self[key] = _parse(*key)
+        self.characters += len(key[0]) + pattern.size + _CHARACTERS_FOR_AN_ENTRY * len(pattern.alternatives)
+        return pattern
+
+
+_parsed = _Cache()
+
+
 def parse(text: str, *, literal: bool = False) -> Pattern:
+    return _parsed[text, literal]
+
+
+def parse_all(texts: Iterable[str]) -> list[Pattern]:
+    """Refuses as soon as they are too large together."""
+    parsed, size = [], 0
+    for pattern in map(parse, texts):
+        parsed.append(pattern)
+        if (size := size + pattern.size) > limits.SPELLED_OUT_CHARACTERS:
+            raise Refusal(
+                Code.TOO_LARGE,
+                "With their braces spelled out, the patterns of one call can have at most "
+                f"{limits.SPELLED_OUT_CHARACTERS:,} characters. Give fewer.",
+            )
+    return parsed
+
+
+def _parse(text: str, literal: bool) -> Pattern:
     if len(text) > limits.PATTERN_CHARACTERS:
         raise Refusal(Code.TOO_LARGE, f"A path can have at most {limits.PATTERN_CHARACTERS:,} characters.")
     if literal:
@@ -166,14 +215,15 @@ def _paths_meet(ours: Segments, theirs: Segments) -> bool:
     return _meet(_runs(ours), _runs(theirs), _segments_meet)
 
 
-@lru_cache(maxsize=16384)
 def _runs(segments: Segments) -> Sequence[Segments]:
     """Splits at `**` as `str.split` does, with an empty run where one stands first or last."""
+    if "**" not in segments:
+        return [segments]
     runs = [tuple(run) for stars, run in groupby(segments, "**".__eq__) if not stars]
     return [(), *runs] if segments[0] == "**" else runs
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=4096)
 def _segments_meet(ours: str, theirs: str) -> bool:
     return ours == theirs or _meet(ours.split("*"), theirs.split("*"), _characters_meet)
 
@@ -212,7 +262,7 @@ def _meet(ours: Sequence[Sequence[str]], theirs: Sequence[Sequence[str]], agree:
     return position <= len(whole) - len(ours[-1])
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=256)
 def _places(whole: Sequence[str], agree: Agree) -> Callable[[str], int]:
     """Gives, for an item, a bit for each place in `whole` that agrees with it."""
     return cache(lambda item: sum(1 << place for place, other in enumerate(whole) if agree(item, other)))

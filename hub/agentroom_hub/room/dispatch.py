@@ -90,6 +90,13 @@ class Rooms:
                 tokens.delete_devices(act, [tokens.device_id(tokens.digest(unused_seat))])
             return act.room.id, tokens.issue(act, "browser")
 
+    async def room_of(self, bearer: Bearer) -> str:
+        """Refuses a stranger. A secret that was good lately passes here, and its transaction checks it."""
+        if room := self._batcher.room_of(tokens.digest(bearer.secret)):
+            return room
+        async with self.as_bearer(bearer) as act:
+            return act.room.id
+
     async def perform(
         self, bearer: Bearer, operation: Operation[A, R], given: A, key: str | None = None
     ) -> R:
@@ -127,15 +134,17 @@ class Rooms:
     async def as_bearer(
         self, bearer: Bearer, *, lock: bool = False, repeatable_read: bool = False, key: str | None = None
     ) -> AsyncIterator[Act]:
+        digest = tokens.digest(bearer.secret)
+
         async def enter(sql: Transaction) -> Act:
-            if act := await enter_with_secret(
-                sql, tokens.digest(bearer.secret), tokens.BEARERS, lock=lock, key=key
-            ):
+            if act := await enter_with_secret(sql, digest, tokens.BEARERS, lock=lock, key=key):
                 self._batcher.learn(act.caller)
                 return act
+            self._batcher.forget(digest)
             raise unauthorized()
 
-        async with self._acting(enter, bearer, repeatable_read=repeatable_read) as act:
+        share = self.database.share_of(self._batcher.room_of(digest))
+        async with share, self._acting(enter, bearer, repeatable_read=repeatable_read) as act:
             yield act
         await tokens.record_use(self.database, act, bearer.device_name)
 
@@ -148,7 +157,7 @@ class Rooms:
                 return act
             raise Refusal(Code.NOT_FOUND, "The room has been deleted.")
 
-        async with self._acting(enter, repeatable_read=repeatable_read) as act:
+        async with self.database.share_of(room), self._acting(enter, repeatable_read=repeatable_read) as act:
             yield act
 
     @asynccontextmanager

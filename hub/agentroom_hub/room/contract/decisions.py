@@ -12,6 +12,9 @@ from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.talk import messages
 
+# Every column but `topics`.
+DECISION = "id, what, why, replaces, by, at, status, reviewer, note"
+
 
 async def by_id(act: Act, id: int) -> Decision:
     decision = await act.row(Decision, "SELECT * FROM decisions WHERE room = %(room)s AND id = %(id)s", id=id)
@@ -24,19 +27,22 @@ async def log(
     act: Act, status: DecisionStatus | None = None, most: int | None = None, offset: int = 0
 ) -> list[Decision]:
     """The newest first."""
-    query = "SELECT * FROM decisions WHERE room = %(room)s AND status = coalesce(%(status)s, status)"
-    return await act.rows(
+    query = f"SELECT {DECISION} FROM decisions WHERE room = %(room)s"
+    return await act.listing(
         Decision,
-        f"{query} ORDER BY id DESC LIMIT %(limit)s OFFSET %(offset)s",
+        f"""{query} AND status = coalesce(%(status)s, status)
+            ORDER BY id DESC LIMIT %(limit)s OFFSET %(offset)s""",
+        most,
         status=status,
-        limit=most,
         offset=offset,
     )
 
 
 @handles(ops.LIST_DECISIONS)
 async def list_decisions(act: Act, given: takes.ListDecisions) -> gives.Decisions:
-    return gives.Decisions([await by_id(act, given.id)] if given.id else await log(act, offset=given.offset))
+    return gives.Decisions(
+        [await by_id(act, given.id)] if given.id else await log(act, None, given.limit, given.offset)
+    )
 
 
 @handles(ops.RECORD_DECISION)

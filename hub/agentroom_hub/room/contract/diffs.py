@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from rapidfuzz.distance import Levenshtein, MatchingBlock
 
 _CONTEXT_LINES = 3
-# Lines times changed lines. Matching this much takes about a second, with the room locked.
-_MATCHING_WORK = 2**31
+# Lines times changed lines. The matcher holds Python's interpreter lock, and so stops every room meanwhile.
+_MATCHING_WORK = 2**27
 
 
 def diff(old: str, new: str) -> str:

@@ -9,14 +9,14 @@ from agentroom_hub.protocol import quoting
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.records import Decision
-from agentroom_hub.room.contract import diffs, documents
+from agentroom_hub.room.contract import decisions, diffs, documents
+from agentroom_hub.room.core import threads
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
 
 
 class _Baseline(Struct):
     documents: dict[str, int]
-    decisions: list[int]
 
 
 @handles(ops.SET_BASELINE)
@@ -35,9 +35,10 @@ async def set_baseline(act: Act, _: takes.Nothing) -> gives.Done:
     return gives.Done(summary=f"Baseline set. Contract: {contract_at}. Approved decisions: {len(approved)}.")
 
 
-async def since_baseline(act: Act) -> gives.Drift:
+async def since_baseline(act: Act, most: int | None = None) -> gives.Drift:
+    """With `most`, only that many of the decisions."""
     baseline = await act.row(
-        _Baseline, "SELECT * FROM baselines WHERE room = %(room)s AND agent = %(me)s", me=act.me
+        _Baseline, "SELECT documents FROM baselines WHERE room = %(room)s AND agent = %(me)s", me=act.me
     )
     if baseline is None:
         return gives.Drift(has_baseline=False)
@@ -46,9 +47,11 @@ async def since_baseline(act: Act) -> gives.Drift:
         for each in await documents.latest(act)
         if (was := baseline.documents.get(each.doc, 0)) != each.version
     ]
-    query = """SELECT * FROM decisions
-               WHERE room = %(room)s AND (status = 'approved') <> (id = ANY(%(ids)s)) ORDER BY id"""
-    return gives.Drift(True, moved, await act.rows(Decision, query, ids=baseline.decisions))
+    query = f"""SELECT {decisions.DECISION} FROM decisions
+                WHERE room = %(room)s AND (status = 'approved') <> (id IN (
+                    SELECT unnest(decisions) FROM baselines WHERE room = %(room)s AND agent = %(me)s))
+                ORDER BY id LIMIT %(limit)s"""
+    return gives.Drift(True, moved, await act.listing(Decision, query, most, me=act.me))
 
 
 @handles(ops.GET_DRIFT)
@@ -61,7 +64,8 @@ async def get_drift(act: Act, given: takes.GetDrift) -> gives.Drift:
         changed = quoting.listed(each.doc for each in drift.documents) or "none"
         raise Refusal(Code.NOT_FOUND, f"{given.doc} has not changed since your baseline. Changed: {changed}.")
     versions = [await documents.version_of(act, moved.doc, number) for number in (moved.was, moved.now)]
-    diff = diffs.diff(*(version.content if version else "" for version in versions))
+    old, new = (version.content if version else "" for version in versions)
+    diff = await threads.run(act.room.id, diffs.diff, old, new)
     drift.documents = [moved]
     drift.diff, drift.next = quoting.page(diff, given.offset, documents.PAGE_BYTES)
     return drift

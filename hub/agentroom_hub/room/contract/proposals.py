@@ -9,7 +9,7 @@ from agentroom_hub.protocol.quoting import inline
 from agentroom_hub.protocol.records import Document, Proposal, ProposalStatus
 from agentroom_hub.protocol.telling import tell_note
 from agentroom_hub.room.contract import diffs, documents
-from agentroom_hub.room.core import presence
+from agentroom_hub.room.core import presence, threads
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.talk import messages, receipts
@@ -49,8 +49,10 @@ async def get_proposed_text(act: Act, given: takes.ById) -> gives.Text:
 async def propose(act: Act, given: takes.ProposeContractChange) -> gives.Created:
     base = await _base(act, given)
     old = base.content if base else ""
-    content = documents.apply_edits(old, given.edits) if given.edits else given.content or ""
-    if not (diff := diffs.diff(old, content)):
+    content = given.content or ""
+    if given.edits:
+        content = await threads.run(act.room.id, documents.apply_edits, old, given.edits)
+    if not (diff := await threads.run(act.room.id, diffs.diff, old, content)):
         raise Refusal(Code.INVALID, f"That would change no line of {given.doc}.")
     proposal = _draft(act, given.doc, base, given.reason)
     return await _submit(act, proposal, content, diff)
@@ -78,6 +80,7 @@ async def _submit(act: Act, proposal: Proposal, content: str, diff: str) -> give
     here = await presence.everyone(act)
     online = [agent.name for agent in others if here[agent.name].online and not agent.paused]
     proposal.reviewer = max(online, key=lambda name: here[name].active_at, default=None)
+    act.count_stored(quoting.size(content) + quoting.size(diff))
     act.emit(events.ProposalMade(proposal))
     act.put("proposals", proposal, content=content, diff=diff, interrupt=_ask_for_review(act, proposal))
     if not others:

@@ -1,6 +1,6 @@
 """One transaction on one room: who is acting, what the room is like, and the events to append."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, LiteralString, TypeVar
@@ -9,6 +9,8 @@ import msgspec
 from msgspec import Struct
 from psycopg.rows import DictRow
 
+from agentroom_hub import quotas
+from agentroom_hub.protocol import events, limits
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.events import (
     AgentEvent,
@@ -27,6 +29,13 @@ T = TypeVar("T")
 
 # Changes to what a transaction reads once, at its start: the room, its members and their tokens.
 _ROSTER_EVENTS = (RoomEvent, CodeRotated, PersonEvent, SignedOut, AgentEvent)
+# What a full room refuses. Leases, receipts and moderation go on, so that work can be finished safely.
+_TEXT_EVENTS = (
+    events.MessageSent,
+    events.TaskCreated,
+    events.ProposalMade,
+    events.DecisionRecorded,
+)
 
 
 class Caller(Struct, frozen=True):
@@ -131,6 +140,7 @@ class Act:
         event.seq, event.at = self.head, self.now
         event.by, event.by_kind = by or self.me, by_kind or self.caller.speaker
         frame = msgspec.json.encode(event)
+        self.count_stored(len(frame), refusable=isinstance(event, _TEXT_EVENTS) and event.by_kind != "hub")
         self.frames.append(frame)
         self.write(
             "INSERT INTO events (room, seq, kind, frame) VALUES (%(room)s, %(seq)s, %(kind)s, %(frame)s)",
@@ -139,6 +149,12 @@ class Act:
             frame=frame.decode(),
         )
 
+    def count_stored(self, size: int, *, refusable: bool = True) -> None:
+        stored = self.counters["bytes"] = self.counters.get("bytes", 0) + size
+        self._counted = True
+        if refusable and stored > (most := self.sql.quotas.max_room_mib) * quotas.MIB > 0:
+            raise quotas.exceeded("max_room_mib", f"This room is full: it can store {most:,} MiB of text.")
+
     def announce(self, frame: Frame) -> None:
         """Tells open sockets of something that is not numbered, and is not replayed to those that miss it."""
         self.frames.append(msgspec.json.encode(frame))
@@ -146,11 +162,32 @@ class Act:
     def put(self, table: LiteralString, record: Struct, **more: object) -> None:
         self.sql.put(table, record, room=self.room.id, **more)
 
+    def put_all(self, table: LiteralString, records: Sequence[Struct], **more: Sequence[object]) -> None:
+        """As `put` for each record, in one statement. Each of `more` has a value for every record."""
+        self.sql.put_all(table, records, room=[self.room.id] * len(records), **more)
+
     def insert(self, table: LiteralString, record: Struct) -> None:
         self.sql.insert(table, record, room=self.room.id)
 
     async def rows(self, kind: type[T], query: LiteralString, /, **values: object) -> list[T]:
         return await self.sql.rows(kind, _in_room(query), room=self.room.id, **values)
+
+    async def listing(
+        self, kind: type[T], query: LiteralString, limit: int | None, /, **values: object
+    ) -> list[T]:
+        """As `rows`, for a list that grows with the room. One that is too large is refused unread."""
+        values["limit"] = limit
+        most = 0 if limit and limit <= limits.PAGE_ROWS else self.sql.quotas.max_read_mib
+        if most and await self.fetch(
+            f"""SELECT FROM (SELECT sum(octet_length(listed::text)) OVER (ROWS UNBOUNDED PRECEDING) AS size
+                             FROM ({query}) listed) sizes WHERE size > %(most_bytes)s LIMIT 1""",
+            most_bytes=most * quotas.MIB,
+            **values,
+        ):
+            raise quotas.exceeded(
+                "max_read_mib", f"One list can have {most:,} MiB. Read this one in parts, with `limit`."
+            )
+        return await self.rows(kind, query, **values)
 
     async def row(self, kind: type[T], query: LiteralString, /, **values: object) -> T | None:
         return await self.sql.row(kind, _in_room(query), room=self.room.id, **values)

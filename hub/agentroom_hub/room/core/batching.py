@@ -6,6 +6,7 @@ Each call keeps its own outcome, and is answered only after the commit.
 
 import asyncio
 import logging
+import time
 from collections import OrderedDict, deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
@@ -22,6 +23,7 @@ log = logging.getLogger(__name__)
 
 # Postgres slows down once a transaction has more than 64 savepoints.
 _BATCH_SIZE = 32
+_PAUSE_SECONDS = 0.02
 _REMEMBERED_TOKENS = 20_000
 
 
@@ -46,22 +48,30 @@ class Batcher:
         self._database = database
         self._publish = publish
         # Only a hint at which queue to join. Every transaction checks the token afresh.
-        self._rooms: OrderedDict[str, str] = OrderedDict()
+        self._callers: OrderedDict[str, Caller] = OrderedDict()
         self._waiting: dict[str, deque[_Call]] = {}
         self._serving: set[asyncio.Task[None]] = set()
 
     def learn(self, caller: Caller) -> None:
-        if caller.kind == "agent":
-            self._rooms[caller.digest] = caller.room
-            if len(self._rooms) > _REMEMBERED_TOKENS:
-                self._rooms.popitem(last=False)
+        self._callers[caller.digest] = caller
+        if len(self._callers) > _REMEMBERED_TOKENS:
+            self._callers.popitem(last=False)
+
+    def forget(self, digest: str) -> None:
+        self._callers.pop(digest, None)
+
+    def room_of(self, digest: str) -> str | None:
+        """The room in which this token was last found good."""
+        return self._callers[digest].room if digest in self._callers else None
 
     def knows(self, digest: str) -> bool:
-        return digest in self._rooms
+        """Whether it is an agent's token, which can join a batch."""
+        return digest in self._callers and self._callers[digest].kind == "agent"
 
     async def run(self, digest: str, work: Callable[[Act], Awaitable[T]], key: str | None = None) -> T:
         """`work` must not change the roster or the tokens, which are read once for the whole batch."""
-        room, call = self._rooms[digest], _Call(digest, key, work, asyncio.get_running_loop().create_future())
+        room = self._callers[digest].room
+        call = _Call(digest, key, work, asyncio.get_running_loop().create_future())
         if room not in self._waiting:
             self._waiting[room] = deque()
             self._serving.add(task := asyncio.create_task(self._serve(room)))
@@ -112,7 +122,14 @@ class Batcher:
             if entered is None:
                 return [unauthorized() for _ in calls], []
             act, callers = entered
+            pause_at = time.monotonic() + _PAUSE_SECONDS
             for call in calls:
+                if time.monotonic() > pause_at:
+                    # Calls that read nothing would otherwise run as one, with no other room's in between.
+                    await sql.send()
+                    pause_at = time.monotonic() + _PAUSE_SECONDS
+                if call.digest not in callers:
+                    self.forget(call.digest)
                 if call.digest not in callers or call.answer.cancelled():
                     outcomes.append(unauthorized())
                     continue

@@ -5,21 +5,23 @@ import logging
 import os
 import select
 import socket
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import cache
 from typing import Any, LiteralString, TypeVar
+from weakref import WeakValueDictionary
 
 import msgspec
 import psycopg
 from msgspec import Struct
 from psycopg import AsyncClientCursor, AsyncConnection
-from psycopg.errors import IdleInTransactionSessionTimeout, ProgramLimitExceeded, QueryCanceled
+from psycopg.errors import DiskFull, IdleInTransactionSessionTimeout, ProgramLimitExceeded, QueryCanceled
 from psycopg.pq import TransactionStatus
 from psycopg.rows import DictRow, dict_row
 from psycopg_pool import AsyncConnectionPool
 
 from agentroom_hub.protocol.errors import Code, Refusal
+from agentroom_hub.quotas import Quotas
 
 T = TypeVar("T")
 
@@ -27,6 +29,11 @@ log = logging.getLogger(__name__)
 
 # Two workers, each in an old and a new version, fit the 20 connections of the smallest plans.
 CONNECTIONS = 4
+# With one more for its agents' batch, a room that is slow or locked still leaves one for the others.
+_CONNECTIONS_FOR_A_ROOM = CONNECTIONS - 2
+# A long result is converted this many rows at a time, and other calls run in between.
+_ROWS_AT_ONCE = 200
+_BUSY = "The hub's database is busy. Try again shortly."
 
 # Postgres cancels a statement after this long, waiting for a lock included.
 _STATEMENT_SECONDS = 3
@@ -45,7 +52,8 @@ class Transaction:
     side, since the server binds parameters for only one statement at a time.
     """
 
-    def __init__(self, connection: AsyncConnection[Any]) -> None:
+    def __init__(self, connection: AsyncConnection[Any], quotas: Quotas) -> None:
+        self.quotas = quotas
         self._cursor = AsyncClientCursor(connection, row_factory=dict_row)
         self._waiting: list[str] = []
         self._seconds = _STATEMENT_SECONDS
@@ -79,13 +87,24 @@ class Transaction:
         row = _as_row(record, more)
         self._waiting.append(self._cursor.mogrify(_upsert(table, tuple(row)), row))
 
+    def put_all(self, table: LiteralString, records: Sequence[Struct], **more: Sequence[object]) -> None:
+        rows = [msgspec.structs.asdict(record) for record in records]
+        for column, values in more.items():
+            for row, value in zip(rows, values, strict=True):
+                row[column] = value
+        query = _upsert_all(table, tuple(rows[0]))
+        self._waiting.append(self._cursor.mogrify(query, {"rows": msgspec.json.encode(rows).decode()}))
+
     def insert(self, table: LiteralString, record: Struct, **more: object) -> None:
         """As `put`, for a record that is certainly new. Postgres plans it faster."""
         row = _as_row(record, more)
         self._waiting.append(self._cursor.mogrify(_insert(table, tuple(row)), row))
 
     async def rows(self, kind: type[T], query: LiteralString, /, **values: object) -> list[T]:
-        return msgspec.convert(await self.fetch(query, **values), list[kind])  # type: ignore[valid-type]
+        records: list[T] = []
+        async for rows in self._read(query, values):
+            records += msgspec.convert(rows, list[kind])  # type: ignore[valid-type]
+        return records
 
     async def row(self, kind: type[T], query: LiteralString, /, **values: object) -> T | None:
         return next(iter(await self.rows(kind, query, **values)), None)
@@ -94,10 +113,16 @@ class Transaction:
         return [next(iter(row.values())) for row in await self.fetch(query, **values)]
 
     async def fetch(self, query: LiteralString, /, **values: object) -> list[DictRow]:
+        return [row async for rows in self._read(query, values) for row in rows]
+
+    async def _read(self, query: LiteralString, values: dict[str, object]) -> AsyncIterator[list[DictRow]]:
         self.write(query, **values)
         await self.send()
         await self._cursor.set_result(-1)
-        return await self._cursor.fetchall()
+        while len(rows := await self._cursor.fetchmany(_ROWS_AT_ONCE)) == _ROWS_AT_ONCE:
+            yield rows
+            await asyncio.sleep(0)
+        yield rows
 
     async def send(self) -> None:
         statements, self._waiting = self._waiting, []
@@ -147,12 +172,24 @@ def _insert(table: str, columns: tuple[str, ...]) -> str:
 
 @cache
 def _upsert(table: str, columns: tuple[str, ...]) -> str:
+    return f"{_insert(table, columns)} {_or_replace(table, columns)}"
+
+
+@cache
+def _upsert_all(table: str, columns: tuple[str, ...]) -> str:
+    names = ", ".join(f'"{column}"' for column in columns)
+    rows = f"SELECT {names} FROM json_populate_recordset(NULL::{table}, %(rows)s)"
+    return f"INSERT INTO {table} ({names}) {rows} {_or_replace(table, columns)}"
+
+
+def _or_replace(table: str, columns: tuple[str, ...]) -> str:
     updates = ", ".join(f'"{column}" = excluded."{column}"' for column in columns)
-    return f"{_insert(table, columns)} ON CONFLICT ON CONSTRAINT {table}_pkey DO UPDATE SET {updates}"
+    return f"ON CONFLICT ON CONSTRAINT {table}_pkey DO UPDATE SET {updates}"
 
 
 class Database:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, quotas: Quotas | None = None) -> None:
+        self.quotas = quotas or Quotas()
         self.pool = AsyncConnectionPool(
             url,
             min_size=1,
@@ -164,13 +201,35 @@ class Database:
             kwargs={"autocommit": True, "prepare_threshold": None, "connect_timeout": 5},
         )
         self._failing = False
+        self._shares: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+
+    @asynccontextmanager
+    async def share_of(self, room: str | None) -> AsyncIterator[None]:
+        """Waits until the room, if it is known, is using less than its share of the connections."""
+        if room is None:
+            yield
+            return
+        share = self._shares.setdefault(room, asyncio.Semaphore(_CONNECTIONS_FOR_A_ROOM))
+        try:
+            async with asyncio.timeout(self._wait_seconds if share.locked() else None):
+                await share.acquire()
+        except TimeoutError:
+            raise Refusal(Code.UNAVAILABLE, _BUSY) from None
+        try:
+            yield
+        finally:
+            share.release()
+
+    @property
+    def _wait_seconds(self) -> int:
+        return _POOL_WAIT_WHILE_FAILING_SECONDS if self._failing else _POOL_WAIT_SECONDS
 
     @asynccontextmanager
     async def transaction(self, *, repeatable_read: bool = False) -> AsyncIterator[Transaction]:
         """Commits when the block ends well. Every read of a `repeatable_read` one sees the same instant."""
         try:
             async with self._connection() as connection:
-                transaction = Transaction(connection)
+                transaction = Transaction(connection, self.quotas)
                 transaction.begin(repeatable_read=repeatable_read)
                 try:
                     yield transaction
@@ -183,7 +242,10 @@ class Database:
             raise
         except QueryCanceled as error:
             log.warning("Postgres took too long: %s", error)
-            raise Refusal(Code.UNAVAILABLE, "The hub's database is busy. Try again shortly.") from error
+            raise Refusal(Code.UNAVAILABLE, _BUSY) from error
+        except DiskFull as error:
+            log.error("The database's disk is full: %s", error)
+            raise Refusal(Code.UNAVAILABLE, "The hub's disk is full. Its operator must free some.") from error
         except (psycopg.OperationalError, IdleInTransactionSessionTimeout) as error:
             log.warning("Postgres is not answering: %s", error)
             self._failing = True
@@ -194,9 +256,7 @@ class Database:
     @asynccontextmanager
     async def _connection(self) -> AsyncIterator[AsyncConnection[Any]]:
         while True:
-            connection = await self.pool.getconn(
-                _POOL_WAIT_WHILE_FAILING_SECONDS if self._failing else _POOL_WAIT_SECONDS
-            )
+            connection = await self.pool.getconn(self._wait_seconds)
             if not _was_closed_by_server(connection):
                 break
             self._failing = True

@@ -4,6 +4,8 @@ import msgspec
 
 from agentroom_hub.room.core.database import Transaction
 
+_PAGE_BYTES = 16 * 1024 * 1024
+
 
 async def epoch(sql: Transaction) -> str:
     """An id that changes when the database is restored, after which a sequence number may mean another event.
@@ -19,10 +21,11 @@ async def epoch(sql: Transaction) -> str:
 
 async def frames(sql: Transaction, room: str, after: int, until: int) -> list[str]:
     """The next of these events, a few at a time so that a long catch-up holds little in memory."""
-    query = (
-        "SELECT frame FROM events WHERE room = %(room)s AND seq > %(after)s AND seq <= %(until)s ORDER BY seq"
-    )
-    return await sql.column(query, room=room, after=after, until=min(until, after + 200))
+    query = """SELECT frame FROM (
+                   SELECT seq, frame, sum(octet_length(frame)) OVER (ORDER BY seq) - octet_length(frame) AS at
+                   FROM events WHERE room = %(room)s AND seq > %(after)s AND seq <= %(until)s) following
+               WHERE at < %(size)s ORDER BY seq"""
+    return await sql.column(query, room=room, after=after, until=min(until, after + 200), size=_PAGE_BYTES)
 
 
 async def heads(sql: Transaction, rooms: list[str]) -> dict[str, int]:

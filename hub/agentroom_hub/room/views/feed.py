@@ -18,6 +18,8 @@ ENTRIES = 100
 ENTRIES_OF_AN_AGENT = 30
 CALLS_SHOWN = 20
 DIFF_CHARACTERS = 4000
+# Where entries are long, fewer are read at a time.
+_FRAME_BYTES = 2 * 1024 * 1024
 
 # These change an earlier entry or a panel, and have no entry of their own.
 HIDDEN_KINDS = [
@@ -111,9 +113,7 @@ async def latest(act: Act, before: int | None = None, topic: Topic | None = None
     """Oldest first. It reads backwards from the head, or from `before`, so a long history costs nothing."""
     before = before or act.head + 1
     frames = await act.column(
-        f"""SELECT frame FROM events
-            WHERE room = %(room)s AND seq < %(before)s AND {_SHOWN} AND ({_ABOUT[topic]})
-            ORDER BY seq DESC LIMIT %(limit)s""",
+        _newest_frames(f"seq < %(before)s AND ({_ABOUT[topic]})"),
         before=before,
         limit=ENTRIES,
         hidden=HIDDEN_KINDS,
@@ -126,8 +126,7 @@ async def latest(act: Act, before: int | None = None, topic: Topic | None = None
 async def by_agent(act: Act, agent: str) -> list[Entry]:
     """What it has lately said and done, the newest first."""
     frames = await act.column(
-        f"""SELECT frame FROM events WHERE room = %(room)s AND frame::json ->> 'by' = %(agent)s AND {_SHOWN}
-            ORDER BY seq DESC LIMIT %(limit)s""",
+        _newest_frames("frame::json ->> 'by' = %(agent)s"),
         agent=agent,
         limit=ENTRIES_OF_AN_AGENT,
         hidden=HIDDEN_KINDS,
@@ -136,6 +135,14 @@ async def by_agent(act: Act, agent: str) -> list[Entry]:
     start = [0] if len(shown) < ENTRIES_OF_AN_AGENT else []
     calls = await _tool_calls(act, start + [each.event.seq for each in shown], act.head + 1, agent)
     return sorted([*shown, *calls], key=_place, reverse=True)
+
+
+def _newest_frames(condition: str) -> str:
+    return f"""SELECT frame FROM (
+                   SELECT seq, frame, sum(octet_length(frame)) OVER (ORDER BY seq DESC) AS size FROM (
+                       SELECT seq, frame FROM events WHERE room = %(room)s AND {condition} AND {_SHOWN}
+                       ORDER BY seq DESC LIMIT %(limit)s) newest) sized
+               WHERE size - octet_length(frame) < {_FRAME_BYTES} ORDER BY seq DESC"""
 
 
 async def _events(act: Act, frames: list[str]) -> list[FeedEvent]:

@@ -29,26 +29,26 @@ async def find(act: Act, words: str, most: int) -> list[Hit]:
     )
     if query is None:
         return []
-    # Each `words(...)` must be written as it is in its index. Ordering messages by id alone would tempt
-    # the planner to walk them all instead.
+    # Each `words(...)` must be written as it is in its index. Ordering by id alone would tempt the planner
+    # to walk every row instead, and to work out the words of each.
     hits = await act.rows(
         Hit,
         """(SELECT 'decision' AS kind, id, by,
                    concat_ws(' · ', status, what, why, nullif(note, '')) AS excerpt
             FROM decisions
             WHERE room = %(room)s AND words(what || ' ' || why || ' ' || note) @@ %(query)s::tsquery
-            ORDER BY id DESC LIMIT %(limit)s)
+            ORDER BY id + 0 DESC LIMIT %(limit)s)
            UNION ALL
            (SELECT 'task', id, created_by, concat_ws(' · ', title, nullif(description, ''), nullif(note, ''))
             FROM tasks
             WHERE room = %(room)s
               AND words(title || ' ' || description || ' ' || note) @@ %(query)s::tsquery
-            ORDER BY id DESC LIMIT %(limit)s)
+            ORDER BY id + 0 DESC LIMIT %(limit)s)
            UNION ALL
            (SELECT 'proposal', id, author, concat_ws(' · ', doc, reason, nullif(note, ''))
             FROM proposals
             WHERE room = %(room)s AND words(doc || ' ' || reason || ' ' || note) @@ %(query)s::tsquery
-            ORDER BY id DESC LIMIT %(limit)s)
+            ORDER BY id + 0 DESC LIMIT %(limit)s)
            UNION ALL
            (SELECT 'message', id, by, concat_ws(' · ', text, nullif(outcome, ''))
             FROM messages

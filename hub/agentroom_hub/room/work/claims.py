@@ -4,6 +4,7 @@ import shlex
 from collections import defaultdict
 from functools import partial
 
+from agentroom_hub import quotas
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import patterns, telling
@@ -12,12 +13,12 @@ from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.leasebook import LeaseBook
 from agentroom_hub.protocol.patterns import Pattern
 from agentroom_hub.protocol.quoting import code, listed
-from agentroom_hub.protocol.records import Lease, Task
+from agentroom_hub.protocol.records import HUB, Lease, Task
 from agentroom_hub.room.core import presence
 from agentroom_hub.room.core.act import Act, Waitlisted
 from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.talk import messages
-from agentroom_hub.room.work import leases
+from agentroom_hub.room.work import leases, matching
 
 
 @handles(ops.CLAIM_PATHS)
@@ -31,7 +32,8 @@ async def claim(
 ) -> list[Lease]:
     """Leases all of the paths or none. Returns the leases on them, new or already held."""
     wanted = {patterns.fold(path): patterns.parse(path) for path in paths}
-    book = await leases.overlap_candidates(act, act.roster.agents[agent].project, list(wanted.values()))
+    project, most = act.roster.agents[agent].project, None if take_over else matching.A_FEW
+    book = await leases.overlap_candidates(act, project, list(wanted.values()), most)
     held = {
         patterns.fold(lease.pattern): lease
         for lease in book
@@ -39,6 +41,7 @@ async def claim(
     }
     new = [pattern for text, pattern in wanted.items() if text not in held]
     abandoned = await _check_clashes(act, agent, new, book, take_over=take_over)
+    await _check_quotas(act, agent, len(new), ending=len(abandoned))
     adopted = [lease for lease in held.values() if task is not None and lease.task is None]
     for lease in adopted:
         lease.task = task
@@ -46,6 +49,24 @@ async def claim(
     granted = leases.grant(act, agent, new, task=task)
     await _take_over(act, agent, abandoned)
     return [*held.values(), *granted]
+
+
+async def _check_quotas(act: Act, agent: str, more: int, *, ending: int = 0) -> None:
+    for_agent, for_room = act.sql.quotas.max_agent_leases, act.sql.quotas.max_room_leases
+    # A room that has never granted that many needs no count, which saves an edit a round trip.
+    ever = act.counters.get("lease", 0) + more
+    if not (more and (ever > for_agent > 0 or ever > for_room > 0)):
+        return
+    (held,) = await act.fetch(
+        """SELECT count(*) FILTER (WHERE holder = %(agent)s) AS agent, count(*) AS room
+           FROM leases WHERE room = %(room)s""",
+        agent=agent,
+    )
+    cure = "Release some, or claim a folder in place of its files."
+    if held["agent"] + more > for_agent > 0:
+        raise quotas.exceeded("max_agent_leases", f"An agent can hold {for_agent:,} leases. {cure}")
+    if held["room"] - ending + more > for_room > 0:
+        raise quotas.exceeded("max_room_leases", f"A room can have {for_room:,} leases. {cure}")
 
 
 def _serves(lease: Lease, agent: str, task: int | None) -> bool:
@@ -99,7 +120,9 @@ def _exact(given: takes.Files) -> list[Pattern]:
 
 async def _leasable(act: Act, edited: list[Pattern]) -> list[Pattern]:
     """Leaves out the files that are never leased, and tells the caller who edited those before it."""
-    unleased = {patterns.fold(file.text): file for file in edited if act.room.never_leases(file)}
+    rules = [Lease(id=id, pattern=each, holder=HUB) for id, each in enumerate(act.room.unleased)]
+    book = await matching.book_for(act, rules, edited, 1)
+    unleased = {patterns.fold(file.text): file for file in edited if book.covering(file)}
     if not unleased:
         return edited
     earlier = await act.fetch(
@@ -181,6 +204,7 @@ async def _lease_free_files(act: Act, files: list[Pattern], book: LeaseBook) -> 
     free = {file.alternatives: file for file in files if not book.covering(file)}
     if not free:
         return []
+    await _check_quotas(act, act.me, len(free))
     # The files were presumably edited for the agent's current task, so their leases end with it.
     latest = await act.column(
         "SELECT max(id) FROM tasks WHERE room = %(room)s AND holder = %(me)s AND status = 'claimed'",

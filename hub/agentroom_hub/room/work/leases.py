@@ -17,6 +17,7 @@ from agentroom_hub.protocol.records import Lease
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.talk import messages
+from agentroom_hub.room.work import matching
 
 
 class Wait(Struct):
@@ -42,11 +43,12 @@ async def by_id(act: Act, id: int) -> Lease:
     return lease
 
 
-async def all_of(act: Act, project: str | None = None) -> list[Lease]:
-    query = (
-        "SELECT * FROM leases WHERE room = %(room)s AND project = coalesce(%(project)s, project) ORDER BY id"
-    )
-    return await act.rows(Lease, query, project=project)
+async def all_of(
+    act: Act, project: str | None = None, offset: int = 0, most: int | None = None
+) -> list[Lease]:
+    query = """SELECT * FROM leases WHERE room = %(room)s AND project = coalesce(%(project)s, project)
+               ORDER BY id LIMIT %(limit)s OFFSET %(offset)s"""
+    return await act.rows(Lease, query, project=project, limit=most, offset=offset)
 
 
 async def held_by(act: Act, agent: str) -> list[Lease]:
@@ -55,7 +57,14 @@ async def held_by(act: Act, agent: str) -> list[Lease]:
     )
 
 
-async def overlap_candidates(act: Act, project: str | None, wanted: list[Pattern]) -> LeaseBook:
+async def overlap_candidates(
+    act: Act,
+    project: str | None,
+    wanted: list[Pattern],
+    most: int | None = None,
+    *,
+    holder: str | None = None,
+) -> LeaseBook:
     """Every lease in the project, or in any, that could overlap one of these. The rest are not read."""
     # A stem ends in "/", and "0" is the next character, so each range holds the stems that start with it.
     outer = list({stem for pattern in wanted for stem in pattern.shorter_stems()})
@@ -70,17 +79,17 @@ async def overlap_candidates(act: Act, project: str | None, wanted: list[Pattern
         inner=inner,
         ends=ends,
     )
-    return LeaseBook(lease for lease in found if project in (None, lease.project))
+    ours = [lease for lease in found if project in (None, lease.project) and holder in (None, lease.holder)]
+    return await matching.book_for(act, ours, wanted, most)
 
 
 @handles(ops.LIST_LEASES)
 async def list_leases(act: Act, given: takes.ListLeases) -> gives.Leases:
     if not given.path:
-        return gives.Leases((await all_of(act, act.default_project))[given.offset :])
+        return gives.Leases(await all_of(act, act.default_project, given.offset, given.limit))
     wanted = patterns.parse(given.path)
-    return gives.Leases(
-        (await overlap_candidates(act, act.default_project, [wanted])).covering(wanted)[given.offset :]
-    )
+    book = await overlap_candidates(act, act.default_project, [wanted])
+    return gives.Leases(book.covering(wanted)[given.offset :][: given.limit])
 
 
 def grant(
@@ -107,9 +116,8 @@ def change(act: Act, leases: list[Lease]) -> None:
 
 
 def _store(act: Act, event: events.LeaseEvent) -> None:
-    for lease in event.leases:
-        act.put("leases", lease, stem=lease.shape.stem)
     if event.leases:
+        act.put_all("leases", event.leases, stem=[lease.shape.stem for lease in event.leases])
         act.emit(event)
 
 
@@ -150,7 +158,7 @@ async def _give_back(act: Act, lent: list[Lease]) -> None:
 
 async def wait_for(act: Act, wanted: list[Pattern], *, by_edit: bool) -> None:
     """Remembers that the caller was refused these, and tells two agents that are waiting on each other."""
-    book = await overlap_candidates(act, act.project, wanted)
+    book = await overlap_candidates(act, act.project, wanted, matching.A_FEW)
     waits = await act.rows(
         Wait, "SELECT * FROM waits WHERE room = %(room)s AND %(me)s IN (agent, holder)", me=act.me
     )
@@ -185,7 +193,7 @@ async def notify_waiters(act: Act, holders: set[str]) -> None:
         return
     # One act ends the leases of one project, and an agent waits only on its own.
     book = await overlap_candidates(
-        act, act.roster.agents[waits[0].agent].project, [wait.shape for wait in waits]
+        act, act.roster.agents[waits[0].agent].project, [wait.shape for wait in waits], matching.A_FEW
     )
     freed: defaultdict[str, list[Wait]] = defaultdict(list)
     for wait in waits:

@@ -1,13 +1,13 @@
 """Releasing whole leases or single files of a pattern, and handing them to another agent."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import patterns
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
-from agentroom_hub.protocol.leasebook import LeaseBook
 from agentroom_hub.protocol.patterns import Pattern, fold
 from agentroom_hub.protocol.quoting import code, listed
 from agentroom_hub.protocol.records import Lease
@@ -24,7 +24,7 @@ class _Release:
     # Single files, each with the wider leases that it is taken out of.
     carved: dict[Pattern, list[Lease]] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def names(self) -> str:
         paths = [*(lease.pattern for lease in self.whole), *(file.text for file in self.carved)]
         return listed(map(code, dict.fromkeys(paths)))
@@ -33,9 +33,12 @@ class _Release:
 @handles(ops.RELEASE_PATHS)
 async def release_paths(act: Act, given: takes.ReleasePaths) -> gives.Done:
     receiver = _receiver(act, given.to) if given.to else None
-    held = await leases.held_by(act, act.me)
-    release = _Release(held) if given.paths is None else _plan(held, list(map(patterns.parse, given.paths)))
+    if given.paths is None:
+        release = _Release(await leases.held_by(act, act.me))
+    else:
+        release = await _plan(act, list(map(patterns.parse, given.paths)))
     if not release.names:
+        held = await leases.held_by(act, act.me)
         return gives.Done(summary="Nothing was released." if held else "You held no leases.")
     _carve(act, release.carved)
     if receiver is None:
@@ -58,9 +61,10 @@ def _receiver(act: Act, name: str) -> str:
     return agent.name
 
 
-def _plan(held: list[Lease], paths: list[Pattern]) -> _Release:
-    book = LeaseBook(held)
-    by_text = {fold(lease.pattern): lease for lease in held}
+async def _plan(act: Act, paths: list[Pattern]) -> _Release:
+    files = [patterns.parse(path.text, literal=True) for path in paths]
+    book = await leases.overlap_candidates(act, act.project, paths + files, holder=act.me)
+    by_text = {fold(lease.pattern): lease for lease in book}
     whole: dict[int, Lease] = {}
     for path in paths:
         whole |= {lease.id: lease for lease in book.covering(path) if _lies_within(lease, path)}
@@ -69,15 +73,14 @@ def _plan(held: list[Lease], paths: list[Pattern]) -> _Release:
             whole[namesake.id] = namesake
 
     release = _Release(list(whole.values()))
-    for path in paths:
-        file = patterns.parse(path.text, literal=True)
+    for path, file in zip(paths, files, strict=True):
         if path.single_path and (around := [each for each in book.covering(file) if each.id not in whole]):
             release.carved[file] = around
         elif fold(path.text) not in by_text and not any(each.id in whole for each in book.covering(path)):
             raise Refusal(
                 Code.NOT_FOUND,
                 f"{code(path.text)} is neither a lease of yours nor one file within one. "
-                f"You hold {leases.describe(held) or 'nothing'}.",
+                f"You hold {leases.describe(await leases.held_by(act, act.me)) or 'nothing'}.",
             )
     return release
 
@@ -121,9 +124,9 @@ async def _move(act: Act, receiver: str, moving: list[Lease]) -> None:
     for lease in moving:
         lease.holder, lease.task = receiver, None
     leases.change(act, moving)
-    book = await leases.overlap_candidates(act, act.project, [lease.shape for lease in moving])
+    book = await leases.overlap_candidates(act, act.project, [lease.shape for lease in moving], holder=act.me)
     for lease in moving:
-        if kept := [other for other in book.covering(lease.shape) if other.holder == act.me]:
+        if kept := book.covering(lease.shape):
             raise Refusal(
                 Code.CONFLICT,
                 f"{code(lease.pattern)} overlaps {leases.describe(kept)}, which you would keep. "

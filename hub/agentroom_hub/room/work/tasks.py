@@ -28,11 +28,12 @@ async def by_id(act: Act, id: int) -> Task:
     return task
 
 
-async def board(act: Act, status: TaskStatus | None = None, offset: int = 0) -> list[Task]:
-    query = "SELECT * FROM tasks WHERE room = %(room)s AND status = coalesce(%(status)s, status)"
-    return await act.rows(
-        Task, f"{query} ORDER BY {BOARD_ORDER} OFFSET %(offset)s", status=status, offset=offset
-    )
+async def board(
+    act: Act, status: TaskStatus | None = None, offset: int = 0, most: int | None = None
+) -> list[Task]:
+    query = f"""SELECT * FROM tasks WHERE room = %(room)s AND status = coalesce(%(status)s, status)
+                ORDER BY {BOARD_ORDER} LIMIT %(limit)s OFFSET %(offset)s"""
+    return await act.listing(Task, query, most, status=status, offset=offset)
 
 
 async def held_by(act: Act, agent: str) -> list[Task]:
@@ -49,7 +50,9 @@ def _store(act: Act, event: events.TaskEvent) -> None:
 @handles(ops.LIST_TASKS)
 async def list_tasks(act: Act, given: takes.ListTasks) -> gives.Tasks:
     return gives.Tasks(
-        [await by_id(act, given.id)] if given.id else await board(act, given.status, given.offset)
+        [await by_id(act, given.id)]
+        if given.id
+        else await board(act, given.status, given.offset, given.limit)
     )
 
 

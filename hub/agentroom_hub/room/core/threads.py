@@ -1,0 +1,36 @@
+"""Work whose size a caller chooses runs in a thread, so that the event loop goes on serving other rooms."""
+
+import asyncio
+import time
+from collections.abc import Callable, Hashable
+from typing import ParamSpec, TypeVar
+from weakref import WeakValueDictionary
+
+from agentroom_hub.protocol.errors import Code, Refusal
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_turns: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
+
+
+async def run(owner: str, work: Callable[P, T], /, *arguments: P.args, **named: P.kwargs) -> T:
+    """An owner, such as a room, gets one thread for each function, so it cannot take them all."""
+    turn = _turns.setdefault((owner, work), asyncio.Lock())
+    await turn.acquire()
+    running = asyncio.ensure_future(asyncio.to_thread(work, *arguments, **named))
+    # A thread cannot be cancelled, so the turn lasts until it ends, even if the caller has gone.
+    running.add_done_callback(lambda _: turn.release())
+    return await asyncio.shield(running)
+
+
+def time_limit(seconds: float, message: str) -> Callable[[], None]:
+    """Gives a check that refuses once this thread has computed for that long."""
+    by_the_clock, by_the_processor = time.monotonic() + seconds, time.thread_time() + seconds
+
+    def check() -> None:
+        # The clock is far cheaper to read, and never runs behind the processor's time.
+        if time.monotonic() > by_the_clock and time.thread_time() > by_the_processor:
+            raise Refusal(Code.TOO_LARGE, message)
+
+    return check
