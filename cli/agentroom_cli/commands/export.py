@@ -9,7 +9,8 @@ import msgspec
 from agentroom_cli.commands.person import USUAL, Options
 from agentroom_cli.errors import CommandError
 from agentroom_cli.files import write_atomically
-from agentroom_cli.terminal.output import printable, to_json
+from agentroom_cli.terminal.markdown import harmless, plain, quoted
+from agentroom_cli.terminal.output import to_json
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.events import ProposalMade
@@ -31,7 +32,7 @@ def export(out: str | None = None, *, options: Options = USUAL) -> None:
     text = (
         to_json(_everything(room, options))
         if options.json or (file and file.suffix.lower() == ".json")
-        else printable("\n\n".join(_markdown(room, options)))
+        else "\n\n".join([_MARKDOWN, *map(harmless, _markdown(room, options))])
     )
     if file is None:
         print(text)
@@ -80,13 +81,13 @@ def _everything(room: Snapshot, options: Options) -> dict[str, object]:
 
 def _markdown(room: Snapshot, options: Options) -> Iterator[str]:
     """It holds no time and no reader's name, so it changes only when the room does."""
-    yield from (_MARKDOWN, f"# {_plain(room.room.name)}")
+    yield f"# {plain(room.room.name)}"
     if room.room.guidance:
-        yield from ("## Standing instructions", _quoted(room.room.guidance))
+        yield from ("## Standing instructions", quoted(room.room.guidance))
     yield "## Contract"
     for document in room.documents:
-        yield f"### {_plain(document.doc)} v{document.version}{' (deprecated)' * document.deprecated}"
-        yield _quoted(_text(document.proposal, options))
+        yield f"### {plain(document.doc)} v{document.version}{' (deprecated)' * document.deprecated}"
+        yield quoted(_text(document.proposal, options))
     decisions = [each for each in reversed(room.decisions) if each.status in ("approved", "replaced")]
     yield from ["Nothing is agreed yet."] * (not room.documents)
     yield "## Decisions"
@@ -99,24 +100,15 @@ def _markdown(room: Snapshot, options: Options) -> Iterator[str]:
 
 
 def _decision(decision: Decision) -> Iterator[str]:
-    yield f"### {decision.id}. {_plain(decision.what)}{' (replaced)' * (decision.status == 'replaced')}"
+    yield f"### {decision.id}. {plain(decision.what)}{' (replaced)' * (decision.status == 'replaced')}"
     replaces = f" It replaces decision {decision.replaces}." if decision.replaces else ""
-    yield f"Recorded by {_plain(decision.by)}, approved by {_plain(decision.reviewer or '')}.{replaces}"
-    yield _quoted(decision.why)
+    yield f"Recorded by {plain(decision.by)}, approved by {plain(decision.reviewer or '')}.{replaces}"
+    yield quoted(decision.why)
 
 
 def _task(task: Task, names_project: bool) -> str:
     facts = [task.status, task.holder or task.assignee, task.project if names_project else None]
     facts += [f"after {', '.join(map(str, task.depends_on))}" if task.depends_on else None, *task.paths]
-    row = f"- [{'x' if task.status == 'done' else ' '}] {task.id}. {_plain(task.title)}"
-    notes = (_quoted(text, "  ") for text in (task.description, task.note) if text)
-    return "\n".join([f"{row} ({_plain('; '.join(filter(None, facts)))})", *notes])
-
-
-def _quoted(text: str, indent: str = "") -> str:
-    """Inside a quotation, someone's heading or unclosed fence cannot swallow what follows."""
-    return "\n".join(f"{indent}> {line}" if line else f"{indent}>" for line in text.splitlines() or [""])
-
-
-def _plain(text: str) -> str:
-    return "".join(f"\\{each}" if each in "\\`*_[]<>#&|~" else each for each in text)
+    row = f"- [{'x' if task.status == 'done' else ' '}] {task.id}. {plain(task.title)}"
+    notes = (quoted(text, "  ") for text in (task.description, task.note) if text)
+    return "\n".join([f"{row} ({plain('; '.join(filter(None, facts)))})", *notes])
