@@ -1,5 +1,6 @@
 """Advisors behind Anthropic's and OpenAI's APIs, or any server that speaks one of them."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import ModuleType
@@ -9,10 +10,9 @@ import msgspec
 from msgspec import Meta, Struct
 
 from agentroom_cli.consult.profiles import Advisor
-from agentroom_cli.consult.runtime import NO_KEY, RETRIES, Failure, Question, key_of
+from agentroom_cli.consult.runtime import NO_KEY, RETRIES, Failure, Question, check_stop_reason, key_of
 
 _MOST_TOKENS = 16_000
-_CUT_SHORT = "its reply was cut short at the model's token limit"
 
 
 # The SDKs do not check a reply's shape, so these do.
@@ -43,15 +43,18 @@ async def ask_anthropic(advisor: Advisor, question: Question) -> str:
     with _needing_the_extra():
         import anthropic
 
+    key = key_of(advisor) or NO_KEY
     with _naming_the_cause(anthropic):
-        async with anthropic.AsyncAnthropic(
-            api_key=key_of(advisor) or NO_KEY,
-            base_url=advisor.anthropic_url or None,
-            max_retries=RETRIES,
-            timeout=None,
-            # A redirect would take the key along.
-            http_client=anthropic.DefaultAsyncHttpxClient(follow_redirects=False),
-        ) as client:
+        with _hiding("ANTHROPIC_", advisor):
+            client = anthropic.AsyncAnthropic(
+                api_key=key,
+                base_url=advisor.anthropic_url or None,
+                max_retries=RETRIES,
+                timeout=None,
+                # A redirect would take the key along.
+                http_client=anthropic.DefaultAsyncHttpxClient(follow_redirects=False),
+            )
+        async with client:
             response = await client.messages.with_raw_response.create(
                 model=advisor.model,
                 max_tokens=_MOST_TOKENS,
@@ -59,8 +62,7 @@ async def ask_anthropic(advisor: Advisor, question: Question) -> str:
                 messages=[{"role": "user", "content": question.text}],
             )
             message = msgspec.json.decode(await response.http_response.aread(), type=_Message)
-    if message.stop_reason == "max_tokens":
-        raise Failure(_CUT_SHORT)
+    check_stop_reason(message.stop_reason)
     return "".join(block.text for block in message.content)
 
 
@@ -69,14 +71,17 @@ async def ask_openai(advisor: Advisor, question: Question) -> str:
     with _needing_the_extra():
         import openai
 
+    key = key_of(advisor) or NO_KEY
     with _naming_the_cause(openai):
-        async with openai.AsyncOpenAI(
-            api_key=key_of(advisor) or NO_KEY,
-            base_url=advisor.base_url or None,
-            max_retries=RETRIES,
-            timeout=None,
-            http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False),
-        ) as client:
+        with _hiding("OPENAI_", advisor):
+            client = openai.AsyncOpenAI(
+                api_key=key,
+                base_url=advisor.base_url or None,
+                max_retries=RETRIES,
+                timeout=None,
+                http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False),
+            )
+        async with client:
             response = await client.chat.completions.with_raw_response.create(
                 model=advisor.model,
                 messages=[
@@ -85,11 +90,24 @@ async def ask_openai(advisor: Advisor, question: Question) -> str:
                 ],
             )
             choice = msgspec.json.decode(await response.http_response.aread(), type=_Completion).choices[0]
-    if choice.finish_reason == "length":
-        raise Failure(_CUT_SHORT)
     if choice.message.refusal:
         raise Failure(f"it refused: {choice.message.refusal}")
+    check_stop_reason(choice.finish_reason)
     return choice.message.content or ""
+
+
+@contextmanager
+def _hiding(prefix: str, advisor: Advisor) -> Iterator[None]:
+    """A new client reads headers and account ids from the environment, which are for the vendor alone.
+
+    The block must not await, or another advisor would miss them.
+    """
+    names = [name for name in os.environ if advisor.base_url and name.startswith(prefix)]
+    hidden = {name: os.environ.pop(name) for name in names}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
 
 
 @contextmanager

@@ -10,7 +10,15 @@ from msgspec import Struct
 
 from agentroom_cli.consult import subprocesses
 from agentroom_cli.consult.profiles import Advisor
-from agentroom_cli.consult.runtime import INSIDE, NO_KEY, RETRIES, Failure, Question, key_of
+from agentroom_cli.consult.runtime import (
+    INSIDE,
+    NO_KEY,
+    RETRIES,
+    Failure,
+    Question,
+    check_stop_reason,
+    key_of,
+)
 
 # These would make the advisor pass for a part of the session that called it.
 _CALLERS = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION", "CLAUDE_CODE_SSE", "CODEX_THREAD")
@@ -33,6 +41,7 @@ class _ClaudeResult(Struct):
     is_error: bool
     result: str = ""
     errors: list[str] = []
+    stop_reason: str | None = None
 
 
 class _CodexServer(Struct):
@@ -78,6 +87,7 @@ async def ask_claude(advisor: Advisor, question: Question) -> str:
         raise _no_answer(done) from None
     if result.is_error:
         raise Failure(result.result or " ".join(result.errors) or _no_answer(done))
+    check_stop_reason(result.stop_reason)
     return result.result
 
 

@@ -16,6 +16,8 @@ _USUAL_KEYS = {"anthropic-api": "ANTHROPIC_API_KEY", "openai-api": "OPENAI_API_K
 _OTHER_KEYS = ("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "CODEX_API_KEY", "ADVISOR_API_KEY")
 # Anything shorter is a stand-in such as "ollama", and masking it would garble ordinary words.
 _SHORTEST_KEY = 8
+# How the two vendors, and servers that imitate them, say that a reply is whole.
+_FINISHED = ("stop", "end_turn", "stop_sequence", "eos", "eos_token")
 
 
 class Question(NamedTuple):
@@ -42,6 +44,13 @@ def key_of(advisor: Advisor) -> str | None:
     if not re.fullmatch("[!-~]+", key):
         raise Failure(f"the key in {variable} holds a space or a character that no key has")
     return key
+
+
+def check_stop_reason(reason: str | None) -> None:
+    if reason in ("max_tokens", "length"):
+        raise Failure("its reply was cut short at the model's token limit")
+    if reason and reason.lower() not in _FINISHED:
+        raise Failure(f"its reply was stopped, for the reason {reason[:64]!r}")
 
 
 def without_keys(text: str, advisors: list[Advisor]) -> str:
