@@ -3,7 +3,6 @@
 It uses urllib because importing httpx takes longer than all the rest of such a command.
 """
 
-import ipaddress
 import os
 import re
 import ssl
@@ -13,10 +12,19 @@ from http.client import HTTPException, HTTPResponse
 from typing import TYPE_CHECKING, cast
 from urllib.error import HTTPError, URLError
 from urllib.parse import urlsplit
-from urllib.request import HTTPRedirectHandler, OpenerDirector, ProxyHandler, Request, build_opener
+from urllib.request import (
+    BaseHandler,
+    HTTPRedirectHandler,
+    HTTPSHandler,
+    OpenerDirector,
+    ProxyHandler,
+    Request,
+    build_opener,
+)
 
 import msgspec
 
+from agentroom_cli import network
 from agentroom_cli.errors import CommandError
 from agentroom_hub.protocol import PROTOCOL, PROTOCOL_HEADER
 from agentroom_hub.protocol.decoding import decode
@@ -71,14 +79,6 @@ def origin(url: str) -> str:
     return read_address(urlsplit(url)._replace(path="").geturl())
 
 
-def is_loopback(address: str) -> bool:
-    host = urlsplit(address).hostname or ""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
 def call(
     hub: str, secret: str, operation: Operation[A, R], arguments: A, *, seconds: float = WAKING_SECONDS
 ) -> R:
@@ -98,8 +98,8 @@ def post(
     sent = {name: value.encode().decode("latin-1") for name, value in (headers or {}).items()}
     sent |= {"Content-Type": "application/json", "User-Agent": _USER_AGENT, PROTOCOL_HEADER: str(PROTOCOL)}
     sent["Idempotency-Key"] = os.urandom(16).hex()
-    opener = build_opener(_NoRedirects, ProxyHandler({} if is_loopback(hub) else None))
     try:
+        opener = build_opener(_NoRedirects, *_handlers(hub))
         request = Request(f"{hub}/api/{route}", msgspec.json.encode(arguments), sent)
         with _open(opener, request, seconds) as response:
             if response.status == 202:
@@ -113,11 +113,25 @@ def post(
     except (OSError, HTTPException) as error:
         reason = error.reason if isinstance(error, URLError) else error
         cure = "Check the address, and that the hub is running."
-        if isinstance(reason, ssl.SSLError):
-            cure = "Check its certificate. If it has none, start the address with http://."
+        if isinstance(reason, ssl.SSLCertVerificationError):
+            cure = "If it uses a company's own CA, add that to the system's trust or to SSL_CERT_FILE."
+        elif isinstance(reason, ssl.SSLError):
+            cure = "What answers there does not speak HTTPS. Copy the address from the invitation."
+        elif network.proxy_for(hub):
+            cure = "Check the address, that the hub is running, and this machine's proxy settings."
         raise HubAway(f"The hub at {hub} does not answer ({reason}).", cure) from None
     except ValueError as error:
         raise CommandError(f"That cannot be sent to {hub} ({error}).", "Check what you typed.") from None
+
+
+def _handlers(hub: str) -> list[BaseHandler]:
+    scheme, proxy = urlsplit(hub).scheme, network.proxy_for(hub)
+    if proxy and proxy.startswith("socks"):
+        from agentroom_cli.socks import SocksHandler
+
+        return [ProxyHandler({}), SocksHandler(proxy)]
+    tls = [HTTPSHandler(context=network.tls_context())] if scheme == "https" else []
+    return [ProxyHandler({scheme: proxy} if proxy else {}), *tls]
 
 
 def _open(opener: OpenerDirector, request: Request, seconds: float) -> HTTPResponse:
@@ -130,13 +144,15 @@ def _open(opener: OpenerDirector, request: Request, seconds: float) -> HTTPRespo
 def socket(hub: str, secret: str, query: str = "") -> "ClientConnection":
     from websockets.sync.client import connect
 
-    return connect(
-        f"ws{hub.removeprefix('http')}/ws{query}",
+    url = f"ws{hub.removeprefix('http')}/ws{query}"
+    connection: ClientConnection = connect(
+        url,
         additional_headers={"Authorization": f"Bearer {secret}"},
-        proxy=None if is_loopback(hub) else True,
         close_timeout=1,
         max_size=None,
+        **network.socket_options(url),
     )
+    return connection
 
 
 def _failure(hub: str, error: HTTPError) -> Exception:

@@ -5,6 +5,7 @@ Codex sends its first request without the tools of a server that is that slow.
 """
 
 import asyncio
+import os
 import sys
 from contextlib import suppress
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct, field
 
+from agentroom_cli import network
 from agentroom_cli.consult import tool as consult
 from agentroom_cli.errors import CommandError
 from agentroom_cli.hosts.registry import HOSTS
@@ -27,6 +29,7 @@ _PARSE_ERROR, _INVALID_REQUEST, _NO_SUCH_METHOD, _INVALID_PARAMS = -32700, -3260
 _CHECK_SECONDS = 2
 
 Id = int | str | None
+Answer = dict[str, object]
 
 
 class _Params(Struct, rename="camel"):
@@ -41,7 +44,7 @@ class _Message(Struct):
     method: str = ""
     # A notification has none, and gets no answer.
     id: Id = None
-    params: _Params | None = None
+    params: Raw = Raw(b"null")
 
 
 class _Envelope(Struct):
@@ -49,6 +52,8 @@ class _Envelope(Struct):
 
 
 def serve(membership: Membership, address: Address) -> None:
+    if not HOSTS[membership.config.host].passes_environment:
+        os.environ[network.STRIPPED] = "1"
     asyncio.run(_Server(membership, address).run())
 
 
@@ -57,24 +62,50 @@ class _Server:
         self._address = address
         self._membership = membership
         self._consults = consult.Consults(membership, address)
-        self._calls: dict[Id, asyncio.Task[None]] = {}
+        self._calls: dict[Id, asyncio.Task[Answer]] = {}
 
     async def run(self) -> None:
         keeping = asyncio.create_task(self._keep_link_alive())
+        answering: set[asyncio.Task[None]] = set()
         while line := await asyncio.to_thread(sys.stdin.buffer.readline):
-            try:
-                self._receive(msgspec.json.decode(line.strip() or b"{}", type=_Message))
-            except msgspec.ValidationError as error:
-                _fail(_id_of(line), _INVALID_REQUEST, f"Bad request: {error}.")
-            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-                _fail(None, _PARSE_ERROR, f"The line is not valid JSON: {error}.")
+            if line.strip():
+                answering.add(task := asyncio.create_task(self._answer_line(line)))
+                task.add_done_callback(answering.discard)
         keeping.cancel()
         # A script may close its end straight after its last call. A wait that went on would take a message.
-        if self._calls:
-            await asyncio.wait(self._calls.values(), timeout=_CHECK_SECONDS)
+        if answering:
+            await asyncio.wait(answering, timeout=_CHECK_SECONDS)
 
-    def _receive(self, message: _Message) -> None:
-        id, params = message.id, message.params or _Params()
+    async def _answer_line(self, line: bytes) -> None:
+        answer: Answer | list[Answer] | None
+        try:
+            if line.lstrip().startswith(b"[") and (batch := msgspec.json.decode(line, type=list[Raw])):
+                answer = list(filter(None, await asyncio.gather(*map(self._answer, batch))))
+            else:
+                answer = await self._answer(msgspec.json.decode(line, type=Raw))
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            answer = _error(None, _PARSE_ERROR, f"The line is not valid JSON: {error}.")
+        if answer:
+            sys.stdout.buffer.write(msgspec.json.encode(answer) + b"\n")
+            sys.stdout.buffer.flush()
+
+    async def _answer(self, data: Raw) -> Answer | None:
+        try:
+            message = msgspec.json.decode(data, type=_Message)
+        except msgspec.ValidationError as error:
+            return _error(_id_of(data), _INVALID_REQUEST, f"Bad request: {error}.")
+        try:
+            return await self._dispatch(
+                message, msgspec.json.decode(message.params, type=_Params | None) or _Params()
+            )
+        except msgspec.ValidationError as error:
+            problem = f"Bad request: {str(error).replace('`$', '`$.params')}."
+        except Refusal as refusal:
+            problem = refusal.message
+        return None if message.id is None else _error(message.id, _INVALID_PARAMS, problem)
+
+    async def _dispatch(self, message: _Message, params: _Params) -> Answer | None:
+        id = message.id
         match message.method:
             case "notifications/cancelled" if params.request_id in self._calls:
                 self._calls[params.request_id].cancel()
@@ -82,9 +113,9 @@ class _Server:
                 pass
             case "initialize":
                 wanted = params.protocol_version
-                _send(
+                return _result(
                     id,
-                    result={
+                    {
                         "protocolVersion": wanted if wanted in _VERSIONS else _VERSIONS[-1],
                         "capabilities": {"tools": {}, "prompts": {}},
                         "serverInfo": {"name": "agentroom", "version": VERSION},
@@ -92,23 +123,25 @@ class _Server:
                     },
                 )
             case "ping":
-                _send(id, result={})
+                return _result(id, {})
             case "tools/list":
-                _send(id, result={"tools": [*tools.list_tools(), consult.LISTING]})
+                return _result(id, {"tools": [*tools.list_tools(), consult.LISTING]})
             case "prompts/list":
-                _send(id, result={"prompts": prompts.list_prompts()})
+                return _result(id, {"prompts": prompts.list_prompts()})
             case "prompts/get":
-                try:
-                    _send(id, result=prompts.get_prompt(params.name))
-                except Refusal as refusal:
-                    _fail(id, _INVALID_PARAMS, refusal.message)
+                return _result(id, prompts.get_prompt(params.name))
             case "tools/call":
+                if params.name != consult.NAME:
+                    tools.tool_named(params.name)
                 call = self._calls[id] = asyncio.create_task(self._call_tool(id, params))
                 call.add_done_callback(lambda _: self._calls.pop(id, None))
+                await asyncio.wait([call])
+                return None if call.cancelled() else call.result()
             case method:
-                _fail(id, _NO_SUCH_METHOD, f"There is no method {method[:64]!r}.")
+                return _error(id, _NO_SUCH_METHOD, f"There is no method {method[:64]!r}.")
+        return None
 
-    async def _call_tool(self, id: Id, params: _Params) -> None:
+    async def _call_tool(self, id: Id, params: _Params) -> Answer:
         # The id that the call's hook was given, which tells the link which session is calling.
         call = str((params.meta or {}).get(HOSTS[self._membership.config.host].call_id_key) or "")
         arguments = Raw(b"{}") if bytes(params.arguments) == b"null" else params.arguments
@@ -123,7 +156,7 @@ class _Server:
         except CommandError as error:
             result = ToolResult([str(error)], failed=True)
         content = [{"type": "text", "text": text} for text in result.texts if text]
-        _send(id, result={"content": content, "isError": result.failed})
+        return _result(id, {"content": content, "isError": result.failed})
 
     async def _keep_link_alive(self) -> None:
         """An idle agent runs no hook that would replace a dead or hung link, and only a link can wake it."""
@@ -133,16 +166,15 @@ class _Server:
                 await ask_link_async(self._membership, GetStatus(), LinkStatus, self._address)
 
 
-def _id_of(line: bytes) -> Id:
-    with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return msgspec.json.decode(line, type=_Envelope).id
+def _id_of(data: Raw) -> Id:
+    with suppress(msgspec.ValidationError):
+        return msgspec.json.decode(data, type=_Envelope).id
     return None
 
 
-def _fail(id: Id, code: int, message: str) -> None:
-    _send(id, error={"code": code, "message": message})
+def _result(id: Id, result: object) -> Answer:
+    return {"jsonrpc": "2.0", "id": id, "result": result}
 
 
-def _send(id: Id, **outcome: object) -> None:
-    sys.stdout.buffer.write(msgspec.json.encode({"jsonrpc": "2.0", "id": id, **outcome}) + b"\n")
-    sys.stdout.buffer.flush()
+def _error(id: Id, code: int, message: str) -> Answer:
+    return {"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}}

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import msgspec
 
+from agentroom_cli import network
 from agentroom_cli.consult.run import ConsultRequest, consult
 from agentroom_cli.consult.tool import PanelUpdate, ToolArguments
 from agentroom_cli.errors import CommandError
@@ -46,6 +47,7 @@ def main() -> None:
     threading.Thread(target=_end_with_the_server, daemon=True).start()
     try:
         agent, tree = _caller(*sys.argv[1:])
+        network.recall(agent.link_folder)
         request = ConsultRequest(
             task=given.task,
             root=agent.root,

@@ -14,6 +14,8 @@ class Adapter(HostSetup):
     settings_files: tuple[str, ...] = ()
     # The key in an MCP call's `_meta` that holds the id which the call's hook was given.
     call_id_key = ""
+    # Whether its MCP servers get the user's whole environment.
+    passes_environment = False
     # Whether other people's words can go with the nudge that continues a turn.
     shows_context_at_stop = False
     # The variables of a hook's environment that waking needs.

@@ -3,8 +3,9 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from agentroom_cli.hub_api import is_loopback, origin
+from agentroom_cli.hub_api import origin
 from agentroom_cli.identity.store import PrivateList
+from agentroom_cli.network import is_loopback
 from agentroom_hub.protocol.results import Founded, Seated
 
 

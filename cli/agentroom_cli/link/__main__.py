@@ -26,8 +26,11 @@ def main(folder: Path, link_folder: Path) -> None:
             os.dup2(log.fileno(), sys.stderr.fileno())
 
         # Only now, so that hooks which race to start a link do not each pay for these imports.
+        from agentroom_cli import network
         from agentroom_cli.link.server import run
 
+        network.remember(link_folder)
+        network.recall(link_folder)
         try:
             run(folder)
         finally:

@@ -1,6 +1,7 @@
 """The room's operations as the MCP SDK serves them."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import msgspec
@@ -45,8 +46,14 @@ async def _list_prompts(_: Context, __: object) -> types.ListPromptsResult:
 
 
 async def _get_prompt(_: Context, params: types.GetPromptRequestParams) -> types.GetPromptResult:
-    try:
+    with _as_invalid_params():
         return types.GetPromptResult.model_validate(prompts.get_prompt(params.name))
+
+
+@contextmanager
+def _as_invalid_params() -> Iterator[None]:
+    try:
+        yield
     except Refusal as refusal:
         raise MCPError(types.INVALID_PARAMS, refusal.message) from None
 
@@ -54,9 +61,10 @@ async def _get_prompt(_: Context, params: types.GetPromptRequestParams) -> types
 async def _call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
     assert context.request is not None
     hub, bearer, me = context.request.scope["state"]["caller"]
+    with _as_invalid_params():
+        operation = tools.tool_named(params.name)
     result = None
     try:
-        operation = tools.tool_named(params.name)
         given = read_arguments(msgspec.json.encode(params.arguments or {}), operation.arguments)
         calling = hub.call(bearer, operation, given)
         result = await (while_connected(context.request.receive, calling) if operation.waits else calling)

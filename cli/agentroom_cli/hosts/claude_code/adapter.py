@@ -31,6 +31,7 @@ class ClaudeCode(ClaudeFormatAdapter):
     program = "claude"
     settings_files = (settings.LOCAL_SETTINGS,)
     call_id_key = "claudecode/toolUseId"
+    passes_environment = True
     kinds = MappingProxyType(
         {
             "SessionStart": "start",

@@ -12,8 +12,7 @@ from msgspec import Struct
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import InvalidStatus, WebSocketException
 
-from agentroom_cli import clock
-from agentroom_cli.hub_api import is_loopback
+from agentroom_cli import clock, network
 from agentroom_cli.identity.membership import AgentConfig
 from agentroom_cli.link.hub.replica import Replica
 from agentroom_cli.link.part import Part
@@ -165,11 +164,9 @@ class Connection(Part):
             started_at = clock.now()
             self._retry_now.clear()
             try:
-                await self._run_socket(follower)
-            # The ImportError is for a SOCKS proxy, which needs a package that it names.
+                await self._run_socket(follower, failures)
             except* (
                 OSError,
-                ImportError,
                 WebSocketException,
                 Disconnected,
                 Refusal,
@@ -182,7 +179,7 @@ class Connection(Part):
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._retry_now.wait(), pause)
 
-    async def _run_socket(self, follower: Part) -> None:
+    async def _run_socket(self, follower: Part, failures: int) -> None:
         if self._held:
             self._held.clear()
         position = f"?after={self.replica.seq}&epoch={self.replica.epoch}" if self._held is None else ""
@@ -197,7 +194,7 @@ class Connection(Part):
             max_size=None,
             ping_interval=None,
             compression=None,
-            proxy=None if is_loopback(self._config.hub) else True,
+            **network.socket_options(url, failures),
         )
         async with connecting as self._socket, asyncio.TaskGroup() as both:
             both.create_task(self._listen(self._socket, follower))
