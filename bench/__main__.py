@@ -15,7 +15,7 @@ def main():
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 16384), most))
 
-    from bench import agents, client, fan_out, large_room, questions, writes
+    from bench import agents, client, fan_out, large_room, neighbours, questions, writes
     from bench.stage import Stage
 
     parts = {
@@ -26,6 +26,9 @@ def main():
         "broadcast": fan_out.broadcast,
         "idle": fan_out.idle,
         "large": large_room.compare,
+        "hundredfold": large_room.hundredfold,
+        "beside-leases": neighbours.leases,
+        "beside-text": neighbours.text,
         "tree": client.large_tree,
         "questions": questions.ask,
         "client": client.memory_and_starts,

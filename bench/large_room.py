@@ -3,12 +3,14 @@
 import itertools
 from functools import partial
 
+from agentroom_hub.protocol import limits
 from bench.callers import TEXT
 from bench.client import hook, seated
 from bench.figures import Figure, in_turns, milliseconds
 from tests.support.room import Room, http
 
 EVENTS, TASKS, LEASES = 100_000, 1000, 5000
+USUAL = {"messages": 1000, "tasks": 50, "leases": 50, "decisions": 30}
 
 # Copies the room's last message and its event, since sending them all would take minutes.
 _REPEAT = """
@@ -25,6 +27,24 @@ _REPEAT = """
     UPDATE rooms r SET head = c.head + n, counters = counters || jsonb_build_object('message', last + n)
     FROM (SELECT * FROM copies ORDER BY n DESC LIMIT 1) c WHERE r.id = c.id
 """
+
+
+def repeat(room, table, noun, times):
+    """Copies the last task or decision."""
+    columns = room.sql(
+        "SELECT column_name FROM information_schema.columns "
+        "WHERE table_name = %s AND column_name <> 'id' AND is_generated = 'NEVER'",
+        table,
+    )
+    names = ", ".join(f'"{name}"' for (name,) in columns)
+    room.sql(
+        f"""WITH last AS (SELECT * FROM {table} WHERE room = %s ORDER BY id DESC LIMIT 1),
+            copies AS (INSERT INTO {table} (id, {names})
+                       SELECT id + n, {names} FROM last, generate_series(1, %s) n RETURNING id)
+            UPDATE rooms SET counters = counters || jsonb_build_object('{noun}', (SELECT max(id) FROM copies))
+            WHERE id = (SELECT room FROM last)""",
+        *(room.id, times),
+    )
 
 
 def _room(stage, events, tasks, leases):
@@ -59,3 +79,71 @@ def compare(stage):
     for what in large:
         taken, baseline = in_turns(40, large[what], small[what])
         yield Figure(f"Large room against small: {what}", taken, "ms", baseline, at_most=2)
+
+
+def _agents_calls(stage, messages, tasks, leases, decisions):
+    room = Room(stage.hubs[0])
+    holder, ada = room.sam.bring("holder"), room.sam.bring("ada")
+    holder.create_task(title="Prices", description=TEXT)
+    holder.update_task(id=1, status="done")
+    repeat(room, "tasks", "task", tasks * 4 // 5 - 1)
+    holder.create_task(title="Prices", description=TEXT)
+    repeat(room, "tasks", "task", tasks // 5 - 1)
+    holder.record_decision(what="Prices are in cents", why=TEXT)
+    room.sam.review_decision(id=1, accept=True)
+    repeat(room, "decisions", "decision", decisions - 1)
+    ada.set_baseline()
+    for start in range(0, leases, 500):
+        holder.claim_paths(paths=[f"src/{number % 50}/{number}.py" for number in range(start, leases)[:500]])
+    holder.send_message(text="The ledger is rounded down.", to="Sam")
+    holder.send_message(text=TEXT, to="Sam")
+    room.sql(_REPEAT, room.id, messages)
+    ada.read_inbox()
+    page = {"limit": limits.PAGE_ROWS}
+
+    def timed(call, undo=lambda: None, **arguments):
+        return lambda: (milliseconds(partial(call, **arguments)), undo())[0]
+
+    def after(first, sampler):
+        return lambda: (first(), sampler())[1]
+
+    task = ada.create_task(title="Prices in cents", paths=["prices/"])["id"]
+    reopen = partial(ada.update_task, id=task, status="open")
+    return room, {
+        "claim_edit": timed(holder.claim_edit, partial(holder.release_paths, paths=["a.py"]), files=["a.py"]),
+        "claim_paths": timed(ada.claim_paths, ada.release_paths, paths=["src/7/new/"]),
+        "claim_paths of `**/*.css`": timed(ada.claim_paths, ada.release_paths, paths=["**/*.css"]),
+        "release_paths": after(
+            partial(holder.claim_edit, files=["a.py"]), timed(holder.release_paths, paths=["a.py"])
+        ),
+        "hand_over": after(
+            partial(holder.claim_edit, files=["a.py"]),
+            timed(
+                holder.hand_over,
+                branch="main",
+                commit="",
+                files=[{"path": "a.py", "reach": "pushed", "blob": ""}],
+                release=True,
+            ),
+        ),
+        "claim_task": timed(ada.claim_task, reopen, id=task),
+        "update_task": after(partial(ada.claim_task, id=task), timed(reopen)),
+        "list_tasks": timed(ada.list_tasks, **page),
+        "list_leases": timed(ada.list_leases, **page),
+        "list_decisions": timed(ada.list_decisions, **page),
+        "briefing": timed(ada.briefing),
+        "read_inbox": timed(ada.read_inbox),
+        "search_room for a rare word": timed(ada.search_room, query="ledger"),
+        "search_room for a common word": timed(ada.search_room, query="cents"),
+        "create_task": timed(ada.create_task, title="Next", depends_on=[1, task]),
+        "send_message": timed(ada.send_message, text=TEXT, to="Sam"),
+    }
+
+
+def hundredfold(stage):
+    room, large = _agents_calls(stage, **{noun: 100 * count for noun, count in USUAL.items()})
+    _, usual = _agents_calls(stage, **USUAL)
+    room.sql("ANALYZE")
+    for what in large:
+        taken, baseline = in_turns(15, large[what], usual[what])
+        yield Figure(f"A room 100 times the usual: {what}", taken, "ms", baseline, at_most=3)
