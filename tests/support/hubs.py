@@ -72,6 +72,8 @@ class HubProcess:
 
 @contextmanager
 def running_hubs(count, tmp_path_factory, *arguments, **environment):
+    # Each test makes its own room, and all come from one address.
+    environment.setdefault("HUB_ROOMS_PER_MINUTE", 0)
     with ExitStack() as stack:
         hubs = []
         for _ in range(count):

@@ -11,6 +11,7 @@ from agentroom_hub.api.request_context import AnyRequest, check_origin
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.fields import A, read_arguments
+from agentroom_hub.room.core import threads
 
 # In these a blank field clears what was there. In any other it is left out.
 _EDITS = (takes.UpdateTask, takes.UpdateRoom)
@@ -19,9 +20,17 @@ _EDITS = (takes.UpdateTask, takes.UpdateRoom)
 async def form_of(request: AnyRequest) -> dict[str, str]:
     check_origin(request)
     try:
-        return dict(parse_qsl((await request.body()).decode(), keep_blank_values=True, errors="strict"))
+        text = (await request.body()).decode()
+        if len(text) <= threads.SHORT_TEXT:
+            return _fields(text)
+        # The poster is not known yet, so all long forms share one thread.
+        return await threads.run("", _fields, text)
     except UnicodeDecodeError:
         raise Refusal(Code.INVALID, "The form is not in UTF-8.") from None
+
+
+def _fields(text: str) -> dict[str, str]:
+    return dict(parse_qsl(text, keep_blank_values=True, errors="strict"))
 
 
 def arguments_from(form: dict[str, str], kind: type[A]) -> A:

@@ -15,10 +15,12 @@ from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.events import Event
 from agentroom_hub.protocol.fields import Arguments, Id
 from agentroom_hub.protocol.operations import operation_named
+from agentroom_hub.room.core import threads
+from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.views import feed
 from agentroom_web import browsers, forms, page_state, personal
 from agentroom_web.broadcasts import Broadcasts
-from agentroom_web.page_state import PageState
+from agentroom_web.page_state import PageData, PageState
 from agentroom_web.rendering import page
 
 
@@ -30,8 +32,15 @@ async def show(request: AnyRequest, room: FromPath[str]) -> Response[str]:
 async def whole_page(request: AnyRequest, room: str, view: Markup) -> Response[str]:
     async with browsers.seated_in(request, room) as act:
         data, own = await page_state.read(act), await personal.read(act, [act.me])
-    drawn = PageState.draw(room, data, _broadcasts(request).state_of(room))
-    return page("room.html", act=act, room=room, state=drawn, personal=own[act.me].draw(drawn), view=view)
+    before = _broadcasts(request).state_of(room)
+    return await threads.run(room, _draw, act, data, own[act.me], before, view)
+
+
+def _draw(
+    act: Act, data: PageData, own: personal.PersonalPanels, before: PageState | None, view: Markup
+) -> Response[str]:
+    drawn = PageState.draw(act.room.id, data, before)
+    return page("room.html", act=act, room=act.room.id, state=drawn, personal=own.draw(drawn), view=view)
 
 
 class Earlier(Arguments):
@@ -44,17 +53,22 @@ async def earlier(request: AnyRequest, room: FromPath[str]) -> Response[str]:
     given = forms.arguments_from(dict(request.query_params), Earlier)
     async with browsers.seated_in(request, room) as act:
         entries = await feed.latest(act, given.before, given.topic)
-    return page("room/entries.html", entries=entries, room=room, colours=page_state.colours_of(act))
+    colours = page_state.colours_of(act)
+    return await threads.run(room, page, "room/entries.html", entries=entries, room=room, colours=colours)
 
 
 @post("/room/{room:str}", status_code=200)
 async def perform(request: AnyRequest, room: FromPath[str]) -> Response[str]:
     """Any form: its `operation` field names a row of the table, and its other fields are the arguments."""
+    check_origin(request)
+    hub, bearer = hub_of(request), browsers.bearer_in(request, room)
+    # Before the form is read, so that a stranger's costs nothing.
+    owner = await hub.rooms.room_of(bearer)
     form = await forms.form_of(request)
     operation = operation_named(form.pop("operation", ""))
-    given = forms.arguments_from(form, operation.arguments)
+    given = await threads.run(owner, forms.arguments_from, form, operation.arguments)
     key = request.headers.get("idempotency-key")
-    result = await hub_of(request).call(browsers.bearer_in(request, room), operation, given, key)
+    result = await hub.call(bearer, operation, given, key)
     return page(
         [f"answers/{operation.name}.html", "answers/done.html"], result=result, hub=address_of(request)
     )

@@ -13,6 +13,7 @@ from agentroom_hub.protocol.patterns import fold
 from agentroom_hub.protocol.records import Hit, Task
 from agentroom_hub.room import consults
 from agentroom_hub.room.contract import decisions, proposals
+from agentroom_hub.room.core import threads
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.members import devices
 from agentroom_hub.room.projects import file_access, projects
@@ -56,8 +57,10 @@ def view(*paths: str) -> Callable[[Reader], Reader]:
             values = {"it": found, "at": at, "act": act, "room": room, "colours": page_state.colours_of(act)}
             template = f"views/{read.__name__}.html"
             if "hx-request" in request.headers:
-                return page(template, **values)
-            return await room_page.whole_page(request, room, render(template, **values))
+                return await threads.run(room, page, template, 200, **values)
+            return await room_page.whole_page(
+                request, room, await threads.run(room, render, template, **values)
+            )
 
         ROUTES.append(show)
         return read

@@ -72,7 +72,7 @@ class Tools(Part):
                 return await self._wait(session, given.seconds)
             if given == takes.ReadInbox():
                 return await self._read_inbox(session, None)
-            result = ToolResult([await self._call(operation, given, call.key)])
+            result = ToolResult([await self._call_for_one_page(operation, given, call.key)])
             if operation is ops.BRIEFING:
                 return result, Shown()
         except Refusal as refusal:
@@ -83,6 +83,16 @@ class Tools(Part):
         reminder = self.inboxes.show(session, limits.REMINDER_BYTES, only=lambda message: message.blocks)
         result.texts.append(reminder.text)
         return result, reminder
+
+    async def _call_for_one_page(self, operation: Operation[A, Any], given: A, key: str) -> str:
+        if (paged := tools.one_page(given)) != given:
+            try:
+                return await self._call(operation, paged, key)
+            except Refusal as refusal:
+                # A hub that is older than `limit` refuses it.
+                if refusal.code != Code.INVALID:
+                    raise
+        return await self._call(operation, given, key)
 
     async def _call(self, operation: Operation[A, Any], given: A, key: str) -> str:
         acks = isinstance(given, takes.Ack)

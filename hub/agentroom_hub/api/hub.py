@@ -30,8 +30,6 @@ from agentroom_hub.room.core.tokens import digest
 from agentroom_hub.room.dispatch import Bearer, Rooms
 from agentroom_hub.settings import Settings
 
-# Braces can make patterns 64 times longer, so even this little takes some milliseconds to read.
-_BYTES_READ_AT_ONCE = 2048
 _BYTES_NOT_COUNTED = 1024
 
 
@@ -77,7 +75,7 @@ class Hub:
             await periodic.record_uptime(self.rooms)
             work = [
                 periodic.every(1, self.channels.check_heads),
-                periodic.every(5, open_files.warn_if_used_up),
+                periodic.every(2, open_files.warn_if_used_up),
                 periodic.every(presence.HEARTBEAT_SECONDS, self.connections.heartbeat),
                 periodic.every(presence.HEARTBEAT_SECONDS, partial(periodic.record_uptime, self.rooms)),
                 periodic.every(5, partial(periodic.replace_silent_leads, self.rooms)),
@@ -132,7 +130,7 @@ class Hub:
     async def read(self, bearer: Bearer, operation: Operation[A, R], data: bytes) -> A:
         """Reads a call's arguments. That can take a while, so the caller must be known first."""
         room = await self.rooms.room_of(bearer)
-        if len(data) <= _BYTES_READ_AT_ONCE:
+        if len(data) <= threads.SHORT_TEXT:
             return read_arguments(data, operation.arguments)
         return await threads.run(room, read_arguments, data, operation.arguments)
 

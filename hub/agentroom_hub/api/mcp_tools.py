@@ -14,7 +14,6 @@ from agentroom_hub.api.hub import Hub
 from agentroom_hub.api.request_context import while_connected
 from agentroom_hub.protocol import VERSION, prompts, tools
 from agentroom_hub.protocol.errors import Refusal
-from agentroom_hub.protocol.fields import read_arguments
 from agentroom_hub.room.dispatch import Bearer
 from agentroom_hub.room.talk import inbox
 
@@ -65,7 +64,7 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> t
         operation = tools.tool_named(params.name)
     result = None
     try:
-        given = read_arguments(msgspec.json.encode(params.arguments or {}), operation.arguments)
+        given = tools.one_page(await hub.read(bearer, operation, msgspec.json.encode(params.arguments or {})))
         calling = hub.call(bearer, operation, given)
         result = await (while_connected(context.request.receive, calling) if operation.waits else calling)
         texts = [tools.tell_result(given, result, me)]

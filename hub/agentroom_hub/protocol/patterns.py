@@ -8,7 +8,7 @@ two levels have one shape, so one function, `_meet`, decides both.
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from itertools import groupby, product
 
@@ -34,6 +34,11 @@ class Pattern:
     # The path of an edited file: `*` and braces in it are plain characters, and it is never a folder.
     literal: bool
     alternatives: tuple[Segments, ...]
+    # The leading plain segments. Patterns can overlap only if one's stem starts with the other's.
+    stem: str = field(init=False, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "stem", _stem(self.alternatives))
 
     @property
     def single_path(self) -> bool:
@@ -44,17 +49,6 @@ class Pattern:
         """About how many characters it has with its braces spelled out."""
         return sum(len("/".join(each)) for each in self.alternatives)
 
-    @property
-    def stem(self) -> str:
-        """The leading plain segments. Patterns can overlap only if one's stem starts with the other's."""
-        stem = ""
-        for segment, *others in zip(*self.alternatives, strict=False):
-            shared = all(other == segment for other in others)
-            if not shared or _is_wild(segment) or len(stem) + len(segment) > _STEM_CHARACTERS:
-                break
-            stem += segment + "/"
-        return stem
-
     def shorter_stems(self) -> list[str]:
         """The stems of every pattern that could contain this one, its own included."""
         return ["", *(slash.string[: slash.end()] for slash in re.finditer("/", self.stem))]
@@ -64,6 +58,16 @@ class Pattern:
             alternatives_overlap(ours, self.literal, theirs, other.literal)
             for ours, theirs in product(self.alternatives, other.alternatives)
         )
+
+
+def _stem(alternatives: tuple[Segments, ...]) -> str:
+    stem = ""
+    for segment, *others in zip(*alternatives, strict=False):
+        shared = all(other == segment for other in others)
+        if not shared or _is_wild(segment) or len(stem) + len(segment) > _STEM_CHARACTERS:
+            break
+        stem += segment + "/"
+    return stem
 
 
 def alternatives_overlap(ours: Segments, ours_literal: bool, theirs: Segments, theirs_literal: bool) -> bool:

@@ -8,6 +8,7 @@ from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import limits, quoting, telling
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
+from agentroom_hub.protocol.fields import A
 from agentroom_hub.protocol.operations import OPERATIONS, Operation
 from agentroom_hub.protocol.quoting import code, inline, quote
 from agentroom_hub.protocol.records import Agent, Decision, Task
@@ -65,6 +66,13 @@ def schema(arguments: type) -> Any:
     return plain(root)
 
 
+def one_page(given: A) -> A:
+    """Asks a list for only as many rows as a tool shows."""
+    if isinstance(given, takes.ListTasks | takes.ListLeases | takes.ListDecisions):
+        return msgspec.structs.replace(given, limit=min(given.limit or limits.PAGE_ROWS, limits.PAGE_ROWS))
+    return given
+
+
 def shows_interrupts(arguments: object, result: object) -> bool:
     """Whether a result already holds what would be repeated after it."""
     whole_inbox = isinstance(result, gives.Inbox) and getattr(arguments, "id", None) is None
@@ -89,15 +97,17 @@ def tell_result(arguments: object, result: object, agent: Agent) -> str:
             )
         case takes.ListTasks(id=int(), offset=offset), gives.Tasks(tasks=[task]):
             return _tell_whole_task(task, offset, agent.project)
-        case takes.ListTasks(offset=offset), gives.Tasks(tasks=tasks):
-            return (
-                _tell_list([telling.tell_task(each, agent.project) for each in tasks], "list_tasks", offset)
-                or "No tasks."
-            )
-        case takes.ListLeases(offset=offset), gives.Leases(leases=leases):
+        case takes.ListTasks(offset=offset, limit=limit), gives.Tasks(tasks=tasks):
             return (
                 _tell_list(
-                    [telling.tell_lease(each, agent.project) for each in leases], "list_leases", offset
+                    [telling.tell_task(each, agent.project) for each in tasks], "list_tasks", offset, limit
+                )
+                or "No tasks."
+            )
+        case takes.ListLeases(offset=offset, limit=limit), gives.Leases(leases=leases):
+            return (
+                _tell_list(
+                    [telling.tell_lease(each, agent.project) for each in leases], "list_leases", offset, limit
                 )
                 or "No leases."
             )
@@ -107,9 +117,10 @@ def tell_result(arguments: object, result: object, agent: Agent) -> str:
             return f"{telling.tell_proposal(proposal)[2:]}\n{quote(diff)}{_goes_on('get_proposal', rest)}"
         case takes.ListDecisions(id=int(), offset=offset), gives.Decisions(decisions=[decision]):
             return _tell_whole_decision(decision, offset)
-        case takes.ListDecisions(offset=offset), gives.Decisions(decisions=decisions):
+        case takes.ListDecisions(offset=offset, limit=limit), gives.Decisions(decisions=decisions):
             return (
-                _tell_list(list(map(telling.tell_decision, decisions)), "list_decisions", offset) or "None."
+                _tell_list(list(map(telling.tell_decision, decisions)), "list_decisions", offset, limit)
+                or "None."
             )
         case takes.GetDrift(offset=offset), gives.Drift() as drift:
             return _tell_drift(drift, offset)
@@ -135,8 +146,11 @@ def _goes_on(tool: str, offset: int | None) -> str:
     return "" if offset is None else f"\nThere is more: call {tool} again with offset={offset}."
 
 
-def _tell_list(rows: list[str], tool: str, offset: int) -> str:
-    return quoting.rows(rows, limits.PAGE_BYTES, lambda shown: _goes_on(tool, offset + shown).strip())
+def _tell_list(rows: list[str], tool: str, offset: int, limit: int | None = None) -> str:
+    text = quoting.rows(rows, limits.PAGE_BYTES, lambda shown: _goes_on(tool, offset + shown).strip())
+    if len(rows) == limit and text == "\n".join(rows):
+        return f"{text}\nThere may be more: call {tool} again with offset={offset + len(rows)}."
+    return text
 
 
 def _tell_whole_task(task: Task, offset: int, home: str) -> str:

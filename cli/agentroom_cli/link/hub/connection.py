@@ -227,9 +227,18 @@ class Connection(Part):
             follower.on_frame(event)
             self._wake_waiters()
 
+    async def _read_snapshot(self) -> Snapshot:
+        try:
+            return await self._ask(ops.BRIEF_SNAPSHOT, takes.Nothing())
+        except Refusal as refusal:
+            # An older hub has only the whole one.
+            if refusal.code != Code.NOT_FOUND:
+                raise
+        return await self._ask(ops.SNAPSHOT, takes.Nothing())
+
     async def _keep_confirming(self, follower: Part) -> None:
         if self._held is not None:
-            snapshot = await asyncio.wait_for(self._ask(ops.SNAPSHOT, takes.Nothing()), _ANSWER_SECONDS)
+            snapshot = await asyncio.wait_for(self._read_snapshot(), _ANSWER_SECONDS)
             before, self.replica = self.replica, Replica(snapshot)
             held, self._held = self._held, None
             follower.on_snapshot(before.snapshot())

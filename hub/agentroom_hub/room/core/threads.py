@@ -11,6 +11,9 @@ from agentroom_hub.protocol.errors import Code, Refusal
 P = ParamSpec("P")
 T = TypeVar("T")
 
+# Input up to this long is read on the event loop. Braces can make it 64 times longer.
+SHORT_TEXT = 2048
+
 _turns: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
 
 

@@ -127,7 +127,7 @@ async def _questions(act: Act) -> list[str]:
 
 
 async def _drift(act: Act) -> list[str]:
-    return telling.tell_drift(await drift.since_baseline(act)) if act.caller.agent else []
+    return telling.tell_drift(await drift.since_baseline(act, _MOST)) if act.caller.agent else []
 
 
 async def _decisions(act: Act) -> list[str]:

@@ -18,7 +18,17 @@ async def check(act: Act, task: Task) -> None:
     task.depends_on = list(dict.fromkeys(task.depends_on))
     if not task.depends_on:
         return
-    rows = await act.fetch("SELECT id, depends_on FROM tasks WHERE room = %(room)s")
+    # A cycle can only pass through the tasks that this one reaches, and nothing leads back to a new one.
+    rows = await act.fetch(
+        """WITH RECURSIVE reached (id) AS (
+               SELECT unnest(%(ids)s::integer[]) UNION
+               SELECT unnest((SELECT depends_on FROM tasks WHERE room = %(room)s AND id = reached.id))
+               FROM reached WHERE EXISTS (SELECT FROM tasks WHERE room = %(room)s AND id = %(task)s))
+           SELECT id, depends_on FROM tasks
+           WHERE room = %(room)s AND id = ANY(ARRAY(SELECT id FROM reached))""",
+        ids=task.depends_on,
+        task=task.id,
+    )
     graph = {row["id"]: row["depends_on"] for row in rows}
     if unknown := [f"#{id}" for id in task.depends_on if id not in graph]:
         raise Refusal(Code.NOT_FOUND, f"`depends_on` names {listed(unknown)}, which is not on the board.")

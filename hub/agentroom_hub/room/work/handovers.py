@@ -8,11 +8,11 @@ from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import events, limits
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
-from agentroom_hub.protocol.patterns import fold
+from agentroom_hub.protocol.patterns import fold, parse
 from agentroom_hub.protocol.records import Handover, Reach, Task, Work
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
-from agentroom_hub.room.work import leases, tasks
+from agentroom_hub.room.work import leases, matching, tasks
 
 # Every link loads these, so they are capped. Any older one has long since been pulled.
 _KEPT = 5000
@@ -44,9 +44,8 @@ async def hand_over(act: Act, given: takes.HandOver) -> gives.Done:
         )
         for file in given.files
     ]
-    for handover in handovers:
-        file = hashlib.sha256(f"{handover.project}/{fold(handover.path)}".encode()).hexdigest()
-        act.put("handovers", handover, file=file)
+    if latest := {_file(handover): handover for handover in handovers}:
+        act.put_all("handovers", list(latest.values()), file=list(latest))
     if task:
         task.work = _work(task, given)
         act.put("tasks", task)
@@ -54,9 +53,14 @@ async def hand_over(act: Act, given: takes.HandOver) -> gives.Done:
         act.emit(events.HandedOver(handovers, task))
     if given.release:
         pushed = {fold(file.path) for file in given.files if file.reach == "pushed"}
-        held = await leases.held_by(act, act.me)
+        near = await matching.read_near(act, [parse(file.path, literal=True) for file in given.files])
+        held = sorted((each for each in near if each.holder == act.me), key=lambda lease: lease.id)
         await leases.end(act, [lease for lease in held if lease.literal and fold(lease.pattern) in pushed])
     return gives.Done()
+
+
+def _file(handover: Handover) -> str:
+    return hashlib.sha256(f"{handover.project}/{fold(handover.path)}".encode()).hexdigest()
 
 
 def _work(task: Task, given: takes.HandOver) -> Work:

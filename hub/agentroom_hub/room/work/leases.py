@@ -66,19 +66,7 @@ async def overlap_candidates(
     holder: str | None = None,
 ) -> LeaseBook:
     """Every lease in the project, or in any, that could overlap one of these. The rest are not read."""
-    # A stem ends in "/", and "0" is the next character, so each range holds the stems that start with it.
-    outer = list({stem for pattern in wanted for stem in pattern.shorter_stems()})
-    inner = list({pattern.stem for pattern in wanted if not pattern.literal})
-    ends = [stem[:-1] + "0" if stem else chr(0x10FFFF) for stem in inner]
-    found = await act.rows(
-        Lease,
-        """SELECT * FROM leases WHERE room = %(room)s AND stem = ANY(%(outer)s::text[]) UNION ALL
-           SELECT l.* FROM unnest(%(inner)s::text[], %(ends)s::text[]) AS span (low, high),
-           LATERAL (SELECT * FROM leases WHERE room = %(room)s AND stem >= low AND stem < high OFFSET 0) l""",
-        outer=outer,
-        inner=inner,
-        ends=ends,
-    )
+    found = await matching.read_near(act, wanted)
     ours = [lease for lease in found if project in (None, lease.project) and holder in (None, lease.holder)]
     return await matching.book_for(act, ours, wanted, most)
 
