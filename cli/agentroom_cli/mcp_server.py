@@ -18,10 +18,12 @@ from agentroom_cli.consult import tool as consult
 from agentroom_cli.errors import CommandError
 from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.identity.membership import Membership
-from agentroom_cli.link.ipc.calls import Address, GetStatus, LinkStatus, ToolResult, UseTool
+from agentroom_cli.link.ipc.calls import Address, CheckIn, RoomUse, ToolResult, UseTool
 from agentroom_cli.link.ipc.client import ask_link_async
+from agentroom_cli.link.saved_state import SavedState
 from agentroom_hub.protocol import VERSION, prompts, tools
 from agentroom_hub.protocol.errors import Refusal
+from agentroom_hub.protocol.records import Agent
 
 # The versions that open with `initialize`. A newer client falls back to it when `server/discover` is unknown.
 _VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
@@ -51,6 +53,14 @@ class _Envelope(Struct):
     id: Id = None
 
 
+class _Roster(Struct):
+    agents: list[Agent] = []
+
+
+class _Saved(Struct):
+    snapshot: _Roster = field(default_factory=_Roster)
+
+
 def serve(membership: Membership, address: Address) -> None:
     if not HOSTS[membership.config.host].passes_environment:
         os.environ[network.STRIPPED] = "1"
@@ -63,6 +73,9 @@ class _Server:
         self._membership = membership
         self._consults = consult.Consults(membership, address)
         self._calls: dict[Id, asyncio.Task[Answer]] = {}
+        # From what the link last saved, so that listing the tools waits for nothing.
+        self._use = RoomUse.of(SavedState(membership).load(_Saved).snapshot.agents)
+        self._has_listed = False
 
     async def run(self) -> None:
         keeping = asyncio.create_task(self._keep_link_alive())
@@ -86,8 +99,7 @@ class _Server:
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             answer = _error(None, _PARSE_ERROR, f"The line is not valid JSON: {error}.")
         if answer:
-            sys.stdout.buffer.write(msgspec.json.encode(answer) + b"\n")
-            sys.stdout.buffer.flush()
+            _write(answer)
 
     async def _answer(self, data: Raw) -> Answer | None:
         try:
@@ -117,7 +129,7 @@ class _Server:
                     id,
                     {
                         "protocolVersion": wanted if wanted in _VERSIONS else _VERSIONS[-1],
-                        "capabilities": {"tools": {}, "prompts": {}},
+                        "capabilities": {"tools": {"listChanged": True}, "prompts": {}},
                         "serverInfo": {"name": "agentroom", "version": VERSION},
                         "instructions": tools.INSTRUCTIONS,
                     },
@@ -125,7 +137,9 @@ class _Server:
             case "ping":
                 return _result(id, {})
             case "tools/list":
-                return _result(id, {"tools": [*tools.list_tools(), consult.LISTING]})
+                self._has_listed = True
+                listed = tools.list_tools(spans_projects=self._use.spans_projects)
+                return _result(id, {"tools": [*listed, consult.LISTING]})
             case "prompts/list":
                 return _result(id, {"prompts": prompts.list_prompts()})
             case "prompts/get":
@@ -163,7 +177,10 @@ class _Server:
         while True:
             await asyncio.sleep(_CHECK_SECONDS)
             with suppress(CommandError):
-                await ask_link_async(self._membership, GetStatus(), LinkStatus, self._address)
+                use = await ask_link_async(self._membership, CheckIn(), RoomUse, self._address)
+                if use != self._use and self._has_listed:
+                    _write({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"})
+                self._use = use
 
 
 def _id_of(data: Raw) -> Id:
@@ -174,6 +191,11 @@ def _id_of(data: Raw) -> Id:
 
 def _result(id: Id, result: object) -> Answer:
     return {"jsonrpc": "2.0", "id": id, "result": result}
+
+
+def _write(message: object) -> None:
+    sys.stdout.buffer.write(msgspec.json.encode(message) + b"\n")
+    sys.stdout.buffer.flush()
 
 
 def _error(id: Id, code: int, message: str) -> Answer:

@@ -28,7 +28,7 @@ def test_work_passes_from_one_host_to_the_other_and_back_through_git(room, new_m
     claude.do(shell("git push origin orders"))
     until(lambda: not room.sam.snapshot()["tasks"][0]["work"]["unpushed"])
     caught_up(kims, room.sam)
-    assert "git pull origin orders" in codex.do(write("src/b.py", "2\n"))
+    assert "git fetch --all" in codex.do(write("src/b.py", "2\n"))
     codex.do(shell("rm src/a.py && git fetch && git merge --squash origin/orders && git commit -m Squashed"))
     assert "out of date" not in codex.do(write(ORDERS, "orders = [2]\n"))
 
@@ -38,6 +38,6 @@ def test_work_passes_from_one_host_to_the_other_and_back_through_git(room, new_m
     codex.do(shell("git push"))
     until(lambda: ORDERS not in room.sam.held())
     caught_up(sams, room.sam)
-    assert "git pull origin main" in claude.do(write(ORDERS, "orders = [3]\n"))
+    assert "on branch `main`" in claude.do(write(ORDERS, "orders = [3]\n"))
     claude.do(write(ORDERS, "orders = [3]\n"))
     assert (claude.clone / ORDERS).read_text() == "orders = [3]\n"

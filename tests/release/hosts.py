@@ -67,10 +67,13 @@ class Host:
         done = self.machine.run("sh", "-c", command, cwd=self.tree, input=json.dumps(payload))
         printed = json.loads(done.stdout or "{}")
         specific = printed.get("hookSpecificOutput", {})
-        refusal = (
-            specific["permissionDecisionReason"] if specific.get("permissionDecision") == "deny" else None
+        context, is_refused = (
+            specific.get("additionalContext", ""),
+            specific.get("permissionDecision") == "deny",
         )
-        return Answer(refusal, specific.get("additionalContext", ""), printed.get("systemMessage", ""))
+        # The model reads both, and which of them holds the explanation depends on the host.
+        refusal = f"{specific['permissionDecisionReason']}\n{context}" if is_refused else None
+        return Answer(refusal, context, printed.get("systemMessage", ""))
 
     def start(self):
         return self.hook("SessionStart", source="startup").context

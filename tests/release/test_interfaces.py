@@ -132,7 +132,9 @@ def test_a_join_installs_the_same_hooks_and_a_server_with_the_same_tools(
     for build in (release, today):
         machine = new_machine()
         machine.install("agentroom", build.agentroom)
-        joined.append(join_both(machine, machine.clone(origin), Room(hub)))
+        # Only a room with two projects lists every tool.
+        (room := Room(hub)).sam.bring("cy", project="api")
+        joined.append(join_both(machine, machine.clone(origin), room))
 
     def hooks(host):
         """Codex trusts a hook by a hash of its definition, so even an added field would switch it off."""

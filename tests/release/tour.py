@@ -163,6 +163,12 @@ def leases(t):
     t.bob.list_leases()
 
 
+@step(needs="end_wait")
+def waits_and_hosts(t):
+    t.sam.end_wait(waiter="bob", holder="ada", paths=["README.md"], release=False)
+    t.bob.report_host(supervised=False)
+
+
 @step(needs="report_worktree")
 def worktrees(t):
     t.cy.report_worktree(tree="another")

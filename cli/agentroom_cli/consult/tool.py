@@ -16,8 +16,8 @@ from agentroom_hub.protocol import fields, tools
 from agentroom_hub.protocol.errors import Refusal
 
 _LATER = (
-    "The panel is still sitting, and its advice will reach you as a message. Meanwhile do other work, or "
-    "call wait_for_messages. It is cancelled if your session ends."
+    "The panel is still sitting, and its advice will reach you as a message. It is cancelled if your session "
+    "ends. Meanwhile do other work, or end your turn to be woken. A headless run must call wait_for_messages."
 )
 
 

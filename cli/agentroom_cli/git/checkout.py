@@ -148,15 +148,33 @@ class Checkout:
     async def last_commit_to(self, paths: Collection[str], tip: str) -> str:
         return await self._line("rev-list", "-1", tip, "--", *paths)
 
-    async def has_commit(self, commit: str) -> bool:
-        return await self.ask("merge-base", "--is-ancestor", commit, "HEAD") is not None
+    async def has_commit(self, commit: str, tip: str = "HEAD") -> bool:
+        return await self.ask("merge-base", "--is-ancestor", commit, tip) is not None
+
+    async def knows(self, commit: str) -> bool:
+        """Whether the commit is in this clone at all, on any branch."""
+        return await self.ask("rev-parse", "--verify", "--quiet", f"{commit}^{{commit}}") is not None
+
+    async def base_branches(self) -> list[str]:
+        """This branch's upstream, then the default branch on each remote and here."""
+        listing = ("for-each-ref", "--format=%(refname:short)")
+        upstream = await self._line(
+            "for-each-ref", "--format=%(upstream)", f"refs/heads/{await self.branch()}"
+        )
+        usual = ("refs/remotes/*/main", "refs/remotes/*/master", "refs/heads/main", "refs/heads/master")
+        found = [
+            await self._line(*listing, *upstream.split()) if upstream else "",
+            await self._line("for-each-ref", "--format=%(symref:short)", "refs/remotes/*/HEAD"),
+            await self._line(*listing, *usual),
+        ]
+        return list(dict.fromkeys(" ".join(found).split()))
 
     async def marks_between(self, base: str, commit: str, path: str) -> set[str]:
         return marks_of(await self.ask("diff", *_PLAIN_DIFF, f"{base}...{commit}", "--", path) or "")
 
-    async def has_had(self, path: str, blob: str, marks: Collection[str]) -> bool:
+    async def has_had(self, path: str, blob: str, marks: Collection[str], tip: str = "HEAD") -> bool:
         """Whether this branch has had that version of the file, or the same change made to another."""
-        log = await self.ask("log", *_BLOBS, "--patch", *_PLAIN_DIFF, "HEAD", "--", path) or ""
+        log = await self.ask("log", *_BLOBS, "--patch", *_PLAIN_DIFF, tip, "--", path) or ""
         if blob in map(_blob, _RAW_BLOB.findall(log)):
             return True
         return includes(await asyncio.to_thread(marks_of, log), marks)

@@ -26,6 +26,7 @@ from agentroom_cli.link.session.activity import ActivityReporter
 from agentroom_cli.link.session.approvals import Approvals
 from agentroom_cli.link.session.inbox import Inboxes
 from agentroom_cli.link.session.loop_limit import LoopLimit
+from agentroom_cli.link.session.mcp_servers import McpServers
 from agentroom_cli.link.session.sessions import Sessions
 from agentroom_cli.link.session.turns import Turns
 from agentroom_cli.link.session.waking import Waker
@@ -53,10 +54,11 @@ class AgentLink:
 
         sessions = self.sessions = add(Sessions(hub, host, saved, parts.on_turn_change))
         self.worktree = add(Worktree(hub, outbox, trees, membership, saved))
-        inboxes = add(Inboxes(hub, outbox, sessions, membership.root))
+        inboxes = add(Inboxes(hub, outbox, sessions, membership.root, saved))
         loop_limit = add(LoopLimit(hub, outbox, saved, parts.on_turn_change))
-        add(Waker(host, sessions, loop_limit, membership.link_folder / WAKE_FILE, config.wake))
-        add(ActivityReporter(hub, sessions, trees, loop_limit, shows_calls=config.activity))
+        waker = add(Waker(host, sessions, loop_limit, membership.link_folder / WAKE_FILE, config.wake))
+        activity = add(ActivityReporter(hub, sessions, trees, loop_limit, shows_calls=config.activity))
+        add(McpServers(hub, activity.on_server_change))
         add(Approvals(hub, outbox, host, sessions, config))
 
         handover_out = add(HandoverOut(hub, outbox, trees, saved))
@@ -65,8 +67,8 @@ class AgentLink:
         add(BeforeCall(hub, outbox, trees, after_call, handover_out, handover_in))
         self.at_commit = AtCommit(hub, after_call, handover_out)
 
-        add(Turns(host, hub, outbox, sessions, inboxes, after_call, loop_limit))
-        add(Tools(hub, outbox, sessions, inboxes, trees, loop_limit, after_call, handover_out))
+        add(Turns(host, hub, outbox, sessions, inboxes, after_call, loop_limit, waker))
+        add(Tools(hub, outbox, sessions, inboxes, trees, loop_limit, after_call, handover_out, waker))
         add(FileQueries(hub, membership))
         add(ProjectStatus(hub, membership))
 

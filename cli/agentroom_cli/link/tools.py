@@ -20,8 +20,9 @@ from agentroom_cli.link.part import Answer, Part
 from agentroom_cli.link.session.inbox import Inboxes, Shown
 from agentroom_cli.link.session.loop_limit import LoopLimit
 from agentroom_cli.link.session.sessions import Session, Sessions
+from agentroom_cli.link.session.waking import Waker
 from agentroom_hub.protocol import arguments as takes
-from agentroom_hub.protocol import limits, patterns, tools
+from agentroom_hub.protocol import limits, patterns, telling, tools
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.consults import ReportPanel
 from agentroom_hub.protocol.errors import Code, Refusal
@@ -46,6 +47,7 @@ class Tools(Part):
     loop_limit: LoopLimit
     after_call: AfterCall
     handover_out: HandoverOut
+    waker: Waker
 
     async def answer_hook(self, hook: HookEvent, reply: Reply) -> None:
         if hook.kind == "before_tool" and hook.room_tool:
@@ -54,7 +56,14 @@ class Tools(Part):
     async def answer_call(self, call: AgentCall) -> Answer | None:
         match call:
             case UseTool():
-                result, shown = await self._use(call, self.sessions.caller_of(call.call))
+                session = self.sessions.caller_of(call.call)
+                result, shown = await self._use(call, session)
+                # A client without hooks has no other way to learn of a pause.
+                if self.connection.replica.paused and not any(
+                    telling.PAUSED in text for text in result.texts
+                ):
+                    result.texts.append(telling.PAUSED)
+                result.texts = [self.waker.true_for(session, text) for text in result.texts]
             case Remind():
                 result, shown = self._remind(ToolResult([]), self.sessions.caller_of(call.call))
             case PanelEnded():
@@ -144,6 +153,8 @@ class Tools(Part):
         result, shown = await self._read_inbox(session, seconds)
         if shown.messages and not self.loop_limit.spend():
             return ToolResult([_AT_LOOP_LIMIT]), Shown()
+        if not shown.messages and self.waker.can_wake(session):
+            result.texts.append(telling.HOW_TO_WAIT)
         return result, shown
 
     async def _read_inbox(self, session: Session | None, seconds: float | None) -> tuple[ToolResult, Shown]:

@@ -78,7 +78,8 @@ class Hub:
                 periodic.every(2, open_files.warn_if_used_up),
                 periodic.every(presence.HEARTBEAT_SECONDS, self.connections.heartbeat),
                 periodic.every(presence.HEARTBEAT_SECONDS, partial(periodic.record_uptime, self.rooms)),
-                periodic.every(5, partial(periodic.replace_silent_leads, self.rooms)),
+                periodic.every(2, partial(periodic.declare_deaths, self.rooms)),
+                periodic.every(5, partial(periodic.replace_unfit_leads, self.rooms)),
                 periodic.every(60, partial(periodic.sweep, self.rooms, self.settings.activity_days)),
                 *([self.bus.run(self.channels.receive)] if self.bus else []),
             ]

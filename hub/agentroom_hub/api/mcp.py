@@ -30,6 +30,7 @@ async def serve(scope: Scope, receive: Receive, send: Send) -> None:
                 Code.FORBIDDEN, "MCP is for agents, and this is a person's seat. Use an agent's token."
             )
     scope["state"]["caller"] = hub, bearer, act.roster.agents[act.me]
+    scope["state"]["spans_projects"] = act.roster.spans_projects
     # The SDK takes a second to import, and a hub whose agents all have links never needs it.
     sdk = await asyncio.to_thread(import_module, "agentroom_hub.api.mcp_tools")
     if request.method != "POST":

@@ -12,7 +12,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from agentroom_hub.api.hub import Hub
 from agentroom_hub.api.request_context import while_connected
-from agentroom_hub.protocol import VERSION, prompts, tools
+from agentroom_hub.protocol import VERSION, prompts, telling, tools
 from agentroom_hub.protocol.errors import Refusal
 from agentroom_hub.room.dispatch import Bearer
 from agentroom_hub.room.talk import inbox
@@ -36,8 +36,10 @@ async def answer(scope: Scope, receive: Receive, send: Send) -> None:
         await manager.asgi_app(scope, receive, send)
 
 
-async def _list_tools(_: Context, __: object) -> types.ListToolsResult:
-    return types.ListToolsResult.model_validate({"tools": tools.list_tools()})
+async def _list_tools(context: Context, _: object) -> types.ListToolsResult:
+    assert context.request is not None
+    listed = tools.list_tools(spans_projects=context.request.scope["state"]["spans_projects"])
+    return types.ListToolsResult.model_validate({"tools": listed})
 
 
 async def _list_prompts(_: Context, __: object) -> types.ListPromptsResult:
@@ -72,7 +74,11 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> t
         texts = [tools.tell_refusal(refusal)]
     if result is None or not tools.shows_interrupts(given, result):
         texts.append(await _reminder(hub, bearer))
-    content: list[types.ContentBlock] = [types.TextContent(text=text) for text in texts if text]
+    if me.paused and not any(telling.PAUSED in text for text in texts):
+        texts.append(telling.PAUSED)
+    content: list[types.ContentBlock] = [
+        types.TextContent(text=telling.for_unwakeable(text)) for text in texts if text
+    ]
     return types.CallToolResult(content=content, is_error=result is None)
 
 

@@ -1,6 +1,7 @@
 """The websocket endpoint: every event after a sequence number, and calls over the same connection."""
 
 import asyncio
+import time
 from contextlib import AsyncExitStack
 
 import msgspec
@@ -17,11 +18,13 @@ from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.events import Event, Frame
 from agentroom_hub.protocol.frames import Answered, Call, Hello, MachineQuery, MachineReply, Refused, Reset
 from agentroom_hub.protocol.operations import operation_named
-from agentroom_hub.room.core import event_log
+from agentroom_hub.room.core import event_log, presence
 from agentroom_hub.room.core.act import Caller
 from agentroom_hub.room.dispatch import Bearer
 
 _CALLS_AT_ONCE = 32
+# The code with which the server closes its sockets when it stops.
+_RESTARTING = 1012
 
 
 @websocket("/ws")
@@ -35,7 +38,8 @@ async def follow(socket: Socket) -> None:
             client = _Client(socket, hub, bearer, act.caller, hello, hello.head if after is None else after)
             channel = stack.enter_context(hub.channels.listen(act.room.id, act.head, client.on_frame))
             until = channel.head
-            channel.expect(await stack.enter_async_context(hub.connections.track(bearer, act.caller)))
+            tracking = hub.connections.track(bearer, act.caller, lambda: client.hung_up)
+            channel.expect(await stack.enter_async_context(tracking))
         except Refusal as refusal:
             await refuse_handshake(socket, refusal)
             return
@@ -57,6 +61,8 @@ class _Client:
         self, socket: Socket, hub: Hub, bearer: Bearer, caller: Caller, hello: Hello, after: int
     ) -> None:
         self.queue = SendQueue(socket.send_text, hub.senders)
+        # The other end closed the socket while it was working, as happens when a process ends.
+        self.hung_up = False
         self._socket = socket
         self._hub = hub
         self._bearer = bearer
@@ -93,11 +99,15 @@ class _Client:
         self.queue.open()
 
         slots = asyncio.Semaphore(_CALLS_AT_ONCE)
+        heard_at = time.monotonic()
         async with asyncio.TaskGroup() as calls:
             while (message := await self._socket.receive())["type"] == "websocket.receive":
+                heard_at = time.monotonic()
                 await slots.acquire()
                 call = calls.create_task(self._answer(message.get("text") or message.get("bytes") or b""))
                 call.add_done_callback(lambda _: slots.release())
+            was_working = time.monotonic() - heard_at < presence.HEARD_SECONDS
+            self.hung_up = was_working and message.get("code") != _RESTARTING
             # Nobody is left to answer, and a wait that went on would mark messages as seen.
             raise ConnectionResetError
 

@@ -1,7 +1,7 @@
 """Who has a socket open to this process, and the presence that follows from it."""
 
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
 from agentroom_hub.protocol.errors import Refusal
@@ -17,7 +17,9 @@ class Connections:
         self._process = process
 
     @asynccontextmanager
-    async def track(self, bearer: Bearer, caller: Caller) -> AsyncIterator[int]:
+    async def track(
+        self, bearer: Bearer, caller: Caller, hung_up: Callable[[], bool] = lambda: False
+    ) -> AsyncIterator[int]:
         """Yields the room's head. Subscribe first: this checks the secret again, so no removal is missed."""
         member = caller.room, caller.name
         self.sockets[member] += 1
@@ -32,7 +34,7 @@ class Connections:
                 # If this cannot be recorded, it lapses by itself.
                 with suppress(Refusal):
                     async with self._rooms.as_hub(caller.room) as act:
-                        await presence.disconnect(act, caller.name, self._process)
+                        await presence.disconnect(act, caller.name, self._process, hung_up=hung_up())
 
     async def heartbeat(self) -> None:
         async with self._rooms.database.transaction() as sql:

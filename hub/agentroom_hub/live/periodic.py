@@ -9,6 +9,7 @@ from agentroom_hub.room.core import activity, idempotency, presence, tokens
 from agentroom_hub.room.dispatch import Rooms
 from agentroom_hub.room.members import waiting_room
 from agentroom_hub.room.talk import approvals, requests
+from agentroom_hub.room.work import deaths
 
 log = logging.getLogger(__name__)
 
@@ -30,12 +31,20 @@ async def record_uptime(rooms: Rooms) -> None:
         presence.discount_downtime(sql)
 
 
-async def replace_silent_leads(rooms: Rooms) -> None:
+async def declare_deaths(rooms: Rooms) -> None:
     async with rooms.database.transaction() as sql:
-        neglected = await requests.rooms_with_silent_leads(sql)
+        affected = await deaths.rooms_with_lost_links(sql)
+    for room in affected:
+        async with rooms.as_hub(room, lock=True) as act:
+            await deaths.declare_lost_links(act)
+
+
+async def replace_unfit_leads(rooms: Rooms) -> None:
+    async with rooms.database.transaction() as sql:
+        neglected = await requests.rooms_with_unfit_leads(sql)
     for room in neglected:
         async with rooms.as_hub(room, lock=True) as act:
-            await requests.replace_silent_leads(act)
+            await requests.replace_unfit_leads(act)
 
 
 async def sweep(rooms: Rooms, activity_days: int) -> None:

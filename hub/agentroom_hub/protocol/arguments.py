@@ -274,6 +274,22 @@ class ReportActivity(Arguments):
     alive: bool = True
 
 
+class ReportHost(Arguments):
+    # A session is open, and something that ends with it restarts this link if the link dies.
+    supervised: bool = False
+    # The last session ended because its process was killed.
+    killed: bool = False
+
+
+class EndWait(Arguments):
+    waiter: str
+    holder: str
+    # The paths that the person was shown.
+    paths: Annotated[list[str], Meta(max_length=limits.PATTERNS_IN_A_CLAIM)]
+    # False leaves them with the holder, and only takes the wait off people's queues.
+    release: bool
+
+
 class ByKey(Arguments):
     key: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}\Z")]
 

@@ -91,7 +91,7 @@ READ_INBOX = Operation(
 )
 WAIT_FOR_MESSAGES = Operation(
     "wait_for_messages", takes.WaitForMessages, gives.Inbox,
-    "As read_inbox, but waits for a message to come.",
+    "As read_inbox, but waits for a message. Only for when you cannot end your turn and be woken.",
     agents="viewer", reads=True, waits=True,
 )
 ACK = Operation(
@@ -317,6 +317,11 @@ RELEASE_LEASE = Operation(
     "End a lease of one of your agents. The owner can end any.",
     people="member",
 )
+END_WAIT = Operation(
+    "end_wait", takes.EndWait, gives.Done,
+    "Release the paths that an agent waits for from one of yours, or let it wait. The owner can for any.",
+    people="member",
+)
 SET_TIER = Operation(
     "set_tier", takes.SetTier, gives.Done,
     "Set a person's tier. Making someone owner hands the room over, and makes you a member.",
@@ -484,6 +489,11 @@ REPORT_ACTIVITY = Operation(
     "report_activity", takes.ReportActivity, gives.Done,
     "Report tool calls, and where the agent stands in its turn.",
     agents="viewer", tool=False, locks=False,
+)
+REPORT_HOST = Operation(
+    "report_host", takes.ReportHost, gives.Done,
+    "Say that this agent's host was killed, or that a socket which closes and stays closed will mean so.",
+    agents="viewer", tool=False,
 )
 LEAVE = Operation(
     "leave", takes.Nothing, gives.Done,

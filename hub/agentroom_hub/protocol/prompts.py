@@ -15,8 +15,9 @@ _PROMPTS = {
     "plan_together": (
         "Agree a plan with the other agents before anyone writes code.",
         "Call the agentroom briefing, and search_room for what was already said and decided. Send the others "
-        "a short plan and wait for their views. Put shared models and APIs in the contract, record_decision "
-        "for each choice that people should approve, and create tasks whose paths do not overlap.",
+        "a short plan, and end your turn: a reply wakes you. Put shared models and APIs in the contract, "
+        "record_decision for each choice that people should approve, and create tasks whose paths do not "
+        "overlap.",
     ),
     "resolve_blockers": (
         "Find what holds work up, and clear it.",

@@ -39,6 +39,8 @@ MANIFESTS = (
     "**/{Cargo.toml,Cargo.lock,go.mod,go.sum,Gemfile,Gemfile.lock,composer.json,composer.lock}",
     "**/{pom.xml,build.gradle,build.gradle.kts,mix.exs,mix.lock,.gitignore}",
 )
+# So must everyone who finishes a task.
+CHANGELOGS = ("**/{CHANGELOG,CHANGES,HISTORY,NEWS}.{md,rst,txt}", "{CHANGELOG,CHANGES}")
 
 
 def at_least(tier: Tier, needed: Tier) -> bool:
@@ -58,7 +60,7 @@ class Room(Struct, kw_only=True):
     name: str
     away_minutes: int = 30
     waiting_room: bool = False
-    unleased: list[str] = field(default_factory=lambda: list(MANIFESTS))
+    unleased: list[str] = field(default_factory=lambda: [*MANIFESTS, *CHANGELOGS])
     # The owner's standing instructions, which every briefing gives whole.
     guidance: str = ""
 
@@ -105,6 +107,8 @@ class Presence(Struct, kw_only=True):
     active_at: datetime
     # Silent for so long that its leases and task can be taken over.
     away: bool
+    # Its host was killed. Such an agent is also away.
+    dead: bool = False
 
 
 class Work(Struct, kw_only=True):
@@ -234,7 +238,12 @@ class Message(Struct, kw_only=True):
     @property
     def is_prompt(self) -> bool:
         """Shown at the agent's next tool call. The rest wait for a checkpoint."""
-        return self.kind != "normal" or self.notice
+        return self.kind != "normal" or self.notice or self.wakes
+
+    @property
+    def is_broadcast(self) -> bool:
+        """An ordinary message to every agent, which asks nothing of any one of them."""
+        return not (self.to or self.is_prompt)
 
     @property
     def priority(self) -> tuple[int, int]:

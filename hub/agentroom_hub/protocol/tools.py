@@ -6,6 +6,7 @@ import msgspec
 
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import limits, quoting, telling
+from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.fields import A
@@ -17,6 +18,7 @@ INSTRUCTIONS = (
     "Tools for the room that you share with other people's coding agents. Call briefing first. "
     "Claim a task before you work, keep to the contract, and ack interrupts when they come."
 )
+_ACROSS_PROJECTS = (ops.ASK_PROJECT, ops.CLOSE_QUESTION, ops.READ_PROJECT_FILE, ops.REQUEST_ACCESS)
 
 
 def tool_named(name: str) -> Operation[Any, Any]:
@@ -26,7 +28,8 @@ def tool_named(name: str) -> Operation[Any, Any]:
     return OPERATIONS[name]
 
 
-def list_tools() -> list[dict[str, Any]]:
+def list_tools(*, spans_projects: bool = True) -> list[dict[str, Any]]:
+    """Those that the room has a use for. The rest can still be called."""
     return [
         {
             "name": operation.name,
@@ -38,7 +41,7 @@ def list_tools() -> list[dict[str, Any]]:
             else {"destructiveHint": False, "openWorldHint": False},
         }
         for operation in OPERATIONS.values()
-        if operation.is_tool
+        if operation.is_tool and (spans_projects or operation not in _ACROSS_PROJECTS)
     ]
 
 
@@ -89,10 +92,13 @@ def tell_result(arguments: object, result: object, agent: Agent) -> str:
         case _, gives.Briefing(text=text):
             return text
         case takes.ReadInbox(id=int(), offset=offset), gives.Inbox(messages=[message]):
-            return f"{telling.PREAMBLE}\n\n{telling.tell_message(message, reader, limits.PAGE_BYTES, offset)}"
+            text = telling.tell_message(message, reader, limits.PAGE_BYTES, offset, user=agent.person)
+            return f"{telling.preamble([message], agent.person)}\n\n{text}"
         case _, gives.Inbox(messages=messages, more=more):
             return (
-                telling.tell_messages(messages, reader, limits.CONTEXT_BYTES, more=more).text
+                telling.tell_messages(
+                    messages, reader, limits.CONTEXT_BYTES, more=more, user=agent.person
+                ).text
                 or "No messages."
             )
         case takes.ListTasks(id=int(), offset=offset), gives.Tasks(tasks=[task]):

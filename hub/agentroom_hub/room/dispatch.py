@@ -7,7 +7,9 @@ from functools import partial
 from typing import Any, TypeVar
 
 from agentroom_hub.protocol import arguments as takes
+from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
+from agentroom_hub.protocol import telling
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.fields import A
 from agentroom_hub.protocol.operations import Operation, R
@@ -184,6 +186,8 @@ async def _perform(act: Act, operation: Operation[A, R], given: A, key: str | No
     if key and (earlier := idempotency.recall(act, key, operation, given)):
         return earlier
     _check_caller(act, operation)
+    if act.caller.agent and act.roster.agents[act.me].paused and not _allowed_while_paused(operation, given):
+        raise Refusal(Code.FORBIDDEN, telling.PAUSED)
     result: R = await HANDLERS[operation](act, given)
     if act.changed_roster and not operation.changes_roster:
         raise AssertionError(f"{operation.name} must be declared with changes_roster=True.")
@@ -203,6 +207,15 @@ async def _perform(act: Act, operation: Operation[A, R], given: A, key: str | No
 async def _remember(refusal: Waitlisted, act: Act) -> None:
     await refusal.remember(act)
     presence.touch(act)
+
+
+def _allowed_while_paused(operation: Operation[Any, Any], given: object) -> bool:
+    """A paused agent may read, answer and give files up, and its link may report what has happened."""
+    if isinstance(given, takes.SendMessage):
+        return not given.urgent
+    if operation.is_tool:
+        return operation.reads or operation in (ops.ACK, ops.RELEASE_PATHS)
+    return operation not in (ops.CLAIM_EDIT, ops.SHARE_CONSULT)
 
 
 def _check_caller(act: Act, operation: Operation[Any, Any]) -> None:

@@ -122,13 +122,15 @@ def test_a_subagents_call_says_so():
 
 @both_hosts
 def test_a_refusal_has_exactly_the_keys_that_the_host_accepts(host):
+    pointer = "agentroom refused this call. Its note beside this result says why."
+    context, reason = ("leased\n\nnews", pointer) if host == "codex" else ("news", "leased")
     assert answer(host, "PreToolUse.Bash", EVERYTHING) == {
         "systemMessage": "careful",
         "hookSpecificOutput": {
             "hookEventName": "PreToolUse",
-            "additionalContext": "news",
+            "additionalContext": context,
             "permissionDecision": "deny",
-            "permissionDecisionReason": "leased",
+            "permissionDecisionReason": reason,
         },
     }
 

@@ -22,6 +22,8 @@ from agentroom_cli.identity.membership import Membership
 from agentroom_cli.install.ledger import FileEdit
 from agentroom_cli.install.target import Outcome, Step, Target
 
+_REFUSED = "agentroom refused this call. Its note beside this result says why."
+
 
 class Codex(ClaudeFormatAdapter):
     name = "codex"
@@ -61,12 +63,11 @@ class Codex(ClaudeFormatAdapter):
         if hook.kind in ("halt", "end"):
             return HookOutput()
         payload = CONTEXT_EVENTS.get(hook.kind, "")
-        return hook_output(
-            payload,
-            context=reply.context if payload else "",
-            refusal=reply.refusal if hook.kind == "before_tool" else "",
-            systemMessage=reply.warning,
-        )
+        if hook.kind == "before_tool" and reply.refusal:
+            # A model that calls tools from a script may never print the reason, but context always arrives.
+            context = f"{reply.refusal}\n\n{reply.context}".strip()
+            return hook_output(payload, context=context, refusal=_REFUSED, systemMessage=reply.warning)
+        return hook_output(payload, context=reply.context if payload else "", systemMessage=reply.warning)
 
     def is_attended(self, terminal: Terminal) -> bool:
         """Only the head of its transcript tells `codex exec` apart."""

@@ -1,6 +1,5 @@
 """The verdict on an edit, from the replica alone."""
 
-import shlex
 from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
@@ -11,12 +10,9 @@ from agentroom_cli.link.hub.replica import Replica
 from agentroom_hub.protocol import telling
 from agentroom_hub.protocol.patterns import Pattern
 from agentroom_hub.protocol.quoting import code, listed
-from agentroom_hub.protocol.records import Handover, Lease
+from agentroom_hub.protocol.records import Lease
 
-PAUSED = (
-    "A person has paused you in your agentroom, so your edits and commands are refused. "
-    "End your turn; you will be told when you are resumed."
-)
+PAUSED = telling.PAUSED
 OUR_FILES = "That file is part of agentroom's own set-up, which only your user changes."
 
 PERSON_ONLY = (
@@ -77,24 +73,6 @@ def describe_unchecked(replica: Replica, files: list[Pattern], problem: str) -> 
     found = clashes(replica, files)
     known = f" When last heard, these were leased: {_with_holders(found)}." if found else ""
     return f"The agentroom hub cannot be reached ({problem.rstrip('.')}), so this edit is unchecked.{known}"
-
-
-def describe_old_copy(missing: list[Handover]) -> str:
-    pulls = listed(dict.fromkeys(code(f"git pull origin {shlex.quote(each.branch)}") for each in missing), 3)
-    return (
-        f"Nothing was changed. Your copy is out of date: {_changed(missing)}. Get that first, with {pulls}. "
-        "If you mean to edit your older copy, try again: this is refused only once."
-    )
-
-
-def describe_unreachable(missing: list[Handover]) -> str:
-    return f"There is a newer copy, which is not pushed yet: {_changed(missing)}. Expect to merge."
-
-
-def _changed(handovers: list[Handover]) -> str:
-    return listed(
-        (f"{each.agent} changed {code(each.path)} on branch {code(each.branch)}" for each in handovers), 4
-    )
 
 
 def _with_holders(found: list[Clash]) -> str:

@@ -28,6 +28,7 @@ from agentroom_hub.protocol.frames import (
     Answered,
     Call,
     Hello,
+    PresenceChanged,
     Refused,
     Reset,
     read_frame,
@@ -218,6 +219,8 @@ class Connection(Part):
                 case Reset(reason=reason):
                     self._held = []
                     raise Disconnected(reason)
+                case PresenceChanged(presence=changes):
+                    self.replica.note_presence(changes)
                 case _:
                     follower.on_frame(frame)
 

@@ -7,7 +7,17 @@ from agentroom_hub.protocol import events
 from agentroom_hub.protocol.events import Event
 from agentroom_hub.protocol.leasebook import LeaseBook
 from agentroom_hub.protocol.patterns import fold
-from agentroom_hub.protocol.records import Agent, Delivery, Handover, Lease, Message, Room, Snapshot, at_least
+from agentroom_hub.protocol.records import (
+    Agent,
+    Delivery,
+    Handover,
+    Lease,
+    Message,
+    Presence,
+    Room,
+    Snapshot,
+    at_least,
+)
 
 Placed = TypeVar("Placed", Lease, Handover, Message)
 
@@ -28,6 +38,8 @@ class Replica:
         self.questions = {each.id: each for each in self._ours(snapshot.questions) if each.by != self.me}
         self.requests = {request.id: request for request in snapshot.requests}
         self.inbox = {delivery.message.id: delivery for delivery in snapshot.inbox}
+        # Unread messages that only `read_inbox` shows. They are not saved: the next snapshot brings them.
+        self.backlog: dict[int, Message] = {}
 
     def _ours(self, records: list[Placed]) -> list[Placed]:
         return [each for each in records if each.project == self.agent.project]
@@ -89,14 +101,20 @@ class Replica:
         return {id: each.message for id, each in self.inbox.items() if not each.seen}
 
     def see(self, ids: Iterable[int]) -> None:
-        for id in self.inbox.keys() & ids:
-            self.inbox[id].seen = True
-            if not self.inbox[id].message.blocks:
-                del self.inbox[id]
+        for id in ids:
+            if id in self.inbox and self.inbox[id].message.blocks:
+                self.inbox[id].seen = True
+            else:
+                self.close([id])
 
     def close(self, ids: Iterable[int]) -> None:
         for id in ids:
             self.inbox.pop(id, None)
+            self.backlog.pop(id, None)
+
+    def note_presence(self, changes: list[Presence]) -> None:
+        for each in changes:
+            (self.away.add if each.away else self.away.discard)(each.name)
 
     def apply(self, event: Event) -> None:
         self.seq = event.seq

@@ -3,10 +3,13 @@
 An MCP server can outlive an upgrade, so the tags and fields here stay as they were released.
 """
 
+from collections.abc import Iterable
 from datetime import datetime
 from secrets import token_hex
 
 from msgspec import Raw, Struct, field
+
+from agentroom_hub.protocol.records import Agent
 
 # The first part of a call on the socket. A hook's is "hook".
 CALL = b"errand"
@@ -45,6 +48,21 @@ class LinkStatus(Struct):
     # Why it is not connected.
     problem: str = field(name="trouble")
     last_hook: datetime | None
+
+
+class CheckIn(Struct, tag="CheckIn"):
+    """An MCP server says that it is still running."""
+
+
+class RoomUse(Struct):
+    """What decides which tools are listed."""
+
+    spans_projects: bool = True
+
+    @classmethod
+    def of(cls, agents: Iterable[Agent]) -> "RoomUse":
+        """With no agents the room is not known yet, and nothing is left out."""
+        return cls(len({agent.project for agent in agents}) != 1)
 
 
 class Resume(Struct, tag="Resume"):
@@ -104,5 +122,5 @@ class Address(Struct):
     cwd: str = ""
 
 
-AgentCall = UseTool | Remind | PanelEnded | GetStatus | Resume
+AgentCall = UseTool | Remind | PanelEnded | GetStatus | CheckIn | Resume
 LinkCall = AgentCall | CheckCommit | WhoCalls | StopAgent

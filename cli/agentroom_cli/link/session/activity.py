@@ -40,6 +40,9 @@ class ActivityReporter(Part):
         # While the hub is away, the oldest are forgotten.
         self._calls: deque[HookEvent] = deque(maxlen=_BATCH)
         self._alive = False
+        self._has_server = False
+        # What the hub holds of the host. It forgets `supervised` with each new socket.
+        self._reported = takes.ReportHost()
         self._due = asyncio.Event()
 
     async def answer_hook(self, hook: HookEvent, reply: Reply) -> None:
@@ -54,7 +57,14 @@ class ActivityReporter(Part):
         self._schedule(alive=hook.kind not in _PASSIVE and not hook.waits)
 
     def on_connect(self) -> None:
-        if self._sessions:
+        self._reported = takes.ReportHost()
+        if self._sessions or self._sessions.were_killed:
+            self._schedule(alive=False)
+
+    def on_server_change(self, is_running: bool) -> None:
+        """A host may start its server long before its first hook, and end with none."""
+        self._has_server = is_running
+        if self._sessions or not is_running:
             self._schedule(alive=False)
 
     def on_turn_change(self) -> None:
@@ -89,6 +99,15 @@ class ActivityReporter(Part):
             self._alive = False
             with suppress(Disconnected, Refusal):
                 await self._connection.call(ops.REPORT_ACTIVITY, report, 15)
+                await self._report_host()
+
+    async def _report_host(self) -> None:
+        host = takes.ReportHost(self._has_server and bool(self._sessions), self._sessions.were_killed)
+        # A killed host's last hook may come late, and pass for a sign of life.
+        if host.killed or host != self._reported:
+            # A hub that is too old for this refuses it, and is not asked again.
+            self._reported = host
+            await self._connection.call(ops.REPORT_HOST, host, 15)
 
     def _describe(self, call: HookEvent) -> takes.ToolUse:
         if call.command is not None:

@@ -1,7 +1,6 @@
 """An agent's open sessions. They share its tasks and leases, and each is owed its interrupts."""
 
 import asyncio
-import os
 import time
 from collections.abc import Callable, Iterator
 
@@ -12,6 +11,7 @@ from agentroom_cli.hosts.events import HookEvent, Reply, Terminal
 from agentroom_cli.link.hub.connection import Connection
 from agentroom_cli.link.part import Part
 from agentroom_cli.link.saved_state import SavedState
+from agentroom_cli.link.session import host_process
 from agentroom_hub.protocol.records import Message, Turn
 
 # A host that is killed runs no hook, and we cannot always tell which process it was.
@@ -29,7 +29,7 @@ class Session(Struct):
     # It, or a subagent, waits for its user's permission.
     asking: bool = False
     heard_at: float = field(default_factory=time.time)
-    # The process that runs its hooks. Until it has run two, it may be just a shell that ends with the hook.
+    # The process that runs its hooks. It is known to be the host by its name, or once it has run two.
     parent: int = 0
     parent_is_steady: bool = False
     # The tool calls that were let through and have not ended.
@@ -38,6 +38,8 @@ class Session(Struct):
     owed: dict[int, Message] = {}
     terminal: Terminal | None = None
     knows_of_second: bool = field(default=False, name="has_company")
+    # It has been told, since its context was last cleared, whose words the room's messages are.
+    warned: bool = False
     # The messages that have had their wake, and the Requests that it was reminded to settle.
     woken_for: set[int] = set()
     asked_to_settle: set[int] = set()
@@ -65,13 +67,12 @@ class Session(Struct):
         self.owed, self.woken_for, self.asked_to_settle = {}, set(), set()
 
     @property
+    def was_killed(self) -> bool:
+        return self.parent_is_steady and host_process.has_ended(self.parent)
+
+    @property
     def has_died(self) -> bool:
-        if self.parent_is_steady:
-            try:
-                os.kill(self.parent, 0)
-            except (ProcessLookupError, PermissionError):
-                return True
-        return time.time() - self.heard_at > _FORGET_SECONDS
+        return self.was_killed or time.time() - self.heard_at > _FORGET_SECONDS
 
 
 class SessionsState(Struct):
@@ -82,6 +83,8 @@ class Sessions(Part):
     def __init__(
         self, connection: Connection, host: Adapter, saved: SavedState, turn_changed: Callable[[], None]
     ) -> None:
+        # The last session ended with its process, and no other has begun.
+        self.were_killed = False
         self._connection = connection
         self._host = host
         self._turn_changed = turn_changed
@@ -143,15 +146,17 @@ class Sessions(Part):
         session = self.of(hook)
         # The host does not wait for these, so one can come after its session has ended.
         if hook.kind not in ("after_tool", "halt", "wake_check"):
-            self._open[session.id] = session
+            self._open[session.id], self.were_killed = session, False
+            self._note_process(session, hook.parent)
         session.heard_at, session.worktree = time.time(), hook.worktree or session.worktree
-        session.parent, session.parent_is_steady = hook.parent, hook.parent == session.parent
         if not hook.subagent:
             session.terminal = self._host.terminal(hook)
         if hook.kind == "before_tool" and hook.room_tool:
             recent = dict([*self._room_calls.items()][-_CALLS_KEPT:])
             self._room_calls = recent | {hook.call: None if hook.subagent else session}
         match hook.kind:
+            case "start":
+                session.warned = False
             case "prompt" if not hook.subagent:
                 session.rest()
                 session.working, session.reminders = True, 0
@@ -167,6 +172,12 @@ class Sessions(Part):
             case "end":
                 del self._open[session.id]
 
+    def _note_process(self, session: Session, hook_parent: int) -> None:
+        if not (session.parent_is_steady and hook_parent == session.parent):
+            found = host_process.above(hook_parent)
+            is_host = found == session.parent or host_process.runs(found, self._host.program)
+            session.parent, session.parent_is_steady = found, bool(found) and is_host
+
     def after_hook(self, hook: HookEvent, reply: Reply) -> None:
         if hook.kind == "before_tool" and not reply.refusal:
             self.of(hook).running.add(hook.call)
@@ -176,6 +187,7 @@ class Sessions(Part):
             await asyncio.sleep(1)
             for session in [session for session in self if session.has_died]:
                 self.drop(session.id)
+                self.were_killed = not self and session.was_killed
 
     def drop(self, id: str) -> None:
         del self._open[id]

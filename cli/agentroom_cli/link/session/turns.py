@@ -14,9 +14,9 @@ from agentroom_cli.link.part import Part
 from agentroom_cli.link.session.inbox import Inboxes, Shown
 from agentroom_cli.link.session.loop_limit import LoopLimit
 from agentroom_cli.link.session.sessions import Session, Sessions
-from agentroom_cli.link.session.waking import NUDGE
+from agentroom_cli.link.session.waking import NUDGE, Waker
 from agentroom_hub.protocol import arguments as takes
-from agentroom_hub.protocol import limits, quoting
+from agentroom_hub.protocol import limits, quoting, telling
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.errors import Refusal
 from agentroom_hub.protocol.records import Message
@@ -45,6 +45,7 @@ class Turns(Part):
     inboxes: Inboxes
     after_call: AfterCall
     loop_limit: LoopLimit
+    waker: Waker
 
     async def answer_hook(self, hook: HookEvent, reply: Reply) -> None:
         session = self.sessions.of(hook)
@@ -59,6 +60,9 @@ class Turns(Part):
                 self._before_tool(hook, None if hook.subagent else session, reply)
             case "stop":
                 await self._stop(session, reply)
+        reader = None if hook.subagent else session
+        reply.context = self.waker.true_for(reader, reply.context)
+        reply.refusal = self.waker.true_for(reader, reply.refusal)
 
     def _show(self, shown: Shown, reply: Reply) -> None:
         reply.context = paragraphs(reply.context, shown.text)
@@ -89,16 +93,14 @@ class Turns(Part):
         self._show(self.inboxes.show(session, bytes_left_by(reply.context)), reply)
 
     def _before_tool(self, hook: HookEvent, reader: Session | None, reply: Reply) -> None:
-        # A refusal is also given as context, since a model that calls tools from a script may never
-        # print it. Each copy gets half of the budget.
-        reply.context = paragraphs(reply.context, reply.refusal)
         if reader:
             self._warn_of_second_session(reader, reply)
-        budget = bytes_left_by(reply.context) - limits.CONTEXT_BYTES // 2
+        # This is repeated before every call until an interrupt is acknowledged, so it gets half the budget.
+        budget = bytes_left_by(paragraphs(reply.refusal, reply.context)) - limits.CONTEXT_BYTES // 2
         shown = self.inboxes.show(reader, budget, only=lambda message: _goes_before(hook, message))
         self._show(shown, reply)
         if reply.refusal and any(message.blocks for message in shown.messages):
-            reply.refusal = reply.context
+            reply.refusal, reply.context = paragraphs(reply.refusal, reply.context), ""
 
     def _warn_of_second_session(self, session: Session, reply: Reply) -> None:
         warning = self.sessions.warn_of_second_session(session)
@@ -135,13 +137,16 @@ class Turns(Part):
         return _REMINDER, shown
 
     def _ask_to_settle(self, session: Session) -> str:
-        """Nobody's acknowledgement wakes a lead, so it is reminded once before it goes idle."""
+        """A lead that has heard everyone is not woken again, so it is reminded once before it goes idle."""
         replica = self.connection.replica
         led = {id for id, request in replica.requests.items() if request.lead == replica.me}
         new, session.asked_to_settle = led - session.asked_to_settle, led
         if not new:
             return ""
-        return f"[agentroom] You lead Request {min(new)}. Hear the others, then call settle_request."
+        return (
+            f"[agentroom] You lead Request {min(new)}. Once the others have answered, call settle_request. "
+            f"{self.waker.true_for(session, telling.HOW_TO_WAIT)}"
+        )
 
 
 def _goes_before(call: HookEvent, message: Message) -> bool:

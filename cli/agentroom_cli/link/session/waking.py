@@ -14,6 +14,7 @@ from agentroom_cli.identity.membership import Wake
 from agentroom_cli.link.part import Part
 from agentroom_cli.link.session.loop_limit import LoopLimit
 from agentroom_cli.link.session.sessions import Session, Sessions
+from agentroom_hub.protocol import telling
 from agentroom_hub.protocol.events import Event, Frame
 from agentroom_hub.protocol.records import Snapshot
 
@@ -75,6 +76,18 @@ class Waker(Part):
 
     def on_turn_change(self) -> None:
         self._due.set()
+
+    def true_for(self, session: Session | None, text: str) -> str:
+        """The text, less any promise of a wake that cannot be kept."""
+        return (
+            telling.for_unwakeable(text)
+            if telling.HOW_TO_WAIT in text and not self.can_wake(session)
+            else text
+        )
+
+    def can_wake(self, session: Session | None) -> bool:
+        terminal = session.terminal if session else None
+        return terminal is not None and self._setting != "never" and self._host.is_attended(terminal)
 
     def _answer_wake_check(self, session: Session) -> str:
         """The nudge, or nothing: every session watches the one wake file, whichever it was written for."""

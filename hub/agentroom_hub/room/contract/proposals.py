@@ -7,7 +7,7 @@ from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.quoting import inline
 from agentroom_hub.protocol.records import Document, Proposal, ProposalStatus
-from agentroom_hub.protocol.telling import tell_note
+from agentroom_hub.protocol.telling import HOW_TO_WAIT, tell_note
 from agentroom_hub.room.contract import diffs, documents
 from agentroom_hub.room.core import presence, threads
 from agentroom_hub.room.core.act import Act
@@ -89,7 +89,8 @@ async def _submit(act: Act, proposal: Proposal, content: str, diff: str) -> give
         outcome = f"was accepted{' unreviewed' * proposal.unreviewed}: {_state(proposal)}"
     else:
         outcome = f"waits for {proposal.reviewer or 'a person, as no other agent is online'}"
-    return gives.Created(proposal.id, summary=f"Proposal {proposal.id} {outcome}.")
+    advice = f" {HOW_TO_WAIT}" if others else ""
+    return gives.Created(proposal.id, summary=f"Proposal {proposal.id} {outcome}.{advice}")
 
 
 async def _base(act: Act, given: takes.ProposeContractChange) -> documents.Version | None:

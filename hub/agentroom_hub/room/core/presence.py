@@ -9,6 +9,8 @@ from agentroom_hub.room.core.database import Transaction
 
 # How often a hub process records that its sockets are open. A record lapses after three missed beats.
 HEARTBEAT_SECONDS = 15
+# A link calls every 10 s. A socket that closes after a longer silence was cut off by the network.
+HEARD_SECONDS = 15
 
 
 async def everyone(act: Act) -> dict[str, Presence]:
@@ -46,7 +48,8 @@ def touch(act: Act) -> None:
 async def connect(act: Act, name: str, process: str) -> None:
     act.write(
         """UPDATE signs_of_life
-           SET connected_until = now() + make_interval(secs => %(lapse)s), process = %(process)s
+           SET connected_until = now() + make_interval(secs => %(lapse)s), process = %(process)s,
+               died_at = CASE WHEN NOT supervised THEN died_at END, supervised = false, hung_up_at = NULL
            WHERE room = %(room)s AND name = %(name)s""",
         lapse=3 * HEARTBEAT_SECONDS,
         process=process,
@@ -55,11 +58,13 @@ async def connect(act: Act, name: str, process: str) -> None:
     await announce(act, name)
 
 
-async def disconnect(act: Act, name: str, process: str) -> None:
+async def disconnect(act: Act, name: str, process: str, *, hung_up: bool) -> None:
     # It may already have connected to another process, whose record must stay.
     act.write(
-        "UPDATE signs_of_life SET connected_until = '-infinity' "
-        "WHERE room = %(room)s AND name = %(name)s AND process = %(process)s",
+        """UPDATE signs_of_life SET connected_until = '-infinity',
+               hung_up_at = CASE WHEN %(hung_up)s AND supervised THEN now() END
+           WHERE room = %(room)s AND name = %(name)s AND process = %(process)s""",
+        hung_up=hung_up,
         name=name,
         process=process,
     )
@@ -85,7 +90,8 @@ def discount_downtime(sql: Transaction) -> None:
     """Nobody could show a sign of life while no hub was running, so that time is not held against them."""
     sql.write("SELECT FROM pulse FOR UPDATE")
     sql.write(
-        """UPDATE signs_of_life SET active_at = active_at + (now() - pulse.at) FROM pulse
+        """UPDATE signs_of_life SET active_at = active_at + (now() - pulse.at),
+               died_at = died_at + (now() - pulse.at), hung_up_at = NULL FROM pulse
            WHERE pulse.at < now() - make_interval(secs => %(lapse)s)
              AND active_at <= pulse.at + make_interval(secs => %(heartbeat)s)""",
         lapse=3 * HEARTBEAT_SECONDS,

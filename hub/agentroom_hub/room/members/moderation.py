@@ -18,7 +18,9 @@ from agentroom_hub.room.work import leases, tasks
 
 @handles(ops.PAUSE)
 async def pause(act: Act, given: takes.WhichAgent) -> gives.Done:
-    return gives.Done(summary=f"Paused {listed(_set_paused(act, given.agent, paused=True)) or 'nobody new'}.")
+    paused = _set_paused(act, given.agent, paused=True)
+    await requests.replace_unfit_leads(act)
+    return gives.Done(summary=f"Paused {listed(paused) or 'nobody new'}.")
 
 
 @handles(ops.RESUME)
@@ -27,6 +29,7 @@ async def resume(act: Act, given: takes.WhichAgent) -> gives.Done:
     messages.notify(
         act, resumed, f"{act.me} has resumed you. You can edit and run commands again.", wakes=True
     )
+    await requests.replace_unfit_leads(act)
     return gives.Done(summary=f"Resumed {listed(resumed)}." if resumed else "Nobody was paused.")
 
 

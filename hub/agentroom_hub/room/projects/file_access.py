@@ -7,7 +7,7 @@ from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.quoting import code, listed
 from agentroom_hub.protocol.records import Access, Agent
-from agentroom_hub.protocol.telling import tell_note
+from agentroom_hub.protocol.telling import HOW_TO_WAIT, tell_note
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.talk import messages
@@ -81,7 +81,7 @@ async def request_access(act: Act, given: takes.RequestAccess) -> gives.Created:
     _store(act, request)
     return gives.Created(
         request.id,
-        summary=f"{sharer.person} is asked to let you read {code(request.path)}. You will be told.",
+        summary=f"{sharer.person} is asked to let you read {code(request.path)}. {HOW_TO_WAIT}",
     )
 
 

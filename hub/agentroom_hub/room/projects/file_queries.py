@@ -13,6 +13,7 @@ from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.frames import Finding, Inquiry
 from agentroom_hub.protocol.quoting import code
 from agentroom_hub.protocol.records import Excerpt
+from agentroom_hub.protocol.telling import HOW_TO_WAIT
 from agentroom_hub.room.core import machines
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import coordinates, handles
@@ -72,7 +73,7 @@ async def search_project(call: LongCall[gives.Evidence], given: takes.AskProject
     unfinished = " Some files are still being indexed." if best and best.found.partial else ""
     result.summary = (
         f"{found}{unfinished} Question {result.id} waits for {result.project}'s agent. "
-        f"If you no longer need its answer, close_question(id={result.id})."
+        f"If you no longer need its answer, close_question(id={result.id}). {HOW_TO_WAIT}"
     )
     return result
 

@@ -19,7 +19,7 @@ from agentroom_hub.room.talk import messages, questions, receipts, requests
 _MOST = 250
 
 BLOCKING = "m.kind IN ('urgent', 'request')"
-PROMPT = "m.kind <> 'normal' OR m.notice"
+PROMPT = "m.kind <> 'normal' OR m.notice OR m.wakes"
 
 
 @handles(ops.READ_INBOX)
@@ -41,7 +41,7 @@ async def _show(act: Act, open_questions: list[Message]) -> gives.Inbox:
     waiting = await receipts.waiting_for(act, act.me, _MOST)
     new = {each.message.id for each in waiting}
     waiting += (Delivery(each, seen=True) for each in open_questions if each.id not in new)
-    shown = telling.tell_inbox(waiting, act.me, limits.CONTEXT_BYTES).shown
+    shown = telling.tell_inbox(waiting, act.me, limits.CONTEXT_BYTES, user=act.caller.person).shown
     await receipts.see(act, [message.id for message in shown])
     return gives.Inbox(shown, more=len(shown) < len(waiting))
 
@@ -71,9 +71,8 @@ async def wait_for_messages(call: LongCall[gives.Inbox], given: takes.WaitForMes
 
 async def remind(act: Act, only: LiteralString) -> str:
     """The text of the caller's waiting messages that match the SQL condition `only`. Marks them as seen."""
-    told = telling.tell_inbox(
-        await receipts.waiting_for(act, act.me, _MOST, only), act.me, limits.REMINDER_BYTES
-    )
+    waiting = await receipts.waiting_for(act, act.me, _MOST, only)
+    told = telling.tell_inbox(waiting, act.me, limits.REMINDER_BYTES, user=act.caller.person)
     await receipts.see(act, [message.id for message in told.shown])
     return told.text
 

@@ -3,15 +3,15 @@
 from collections.abc import Iterable
 
 from agentroom_hub.protocol import arguments as takes
-from agentroom_hub.protocol import events
+from agentroom_hub.protocol import events, telling
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
-from agentroom_hub.protocol.quoting import listed
+from agentroom_hub.protocol.quoting import code, listed
 from agentroom_hub.protocol.records import HUB, Message, Urgency
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
-from agentroom_hub.room.talk import receipts
+from agentroom_hub.room.talk import asking, receipts
 
 
 async def by_id(act: Act, id: int) -> Message:
@@ -72,14 +72,33 @@ async def send_message(act: Act, given: takes.SendMessage) -> gives.Created:
     if original:
         message.reply_to = original.id
         message.wakes |= original.by in message.to
+    # Until the room has had a lease or a task, there is nothing to ask for.
+    if to and not message.wakes and act.counters.keys() & {"lease", "task"}:
+        message.wakes = await asking.concerns_held_work(act, message)
     recipients = post(act, message)
+    advice = (
+        await _ask_holders(act, recipients) if "wait" in act.counters and (message.wakes or not to) else ""
+    )
     if original and original.kind == "question":
         await receipts.close(act, original.id, "acknowledged", [act.me])
         if original.unanswered and original.project == act.project and original.by != act.me:
             await close_question(act, original)
     return gives.Created(
-        message.id, summary=f"Sent message {message.id} to {listed(to or recipients) or 'the room'}."
+        message.id, summary=f"Sent message {message.id} to {listed(to or recipients) or 'the room'}.{advice}"
     )
+
+
+async def _ask_holders(act: Act, readers: list[str]) -> str:
+    """Tells each reader which of its files the sender waits for, once, and says what the sender does next."""
+    asked = await asking.mark_asked(act, readers)
+    for each in asked:
+        text = (
+            f"{act.me} waits for {listed(map(code, each.paths))}, which you hold. Commit and push any change "
+            f"of yours there, then call {telling.tell_how_to_hand_over(each.paths, act.me)}. If you cannot "
+            f"yet, tell {act.me} when with send_message."
+        )
+        notify(act, [each.holder], text, wakes=True)
+    return f" {telling.HOW_TO_WAIT}" if asked else ""
 
 
 async def close_question(act: Act, question: Message) -> None:

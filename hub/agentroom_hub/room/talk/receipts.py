@@ -27,13 +27,14 @@ async def of(act: Act, messages: Iterable[int]) -> list[Receipt]:
 async def waiting_for(
     act: Act, agent: str, most: int | None = None, only: LiteralString = "true"
 ) -> list[Delivery]:
-    """The unseen first, and the most urgent first among those."""
+    """The unseen first, and among those the most urgent, and then those that name their readers."""
     return await act.rows(
         Delivery,
         f"""SELECT to_json(m) AS message, r.state <> 'sent' AS seen
            FROM receipts r JOIN messages m ON (m.room, m.id) = (r.room, r.message)
            WHERE r.room = %(room)s AND r.agent = %(agent)s AND r.waiting AND ({only})
-           ORDER BY seen, array_position(ARRAY['request', 'urgent', 'question', 'normal'], m.kind), m.id
+           ORDER BY seen, array_position(ARRAY['request', 'urgent', 'question', 'normal'], m.kind),
+                    cardinality(m."to") = 0 AND m.kind = 'normal', m.id
            LIMIT %(limit)s""",
         agent=agent,
         limit=most,

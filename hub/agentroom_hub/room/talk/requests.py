@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import timedelta
 
 from agentroom_hub.protocol import arguments as takes
-from agentroom_hub.protocol import events
+from agentroom_hub.protocol import events, telling
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
@@ -18,10 +18,12 @@ from agentroom_hub.room.talk import messages, receipts
 
 SILENCE = timedelta(minutes=2)
 
-# Open Requests whose lead has held the role for SILENCE, and has been inactive for as long.
-_SILENT_LEADS = """
+# Open Requests whose lead is missing or paused, or has held the role for SILENCE and been inactive as long.
+_UNFIT_LEADS = """
     FROM messages m LEFT JOIN signs_of_life s ON (s.room, s.name) = (m.room, m.lead)
-    WHERE m.status = 'open' AND greatest(m.led_at, s.active_at) < now() - %(silence)s
+    LEFT JOIN agents a ON (a.room, a.name) = (m.room, m.lead)
+    WHERE m.status = 'open'
+      AND (a.paused IS NOT FALSE OR greatest(m.led_at, s.active_at) < now() - %(silence)s)
 """
 
 
@@ -46,10 +48,13 @@ async def _choose_lead(act: Act, request: Message, *, but: Collection[str] = ())
 
     def fitness(agent: Agent) -> tuple[object, ...]:
         state = here[agent.name]
-        ready = state.online and not agent.paused
-        return ready, ready and agent.person == request.by, state.active_at
+        return state.online, state.online and agent.person == request.by, state.active_at
 
-    candidates = [agent for agent in act.roster.writing_agents() if agent.name not in but]
+    candidates = [
+        agent
+        for agent in act.roster.writing_agents()
+        if not (agent.name in but or agent.paused or here[agent.name].dead)
+    ]
     return max(candidates, key=fitness).name if candidates else None
 
 
@@ -63,21 +68,35 @@ async def forward_open_requests(act: Act, newcomer: Agent) -> None:
 
 async def pass_ack_to_lead(act: Act, request: Message, note: str) -> str:
     """Takes an agent's acknowledgement of an open Request to its lead, and says what the agent does next."""
-    silent = [each.agent for each in await receipts.of(act, [request.id]) if each.state in ("sent", "seen")]
+    here = await presence.everyone(act)
+    silent = [
+        each.agent
+        for each in await receipts.of(act, [request.id])
+        # Nobody should wait for an agent that cannot answer.
+        if each.state in ("sent", "seen") and each.agent in here and here[each.agent].online
+    ]
     if request.lead == act.me:
-        others = f"{listed(silent)} yet to answer: wait_for_messages" if silent else "everyone has answered"
-        return f"You lead Request {request.id} ({others}). Change tasks and contract, then settle_request."
+        duty = "tasks and contract, then settle_request."
+        if not silent:
+            return f"You lead Request {request.id} (everyone has answered). Change {duty}"
+        return (
+            f"You lead Request {request.id} ({listed(silent)} yet to answer). After the last answer, change "
+            f"{duty} {telling.HOW_TO_WAIT}"
+        )
     if request.lead is None:
         return f"Request {request.id} has no lead."
-    last = "" if set(silent) - {request.lead} else "\n(That was the last answer.)"
-    _post_notice(act, request, f"Acknowledged: {note or 'no comment'}{last}", [request.lead])
-    return f"{request.lead} leads Request {request.id}, and will tell you what is agreed."
+    is_last = not set(silent) - {request.lead}
+    last = "\n(That was the last answer.)" if is_last else ""
+    _post_notice(act, request, f"Acknowledged: {note or 'no comment'}{last}", [request.lead], wakes=is_last)
+    return (
+        f"{request.lead} leads Request {request.id}, and will tell you what is agreed. {telling.HOW_TO_WAIT}"
+    )
 
 
-def _post_notice(act: Act, request: Message, text: str, to: list[str]) -> None:
+def _post_notice(act: Act, request: Message, text: str, to: list[str], *, wakes: bool) -> None:
     if to:
         message = messages.draft(act, "normal", text, to)
-        message.reply_to, message.notice = request.id, True
+        message.reply_to, message.notice, message.wakes = request.id, True, wakes
         messages.post(act, message)
 
 
@@ -97,7 +116,7 @@ async def settle_request(act: Act, given: takes.SettleRequest) -> gives.Done:
         act, request.id, "waived", [name for name in act.roster.agents if not here[name].connected]
     )
     others = [name for name in act.roster.agents if name != act.me]
-    _post_notice(act, request, f"Request {request.id} is settled: {given.note}", others)
+    _post_notice(act, request, f"Request {request.id} is settled: {given.note}", others, wakes=True)
     return gives.Done(summary=f"Request {request.id} is settled, and everyone is told.")
 
 
@@ -136,25 +155,29 @@ async def replace_lead(act: Act, agent: str) -> None:
             await _hand_lead(act, request, await _choose_lead(act, request, but=[agent]))
 
 
-async def rooms_with_silent_leads(sql: Transaction) -> list[str]:
+async def rooms_with_unfit_leads(sql: Transaction) -> list[str]:
     """Only those where some other agent could take the lead, so that an abandoned room costs nothing."""
     return await sql.column(
-        f"""SELECT DISTINCT m.room {_SILENT_LEADS} AND EXISTS (
-                SELECT FROM presence p JOIN agents USING (room, name)
-                WHERE p.room = m.room AND p.online AND p.name IS DISTINCT FROM m.lead)""",
+        f"""SELECT DISTINCT m.room {_UNFIT_LEADS} AND EXISTS (
+                SELECT FROM presence p JOIN agents other USING (room, name)
+                JOIN people ON (people.room, people.name) = (other.room, other.person)
+                WHERE p.room = m.room AND p.online AND p.name IS DISTINCT FROM m.lead
+                  AND NOT other.paused AND tier IN ('member', 'owner'))""",
         silence=SILENCE,
     )
 
 
-async def replace_silent_leads(act: Act) -> None:
+async def replace_unfit_leads(act: Act) -> None:
     here = await presence.everyone(act)
     for row in await act.fetch(
-        f"SELECT m.id, m.led_by {_SILENT_LEADS} AND m.room = %(room)s", silence=SILENCE
+        f"SELECT m.id, m.led_by {_UNFIT_LEADS} AND m.room = %(room)s", silence=SILENCE
     ):
         request = await messages.by_id(act, row["id"])
         # A former lead is chosen again only if it is active, so the role never circles among idle agents.
         unfit = {name for name, state in here.items() if not state.online} | {request.lead or ""}
-        unfit |= {name for name in row["led_by"] if name in here and here[name].active_at < act.now - SILENCE}
+        if request.lead and not act.roster.agents[request.lead].paused:
+            idle = {name for name, state in here.items() if state.active_at < act.now - SILENCE}
+            unfit |= idle.intersection(row["led_by"])
         if lead := await _choose_lead(act, request, but=unfit):
             await _hand_lead(act, request, lead)
 

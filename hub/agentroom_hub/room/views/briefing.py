@@ -14,11 +14,15 @@ from agentroom_hub.room.core import presence
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.projects import projects
-from agentroom_hub.room.talk import inbox, questions
-from agentroom_hub.room.work import tasks
+from agentroom_hub.room.talk import inbox, questions, requests
+from agentroom_hub.room.work import tasks, waits
 
 # More rows than any section has space for.
 _MOST = 80
+# What open Requests leave for the sections after them, and the least that one of them is given.
+_SECTIONS_BYTES = 2000
+_REQUEST_BYTES = 500
+_ROW_CHARACTERS = 160
 
 
 class Section(NamedTuple):
@@ -39,13 +43,24 @@ async def briefing(act: Act, _: takes.Nothing) -> gives.Briefing:
         opening.append(f"## Interrupts\n{interrupts}")
     if act.room.guidance:
         opening.append(f"## Standing instructions from the room's owner\n{quoting.quote(act.room.guidance)}")
+    room = limits.CONTEXT_BYTES - _SECTIONS_BYTES - quoting.size("\n\n".join(opening))
+    whole, rest = _open_requests(act, await requests.open_ones(act), room, told="\n".join(opening))
+    opening += whole
     sections = [
         *(await _own_work(act) if act.caller.agent else []),
-        Section("Requests", await _requests(act), "read_inbox(id=...)"),
+        Section(
+            "Requests",
+            [_request(act, each) for each in rest + await _closed_requests(act)],
+            "read_inbox(id=...)",
+        ),
         Section("Open questions to your project", await _questions(act), "read_inbox"),
         Section("Changed since your baseline (get_drift has the diffs)", await _drift(act), "get_drift"),
         Section("Decisions", await _decisions(act), "list_decisions"),
-        Section("Projects (ask_project reaches the others)", await _projects(act), "`agentroom projects`"),
+        Section(
+            "Projects (ask_project before you guess how another works)",
+            await _projects(act),
+            "`agentroom projects`",
+        ),
         Section("Who is here", await _members(act), "the room's page"),
         Section("Contract", await _contract(act), "get_contract"),
         *await _shared_work(act),
@@ -68,7 +83,7 @@ async def _introduction(act: Act) -> str:
     if act.roster.spans_projects:
         facts.append(f"Your project is {act.project}.")
     if act.roster.agents[act.me].paused:
-        facts.append("You are paused: your edits and commands are refused until a person resumes you.")
+        facts.append(telling.PAUSED)
     if not at_least(act.tier, "member"):
         facts.append(f"{act.caller.person} is a {act.tier} here, so you can only read.")
     (unread,) = await act.column(
@@ -87,9 +102,21 @@ async def _own_work(act: Act) -> list[Section]:
     return [
         Section("Your tasks", list(map(_own_task, (await tasks.held_by(act, act.me))[:_MOST])), "list_tasks"),
         Section(
+            "Waiting for files",
+            [_waiter(act, each) for each in await waits.involving(act, act.me)],
+            "list_leases",
+        ),
+        Section(
             "Your leases", [telling.tell_lease(each, act.default_project) for each in held], "list_leases"
         ),
     ]
+
+
+def _waiter(act: Act, waiter: waits.Waiter) -> str:
+    if waiter.agent == act.me:
+        return f"- You wait for {waiter.names}, which {waiter.holder} holds. You are told when it is free."
+    call = telling.tell_how_to_hand_over(waiter.paths, waiter.agent)
+    return f"- {waiter.agent} waits for {waiter.names}. When you can, {call}."
 
 
 def _own_task(task: Task) -> str:
@@ -98,27 +125,34 @@ def _own_task(task: Task) -> str:
     )
 
 
-async def _requests(act: Act) -> list[str]:
-    """The open ones, and the last few outcomes for an agent that was not there."""
-    found = await act.rows(
-        Message,
-        """(SELECT * FROM messages WHERE room = %(room)s AND status = 'open' ORDER BY id LIMIT %(limit)s)
-           UNION ALL
-           (SELECT * FROM messages WHERE room = %(room)s AND kind = 'request' AND status <> 'open'
-            ORDER BY id DESC LIMIT 5)""",
-        limit=_MOST,
-    )
+def _open_requests(act: Act, found: list[Message], budget: int, told: str) -> tuple[list[str], list[Message]]:
+    """The text of as many as there is space for, each whole if it can be, and those that only get a row."""
+    untold = [each for each in found[:_MOST] if quoting.quote(each.text) not in told]
+    chosen = untold[: max(budget // _REQUEST_BYTES, 0)]
 
-    def standing(request: Message) -> str:
-        if request.status == "open":
-            return (
-                "open, and you lead it: settle_request"
-                if request.lead == act.me
-                else f"open, led by {request.lead or 'nobody yet'}"
-            )
-        return f"settled as {inline(request.outcome, 240)}" if request.outcome else "withdrawn"
+    def tell(request: Message, share: int) -> str:
+        return telling.tell_message(request, act.me, share - 2, user=act.caller.person)
 
-    return [f"- {each.id} from {each.by}, {inline(each.text, 160)}: {standing(each)}" for each in found]
+    texts = quoting.share_out(chosen, budget - 20, lambda each: quoting.size(each.text), tell)
+    rest = [each for each in found[:_MOST] if each not in chosen]
+    return ["## Open Requests\n" + "\n\n".join(texts)] if texts else [], rest
+
+
+async def _closed_requests(act: Act) -> list[Message]:
+    """The last few, for an agent that was not there."""
+    query = "SELECT * FROM messages WHERE room = %(room)s AND kind = 'request' AND status <> 'open'"
+    return await act.rows(Message, f"{query} ORDER BY id DESC LIMIT 5")
+
+
+def _request(act: Act, request: Message) -> str:
+    if request.status != "open":
+        standing = f"settled as {inline(request.outcome, 240)}" if request.outcome else "withdrawn"
+    elif request.lead == act.me:
+        standing = "open, and you lead it: settle_request"
+    else:
+        standing = f"open, led by {request.lead or 'nobody yet'}"
+    rest = f" (read_inbox(id={request.id}) has it whole)" if len(request.text) > _ROW_CHARACTERS else ""
+    return f"- {request.id} from {request.by}, {inline(request.text, _ROW_CHARACTERS)}{rest}: {standing}"
 
 
 async def _questions(act: Act) -> list[str]:
@@ -151,7 +185,9 @@ async def _members(act: Act) -> list[str]:
 
 
 def _state(agent: Agent, here: Presence) -> str:
-    state = "away (its work can be taken over)" if here.away else "online" if here.online else "offline"
+    state = "online" if here.online else "offline"
+    if here.away:
+        state = f"{'gone' if here.dead else 'away'} (its work can be taken over)"
     return f"{agent.host_name}, {state}{', paused' * agent.paused}"
 
 

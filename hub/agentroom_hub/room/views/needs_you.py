@@ -20,6 +20,8 @@ from agentroom_hub.room.members.waiting_room import Applicant
 from agentroom_hub.room.projects import file_access
 from agentroom_hub.room.talk import approvals, messages
 from agentroom_hub.room.talk.approvals import Approval
+from agentroom_hub.room.work import waits
+from agentroom_hub.room.work.waits import Waiter
 
 # The most items of one kind in a queue. Later ones appear as these are dealt with.
 EACH_KIND = 20
@@ -32,7 +34,7 @@ class Stuck(Struct):
     doing: str
 
 
-Need = Approval | Stuck | Applicant | Access | Proposal | Decision | Consult | Message
+Need = Approval | Stuck | Waiter | Applicant | Access | Proposal | Decision | Consult | Message
 
 
 class _Unread(Struct):
@@ -67,8 +69,11 @@ async def queues(act: Act, people: Collection[str]) -> dict[str, list[Need]]:
     asked = (
         [each for each in await file_access.asked_or_granted(act) if each.status == "asked"] if found else []
     )
+    waiters = await waits.long_ones(act) if "wait" in act.counters else []
     for person, queue in found.items():
         tier = act.roster.people[person].tier
+        theirs = {agent.name for agent in act.roster.controlled_by(person)} if waiters else set()
+        queue += [each for each in waiters if each.holder in theirs][:EACH_KIND]
         queue += await waiting_room.waiting(act) if tier == "owner" else []
         queue += [each for each in asked if act.roster.agents[each.keeper].person == person][:EACH_KIND]
         queue += [*proposals, *undecided, *plans] if at_least(tier, "member") else []

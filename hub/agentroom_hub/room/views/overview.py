@@ -11,7 +11,7 @@ from agentroom_hub.room.core.act import Act
 # Few enough that the contract stays in sight below tasks and leases.
 ROWS = 8
 
-State = Literal["paused", "offline", "needs you", "held", "away", "working", "idle"]
+State = Literal["gone", "paused", "offline", "needs you", "held", "away", "working", "idle"]
 
 
 class RunningConsult(Struct):
@@ -95,6 +95,8 @@ async def people(act: Act) -> list[PersonStatus]:
 
 
 def _state(agent: Agent, signs: Presence, interrupts: int) -> State:
+    if signs.dead:
+        return "gone"
     if agent.paused:
         return "paused"
     if not signs.online:

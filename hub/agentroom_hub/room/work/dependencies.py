@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.quoting import listed
 from agentroom_hub.protocol.records import Task
-from agentroom_hub.protocol.telling import task_name
+from agentroom_hub.protocol.telling import task_name, tell_outcome
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.talk import messages
 
@@ -48,6 +48,15 @@ async def unmet(act: Act, task: Task) -> list[Task]:
     return await act.rows(Task, query, ids=task.depends_on)
 
 
+async def describe_done(act: Act, task: Task) -> str:
+    """Where the work of the task's finished dependencies is, and how their tests went."""
+    if not task.depends_on:
+        return ""
+    query = "SELECT * FROM tasks WHERE room = %(room)s AND id = ANY(%(ids)s) AND status = 'done' ORDER BY id"
+    done = await act.rows(Task, f"{query} LIMIT 4", ids=task.depends_on)
+    return "".join(f"\nIt builds on {tell_outcome(each)}." for each in done)
+
+
 async def want(act: Act, task: int) -> None:
     act.write(
         """UPDATE tasks SET wanted_by = array_remove(wanted_by, %(me)s) || %(me)s::text
@@ -72,7 +81,7 @@ async def notify_waiters(act: Act, moved: Task) -> None:
         elif await unmet(act, task):
             continue
         else:
-            text = f"Task {task_name(task)} can be claimed now."
+            text = f"Task {task_name(task)} can be claimed now.{await describe_done(act, task)}"
             act.write(
                 "UPDATE tasks SET wanted_by = DEFAULT WHERE room = %(room)s AND id = %(id)s", id=task.id
             )

@@ -36,6 +36,13 @@ def describe(leases: Iterable[Lease | Wait]) -> str:
     return listed(code(lease.pattern) for lease in leases)
 
 
+def how_to_update(act: Act, agent: str) -> str:
+    """For an agent that gets a file from another. Only its link can tell which git command will work."""
+    if act.roster.agents[agent].host_name == "other":
+        return "Get its latest version through git before you edit it."
+    return "Go ahead: if your copy is out of date, your first edit says what to run."
+
+
 async def by_id(act: Act, id: int) -> Lease:
     lease = await act.row(Lease, "SELECT * FROM leases WHERE room = %(room)s AND id = %(id)s", id=id)
     if lease is None:
@@ -140,7 +147,7 @@ async def _give_back(act: Act, lent: list[Lease]) -> None:
         if back:
             lender.given_away = [file for file in lender.given_away if fold(file) not in back]
             change(act, [lender])
-            text = f"{describe(back.values())} is yours again. Pull before you edit it."
+            text = f"{describe(back.values())} is yours again. {how_to_update(act, lender.holder)}"
             messages.notify(act, [lender.holder], text)
 
 
@@ -154,7 +161,7 @@ async def wait_for(act: Act, wanted: list[Pattern], *, by_edit: bool) -> None:
     refused = [(each, against[0].holder) for each in wanted if (against := book.against(act.me, each))]
     if not refused:
         free = listed(code(each.text) for each in wanted)
-        messages.notify(act, [act.me], f"{free} is free now. Pull before you edit it.", wakes=True)
+        messages.notify(act, [act.me], f"{free} is free now. {how_to_update(act, act.me)}", wakes=True)
     new = [(each, holder) for each, holder in refused if (each.text, holder) not in known]
     for each, holder in new:
         act.put("waits", Wait(act.next_id("wait"), act.me, each.text, each.literal, holder))
@@ -194,4 +201,5 @@ async def notify_waiters(act: Act, holders: set[str]) -> None:
         if not book.covering(wait.shape):
             freed[wait.agent].append(wait)
     for agent, theirs in freed.items():
-        messages.notify(act, [agent], f"{describe(theirs)} is free now. Pull before you edit it.", wakes=True)
+        text = f"{describe(theirs)} is free now. {how_to_update(act, agent)}"
+        messages.notify(act, [agent], text, wakes=True)

@@ -113,9 +113,8 @@ async def _hand_over(act: Act, receiver: str, release: _Release) -> None:
     await _move(act, receiver, moving)
     for file, around in release.carved.items():
         leases.grant(act, receiver, [file], lent_from=around[0].id)
-    text = (
-        f"{act.me} has handed you {release.names}. Pull their work first, and release it when you are done."
-    )
+    update = leases.how_to_update(act, receiver)
+    text = f"{act.me} has handed you {release.names}. {update} Release it when you are done."
     messages.notify(act, [receiver], text, wakes=True)
 
 

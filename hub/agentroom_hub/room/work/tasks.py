@@ -11,12 +11,12 @@ from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.quoting import listed
 from agentroom_hub.protocol.records import Agent, Lease, Task, TaskStatus
-from agentroom_hub.protocol.telling import task_name, tell_work
+from agentroom_hub.protocol.telling import HOW_TO_WAIT, task_name, tell_work
 from agentroom_hub.room.core import presence
 from agentroom_hub.room.core.act import Act, Waitlisted
 from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.talk import messages
-from agentroom_hub.room.work import claims, dependencies, leases, related
+from agentroom_hub.room.work import claims, dependencies, leases, related, task_paths
 
 BOARD_ORDER = "array_position('{claimed,blocked,open,done,cancelled}', status), id"
 
@@ -65,7 +65,8 @@ async def create_task(act: Act, given: takes.CreateTask) -> gives.Created:
     await dependencies.check(act, task)
     _store(act, events.TaskCreated(task))
     await _notify_assignee(act, task)
-    return gives.Created(task.id, summary=f"Created task #{task.id}.")
+    overlaps = await task_paths.warn_of_overlaps(act, task)
+    return gives.Created(task.id, summary=f"Created task #{task.id}.{overlaps}")
 
 
 def _assignee(act: Act, name: str | None) -> str | None:
@@ -108,11 +109,9 @@ async def _notify_assignee(act: Act, task: Task) -> None:
 async def claim_task(act: Act, given: takes.ClaimTask) -> gives.Granted:
     task = await by_id(act, given.id)
     held = await _claim(act, task, take_over=given.take_over)
-    files = (
-        f"You hold {leases.describe(held)}." if held else "It names no paths, so your edits will lease files."
-    )
+    files = f"You hold {leases.describe(held)}." if held else "It leases no paths, so your edits lease files."
     more = f" list_tasks(id={task.id}) has its description." if task.description or task.note else ""
-    background = await related.describe(act, task)
+    background = await dependencies.describe_done(act, task) + await related.describe(act, task)
     return gives.Granted(held, summary=f"Task {task_name(task)} is yours. {files}{more}{background}")
 
 
@@ -128,7 +127,9 @@ async def _claim(act: Act, task: Task, *, take_over: bool = False) -> list[Lease
     if (task.status, task.holder) != ("claimed", act.me):
         task.status, task.holder, task.project = "claimed", act.me, act.project
         _store(act, events.TaskClaimed(task))
-    held = await claims.claim(act, act.me, task.paths, task=task.id, take_over=take_over)
+    held = await claims.claim(
+        act, act.me, task_paths.leasable(act, task.paths), task=task.id, take_over=take_over
+    )
     await leases.notify_waiters(act, {former} if former else set())
     return held
 
@@ -147,14 +148,14 @@ async def _check_claim(act: Act, task: Task, *, take_over: bool) -> None:
             cure = (
                 "They are away, so you can claim it with take_over=true."
                 if is_away
-                else "Pick another, or ask them."
+                else f"Pick another, or ask them. {HOW_TO_WAIT}"
             )
             raise Waitlisted(Code.CLAIMED, f"Task #{task.id} is {how} {other}. {cure}", remember)
     if not task.is_held and (unmet := await dependencies.unmet(act, task)):
         waits_for = listed(f"#{each.id} ({each.status})" for each in unmet)
         raise Waitlisted(
             Code.NOT_READY,
-            f"Task #{task.id} waits for {waits_for}. You will be told when it is ready.",
+            f"Task #{task.id} waits for {waits_for}. You will be told when it is ready. {HOW_TO_WAIT}",
             remember,
         )
 
@@ -225,7 +226,7 @@ async def _follow_paths(act: Act, task: Task, before: Task) -> None:
     dropped = set(before.paths) - set(task.paths)
     await leases.delete(act, [lease for lease in await _leases_of(act, task) if lease.pattern in dropped])
     added = [path for path in task.paths if path not in before.paths]
-    await claims.claim(act, task.holder, added, task=task.id)
+    await claims.claim(act, task.holder, task_paths.leasable(act, added), task=task.id)
     await leases.notify_waiters(act, {task.holder})
 
 
@@ -258,6 +259,10 @@ async def _summary(act: Act, task: Task, before: Task) -> str:
             summary += " Commit and push now, or the next agent edits an old copy."
         if act.caller.agent and (still := await leases.held_by(act, act.me)):
             summary += f" You still hold {leases.describe(still)}."
+        if task.status == "done" and task.tests and not task.tests.passed:
+            summary += " Its last test run failed, which whoever builds on it is told."
+    if task.paths != before.paths and not task.closed:
+        summary += await task_paths.warn_of_overlaps(act, task)
     return summary
 
 

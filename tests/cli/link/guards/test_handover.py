@@ -55,7 +55,7 @@ def test_a_task_finished_early_says_so_and_its_record_follows_the_work_out(
         "unpushed": [],
     }
     heir.knows(room.sam)
-    assert "git pull origin orders" in heir.edit(FILE).refusal
+    assert "git fetch --all" in heir.edit(FILE).refusal
     assert heir.edit(FILE).refusal is None
 
 
@@ -88,7 +88,7 @@ def test_a_fetched_or_half_merged_change_does_not_count_as_had(teammate, heir, r
     by_hand(heir.machine, heir.clone, "git fetch -q; git merge -q origin/review~2")
     heir.knows(room.sam)
     for path in (FILE, "web/cart.js"):
-        assert "git pull origin review" in heir.edit(path).refusal
+        assert "on branch `review`" in heir.edit(path).refusal
 
 
 @pytest.mark.parametrize(

@@ -97,7 +97,7 @@ def test_a_member_acts_only_on_their_own_agents_and_the_owner_on_all(room, ada, 
             act()
     kim.pause()
     assert [agent["paused"] for agent in kim.snapshot()["agents"]] == [False, True]
-    assert "You are paused" in bob.briefing()["text"]
+    assert "has paused you" in bob.briefing()["text"]
     room.sam.resume()
     room.sam.release_lease(id=bob.claim_paths(paths=["b"])["leases"][0]["id"])
     assert re.search("resumed you.*\n.*ended your lease on `b`", bob.inbox())
@@ -157,7 +157,7 @@ VIEWER = ANYONE | {"dismiss", "pair", "new_link", "remove", "answer_access"}
 VIEWER |= {"list_devices", "end_device", "end_other_devices"}
 GUEST = VIEWER | {"ask"}
 MEMBER = GUEST | SHARED_WORK | {"request", "withdraw_request", "pause", "resume", "release_lease", "invite"}
-MEMBER |= {"review_decision", "review_consult"}
+MEMBER |= {"review_decision", "review_consult", "end_wait"}
 OWNER = MEMBER | {"set_tier", "update_room", "delete_room", "rotate_code", "admit"}
 READER = ANYONE | {"wait_for_messages", "ack", "mark_seen", "report_activity", "report_stall", "leave"}
 READER |= {
@@ -167,6 +167,8 @@ READER |= {
     "set_baseline",
     "report_project",
     "report_worktree",
+    "report_host",
+    "brief_snapshot",
     "answer_inquiry",
     "report_panel",
 }
@@ -184,7 +186,7 @@ BUILDER |= {"propose_contract_change", "withdraw_proposal", "report_tests", "req
 BUILDER |= {"share_consult", "share_turn", "end_consult"}
 
 EXAMPLES = {"id": 999, "ids": [999], "paths": ["a"], "files": ["a"], "accept": True, "tier": "guest"}
-EXAMPLES |= {"allow": True, "seconds": 1, "passed": True, "grant": False}
+EXAMPLES |= {"allow": True, "seconds": 1, "passed": True, "grant": False, "release": False}
 EXAMPLES |= {"advisors": [], "outcome": "failed", "folder": "20260101-000000-abcd"}
 EXTRAS = {
     "wait_for_messages": {"seconds": 0},

@@ -19,7 +19,8 @@ def test_one_request_to_six_agents_has_six_acknowledgements_one_lead_and_one_out
             agent.ack(ids=[id], note=f"View of {agent.name}")
         views = ada.read_inbox()["messages"]
         assert [view["by"] for view in views] == [agent.name for agent in others]
-        assert all(f"View of {view['by']}" in view["text"] and not view["wakes"] for view in views)
+        assert all(f"View of {view['by']}" in view["text"] for view in views)
+        assert [view["wakes"] for view in views] == [False] * 4 + [True]
         assert ["last answer" in view["text"] for view in views] == [False] * 4 + [True]
         with refused("forbidden", "ada leads"):
             others[0].settle_request(id=id, note="Mine")
