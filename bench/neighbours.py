@@ -21,7 +21,7 @@ MOST = limits.PATTERNS_IN_A_CLAIM
 
 def _beside(stage, kinds):
     """The slowest of the quiet room's calls in each round, and of the rounds the median."""
-    quiet, figures = Room(stage.hubs[0]).sam.bring("quiet"), []
+    quiet = Room(stage.hubs[0]).sam.bring("quiet")
 
     def slowest(heavy):
         over = threading.Event()
@@ -45,8 +45,7 @@ def _beside(stage, kinds):
     quiet.claim_edit(files=["quiet.py"])
     for what, heavy in kinds.items():
         taken = sorted(slowest(heavy) for _ in range(ROUNDS))[ROUNDS // 2]
-        figures.append(Figure(f"Another room's call, beside {what}", taken, "ms", at_most=100))
-    return figures
+        yield Figure(f"Another room's call, beside {what}", taken, "ms", at_most=100)
 
 
 def _call(member, operation, *, answers=(200,), **arguments):
@@ -109,12 +108,12 @@ def leases(stage):
 def text(stage):
     room = Room(stage.hubs[0])
     ada, cookie = room.sam.bring("ada"), {"Cookie": f"room_{room.id}={room.sam.in_browser().secret}"}
-    room.sam.bring("bob")
     lines = [f"{number:x}" for number in range(95_000)]
-    room.sam.propose_contract_change(doc="api", reason="First", content="\n".join(lines))
-    ada.review_proposal(id=1, accept=True)
+    ada.propose_contract_change(doc="api", reason="First", content="\n".join(lines))
+    # From now on proposals wait for a review, so the document stays as it is.
+    room.sam.bring("bob")
     propose = partial(_call, ada, "propose_contract_change", doc="api", reason="Next", base_version=1)
-    changed = "\n".join("x" if number % 70 == 0 else line for number, line in enumerate(lines))
+    changed = "\n".join("x" if number % 140 == 0 else line for number, line in enumerate(lines))
     edits = [{"old": f"\n{line}\n", "new": "\nx\n"} for line in lines[1000:1400:2]]
     for number in range(12):
         ada.send_message(text=f"{number} " + "*a* [b](c) `d` " * 2000)

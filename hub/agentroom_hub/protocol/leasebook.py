@@ -67,7 +67,7 @@ class LeaseBook:
 
     def covering(self, wanted: Pattern) -> list[Lease]:
         """Oldest first."""
-        found = self._prepared.get(wanted)
+        found = self._prepared.get(wanted) if self._by_stem else []
         return _covering(wanted, *self._near(wanted), _unlimited, None) if found is None else found
 
     def against(self, agent: str, wanted: Pattern) -> list[Lease]:

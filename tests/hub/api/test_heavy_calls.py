@@ -80,12 +80,16 @@ def test_the_database_leaves_out_no_lease_that_overlaps(ada):
         assert found == [each.id for each in leases if each.covers(parse(path))] != [], path
 
 
-def test_a_wide_claim_among_5000_leases_is_granted_and_an_endless_one_refused(ada, bob):
+def test_a_wide_claim_among_5000_leases_is_granted(ada, bob):
     for start in range(0, len(FILES), 500):
         ada.claim_paths(paths=FILES[start : start + 500])
     assert len(bob.claim_paths(paths=[f"**/*.e{number}" for number in range(100)])["leases"]) == 100
-    with refused("too_large", "more than 1 s"):
-        bob.claim_paths(paths=[f"**/{'?' * length}*/**/?" for length in range(1, 501)])
+
+
+def test_matching_ends_at_its_time_limit():
+    book, wanted = book_of(FILES), [parse(f"**/{'?' * length}*/**/?") for length in range(1, 501)]
+    with pytest.raises(Refusal, match="Too slow"):
+        book.prepare(wanted, threads.time_limit(0.05, "Too slow"))
 
 
 def test_the_loop_runs_beside_a_thread_and_each_owner_gets_only_one():

@@ -6,7 +6,7 @@ from rapidfuzz.distance import Levenshtein, MatchingBlock
 
 _CONTEXT_LINES = 3
 # Lines times changed lines. The matcher holds Python's interpreter lock, and so stops every room meanwhile.
-_MATCHING_WORK = 2**27
+_MATCHING_WORK = 2**26
 
 
 def diff(old: str, new: str) -> str:

@@ -14,6 +14,9 @@ T = TypeVar("T")
 # Input up to this long is read on the event loop. Braces can make it 64 times longer.
 SHORT_TEXT = 2048
 
+# Postgres ends a transaction that has been idle for a little longer.
+_BUSY_SECONDS = 4
+
 _turns: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
 
 
@@ -29,11 +32,13 @@ async def run(owner: str, work: Callable[P, T], /, *arguments: P.args, **named: 
 
 def time_limit(seconds: float, message: str) -> Callable[[], None]:
     """Gives a check that refuses once this thread has computed for that long."""
-    by_the_clock, by_the_processor = time.monotonic() + seconds, time.thread_time() + seconds
+    started, by_the_processor = time.monotonic(), time.thread_time() + seconds
 
     def check() -> None:
         # The clock is far cheaper to read, and never runs behind the processor's time.
-        if time.monotonic() > by_the_clock and time.thread_time() > by_the_processor:
+        if (waited := time.monotonic() - started) > seconds and time.thread_time() > by_the_processor:
             raise Refusal(Code.TOO_LARGE, message)
+        if waited > _BUSY_SECONDS:
+            raise Refusal(Code.UNAVAILABLE, "The hub is too busy for so large a call. Try again shortly.")
 
     return check

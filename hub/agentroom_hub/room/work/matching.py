@@ -17,6 +17,8 @@ A_FEW = 50
 # Characters on one side times characters on the other. Below this, a thread costs more than it saves.
 _SMALL = 50_000
 _MOST_CLUES = 16
+# Past this many stems, it is cheaper to read every lease of the room.
+_MOST_LOOKUPS = 4000
 _TOO_SLOW = (
     f"Matching these paths against the room's leases takes more than {limits.MATCHING_SECONDS} s, which is "
     "the limit for one call. Give fewer patterns, or start them with a folder."
@@ -25,10 +27,8 @@ _TOO_SLOW = (
 
 async def read_near(act: Act, wanted: list[Pattern]) -> list[Lease]:
     """The leases whose stems allow an overlap, less the plain paths that lack what the patterns spell out."""
-    if sum(len(each.stem) for each in wanted) < _SMALL // 10:
-        search = _search(wanted)
-    else:
-        search = await threads.run(act.room.id, _search, wanted)
+    if sum(each.stem.count("/") for each in wanted) > _MOST_LOOKUPS:
+        return await act.rows(Lease, "SELECT * FROM leases WHERE room = %(room)s")
     # Without the order by stem, the planner scans a room that has only just grown once for each lookup.
     return await act.rows(
         Lease,
@@ -40,7 +40,7 @@ async def read_near(act: Act, wanted: list[Pattern]) -> list[Lease]:
                SELECT * FROM leases WHERE room = %(room)s AND stem > low AND stem < high
                    AND (stem LIKE ANY(%(clues)s::text[]) OR stem <> lower(pattern COLLATE "C") || '/')
                ORDER BY stem OFFSET 0) l""",
-        **search,
+        **_search(wanted),
     )
 
 
@@ -77,6 +77,8 @@ async def book_for(
     act: Act, leases: list[Lease], wanted: list[Pattern], most: int | None = None
 ) -> LeaseBook:
     """A book of these leases that answers at once for each of `wanted`."""
+    if not leases:
+        return LeaseBook()
     if _size(each.pattern for each in leases) * max(_size(each.text for each in wanted), 50) < _SMALL:
         return _match(leases, wanted, most)
     return await threads.run(act.room.id, _match, leases, wanted, most)
