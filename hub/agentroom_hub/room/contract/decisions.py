@@ -30,7 +30,7 @@ async def log(
     query = f"SELECT {DECISION} FROM decisions WHERE room = %(room)s"
     return await act.listing(
         Decision,
-        f"""{query} AND status = coalesce(%(status)s, status)
+        f"""{query} AND (%(status)s IS NULL OR status = %(status)s)
             ORDER BY id DESC LIMIT %(limit)s OFFSET %(offset)s""",
         most,
         status=status,

@@ -18,6 +18,7 @@ from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.talk import messages
 from agentroom_hub.room.work import claims, dependencies, leases, related, task_paths
 
+# It must be written as it is in the index `board_order`.
 BOARD_ORDER = "array_position('{claimed,blocked,open,done,cancelled}', status), id"
 
 
@@ -31,7 +32,7 @@ async def by_id(act: Act, id: int) -> Task:
 async def board(
     act: Act, status: TaskStatus | None = None, offset: int = 0, most: int | None = None
 ) -> list[Task]:
-    query = f"""SELECT * FROM tasks WHERE room = %(room)s AND status = coalesce(%(status)s, status)
+    query = f"""SELECT * FROM tasks WHERE room = %(room)s AND (%(status)s IS NULL OR status = %(status)s)
                 ORDER BY {BOARD_ORDER} LIMIT %(limit)s OFFSET %(offset)s"""
     return await act.listing(Task, query, most, status=status, offset=offset)
 
