@@ -43,7 +43,8 @@ class Options:
                 raise
         raise CommandError(
             f"{hub} no longer knows {seat.person}'s seat in {seat.room_name!r}. "
-            "Ask for the room's join code, and run `agentroom join` again."
+            "Run `agentroom join` again: with a pairing code from the page if you ended this terminal, "
+            "and otherwise with the room's join code."
         )
 
 
