@@ -79,7 +79,8 @@ def test_a_hub_that_is_not_running_is_named(machine):
 
 
 @pytest.mark.parametrize(
-    ("address", "cure"), [("http://127.0.0.1:{}/shop", "path"), ("https://127.0.0.1:{}", "with http://")]
+    ("address", "cure"),
+    [("http://127.0.0.1:{}/shop", "path"), ("https://127.0.0.1:{}", "does not speak HTTPS")],
 )
 def test_a_slip_in_the_address_of_a_running_hub_is_named(machine, hub, address, cure):
     arguments = ("--hub", address.format(hub.port), "--name", "Shop", "--you", "Sam")

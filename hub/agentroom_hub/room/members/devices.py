@@ -82,9 +82,11 @@ async def new_link(act: Act, given: takes.NewLink) -> gives.Link:
         tokens.delete_all(act, ["link"])
     else:
         mine = await list_devices(act, takes.Nothing())
-        await _end(
-            act, mine, [each for each in mine.devices if each.is_browser or given.replace == "devices"]
-        )
+        ended = [each for each in mine.devices if each.is_browser or given.replace == "devices"]
+        await _end(act, mine, ended)
+        if not ended:
+            # As released, the event comes even when no browser was signed in.
+            act.emit(SignedOut())
     return gives.Link(tokens.issue_sign_in_url(act))
 
 

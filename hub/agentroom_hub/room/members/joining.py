@@ -63,7 +63,7 @@ async def join(act: Act, given: takes.Join) -> gives.Seated | gives.Waiting:
         if act.room.waiting_room:
             return await waiting_room.apply(act, given.you, given)
         act.caller = Caller(act.room.id, given.you, kind="seat")
-        seats.seat(act, given.you, "member")
+        await seats.seat(act, given.you, "member")
     return await _seated(act, given)
 
 

@@ -121,9 +121,6 @@ async def remove(act: Act, given: takes.ByName) -> gives.Done:
     act.write("DELETE FROM people WHERE room = %(room)s AND name = %(name)s", name=member.name)
     waiting_room.withdraw(act, member.name)
     await questions.close_all(act, member.name)
-    for request in await requests.open_ones(act):
-        if request.by == member.name:
-            await requests.withdraw_request(act, takes.ById(request.id))
     _free_name(act, member.name)
     act.emit(events.PersonRemoved(member))
     if member.name == act.me:

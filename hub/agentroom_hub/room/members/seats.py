@@ -25,7 +25,7 @@ async def create_room(sql: Transaction, given: takes.CreateRoom) -> Act:
     assert act is not None
     act.caller = Caller(room.id, given.you, kind="seat")
     act.emit(events.RoomCreated(room))
-    seat(act, given.you, "owner")
+    await seat(act, given.you, "owner")
     return act
 
 
@@ -49,18 +49,25 @@ def invitation(act: Act) -> gives.Invitation:
     )
 
 
-def seat(act: Act, name: str, tier: Tier) -> None:
+async def seat(act: Act, name: str, tier: Tier) -> None:
     check_person(act, name)
+    await _end_what_the_name_had(act, name)
     person = act.roster.people[name] = Person(name=name, tier=tier, colour=act.next_id("person"))
     act.put("people", person)
     presence.reset(act, name)
-    # These were for an earlier bearer of the name, and would show in the newcomer's "Needs you".
+    act.emit(events.PersonJoined(person))
+
+
+async def _end_what_the_name_had(act: Act, name: str) -> None:
+    """An earlier bearer's Requests and "Needs you" cards would otherwise become the newcomer's."""
+    for request in await requests.open_ones(act):
+        if request.by == name:
+            await requests.withdraw(act, request, HUB, "hub")
     act.write(
         """UPDATE messages SET dismissed_by = dismissed_by || %(names)s::text[]
            WHERE room = %(room)s AND "to" && %(names)s::text[] AND NOT notice AND NOT "to" <@ dismissed_by""",
         names=[name],
     )
-    act.emit(events.PersonJoined(person))
 
 
 async def add_agent(act: Act, agent: Agent) -> str:

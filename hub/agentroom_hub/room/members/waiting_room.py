@@ -76,7 +76,7 @@ async def check_ticket(act: Act, ticket: str) -> Applicant:
     if (found := await act.row(Applicant, query, hash=tokens.digest(ticket))) is None:
         raise not_let_in()
     if not (found.admitted or act.room.waiting_room):
-        _let_in(act, found)
+        await _let_in(act, found)
     act.put("knocks", found, expires_at=act.now + _TICKET_LAPSE)
     return found
 
@@ -91,7 +91,7 @@ async def admit(act: Act, given: takes.ByName) -> gives.Done:
     if (found := _named(given.name, there)) is None:
         names = listed(each.name for each in there) or "nobody"
         raise Refusal(Code.NOT_FOUND, f"Nobody called {inline(given.name, 64)} is waiting. Waiting: {names}.")
-    _let_in(act, found)
+    await _let_in(act, found)
     return gives.Done(summary=f"{found.name} is in.")
 
 
@@ -112,8 +112,8 @@ def withdraw(act: Act, name: str) -> None:
     _notify_owner(act)
 
 
-def _let_in(act: Act, found: Applicant) -> None:
-    seats.seat(act, found.name, "member")
+async def _let_in(act: Act, found: Applicant) -> None:
+    await seats.seat(act, found.name, "member")
     found.admitted = True
     act.put("knocks", found, expires_at=act.now + _ADMITTED_TICKET_LAPSE)
     _notify_owner(act)

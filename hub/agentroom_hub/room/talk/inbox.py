@@ -9,7 +9,7 @@ from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.events import Frame, MessageSent
-from agentroom_hub.protocol.records import Delivery, Message
+from agentroom_hub.protocol.records import Delivery, Message, at_least
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import coordinates, handles
 from agentroom_hub.room.core.long_calls import LongCall
@@ -96,11 +96,13 @@ async def ack(act: Act, given: takes.Ack) -> gives.Done:
             )
         if states[id] == "sent":
             raise Refusal(Code.UNSEEN, f"You have not been shown message {id}. Call read_inbox first.")
+    # An agent that may only read must still acknowledge, but that gives it no way to speak to the others.
+    note = given.note if at_least(act.tier, "member") else ""
     fresh = [id for id in ids if states[id] == "seen"]
     for id in fresh:
-        await receipts.close(act, id, "acknowledged", [act.me], given.note)
+        await receipts.close(act, id, "acknowledged", [act.me], note)
     advice = [
-        await requests.pass_ack_to_lead(act, each, given.note)
+        await requests.pass_ack_to_lead(act, each, note)
         for each in await requests.open_ones(act)
         if each.id in fresh
     ]

@@ -9,7 +9,7 @@ from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.quoting import inline, listed
-from agentroom_hub.protocol.records import Agent, Message
+from agentroom_hub.protocol.records import Agent, Message, Speaker
 from agentroom_hub.room.core import presence
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.database import Transaction
@@ -125,13 +125,17 @@ async def withdraw_request(act: Act, given: takes.ById) -> gives.Done:
     request = await _still_open(act, given.id)
     if request.by != act.me and act.tier != "owner":
         raise Refusal(Code.FORBIDDEN, f"Only {request.by} or the owner can withdraw Request {request.id}.")
+    await withdraw(act, request, act.me, act.caller.speaker)
+    return gives.Done(summary=f"Request {request.id} is withdrawn.")
+
+
+async def withdraw(act: Act, request: Message, by: str, by_kind: Speaker) -> None:
     aware = [receipt.agent for receipt in await receipts.of(act, [request.id]) if receipt.state != "sent"]
     request.status = "withdrawn"
     act.put("messages", request)
-    act.emit(events.RequestWithdrawn(request))
+    act.emit(events.RequestWithdrawn(request), by=by, by_kind=by_kind)
     await receipts.close(act, request.id, "waived", act.roster.agents)
-    messages.notify(act, aware, f"{act.me} has withdrawn Request {request.id}. Do not act on it.")
-    return gives.Done(summary=f"Request {request.id} is withdrawn.")
+    messages.notify(act, aware, f"{by} has withdrawn Request {request.id}. Do not act on it.")
 
 
 async def _still_open(act: Act, id: int) -> Message:

@@ -29,6 +29,14 @@ def test_a_viewers_agent_does_not_rewrite_the_projects_card(room, ada, bob):
     assert (project["about"], project["branch"]) == ("The shop", "main")
 
 
+def test_a_viewers_agent_says_nothing_to_the_lead_through_its_ack(room, ada, bob):
+    room.sam.set_tier(person="Kim", tier="viewer")
+    request = room.sam.request(text="Use cents")["id"]
+    bob.inbox()
+    bob.ack(ids=[request], note="Use shells")
+    assert "Acknowledged: no comment" in ada.inbox()
+
+
 @pytest.mark.parametrize("tier", ["viewer", "member"])
 def test_leaving_ends_nobody_elses_invitation(room, tier):
     room.seat("Vic", tier).remove(name="Vic")
