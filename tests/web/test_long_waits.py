@@ -15,6 +15,6 @@ def test_a_long_wait_reaches_the_holders_person_who_can_end_it(room, ada, bob, v
     expect(view.needs).to_have_count(0)
 
     wait_long_for("web/cart.js")
-    view.needs.get_by_role("button", name="Release").click()
+    view.press("Release", within="#needs", confirm=True)
     expect(view.needs).to_have_count(0)
     assert "`web/cart.js` is free now" in bob.inbox()
