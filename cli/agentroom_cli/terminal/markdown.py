@@ -18,7 +18,7 @@ def quoted(text: str, indent: str = "") -> str:
 
 
 def plain(text: str) -> str:
-    return "".join(f"\\{each}" if each in "\\`*_[]>#&|~" else each for each in text).replace("<", "&lt;")
+    return "".join(f"\\{each}" if each in "\\`*_[]<>#&|~" else each for each in text)
 
 
 def harmless(markdown: str) -> str:

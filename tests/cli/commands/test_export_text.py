@@ -35,4 +35,4 @@ def test_the_export_holds_the_guidance_and_nothing_hidden(room, machine, clone, 
     marker, _, text = machine.agentroom("export", cwd=clone).stdout.partition("\n")
     assert marker.startswith("<!-- Written by")
     assert "## Standing instructions\n\n> Use pnpm &lt;img src=x> \ufffd &lt;!-- open" in text
-    assert not {"<", "\U000e0041"} & set(text)
+    assert not {"<", "\U000e0041"} & set(text.replace("\\<", ""))
