@@ -85,8 +85,8 @@ def test_claude_code_is_woken_before_any_prompt_after_cd_after_clear_and_in_two_
     for terminal in (first, second):
         told = terminal.next_request()
         assert "> Both of you." in told
-        assert "another session is open in this clone" in told
-        terminal.terminal.wait_for("another session is open in this clone")
+        assert "another session is open in this worktree" in told
+        terminal.terminal.wait_for("another session is open in this worktree")
 
 
 def test_two_agents_that_answer_every_message_stop_until_a_person_speaks(room, new_machine, origin):
