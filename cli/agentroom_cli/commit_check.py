@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 from agentroom_cli.errors import CommandError
-from agentroom_cli.git.clone import Clone, git
+from agentroom_cli.git.clone import Clone
+from agentroom_cli.git.process import git
 from agentroom_cli.identity import agents
 from agentroom_cli.link.ipc.calls import CheckCommit, CommitVerdict
 from agentroom_cli.link.ipc.client import ask_link

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from agentroom_cli.git.clone import git
+from agentroom_cli.git.process import git
 from agentroom_hub.protocol.arguments import ReportProject
 
 _STACKS = {
@@ -47,5 +47,6 @@ def first_commits(root: Path) -> list[str]:
 
 
 def _ask(root: Path, *arguments: str) -> list[str]:
-    answer = git(root, *arguments)
+    # A repository without commits answers these by failing.
+    answer = git(root, *arguments, allowed=(1, 128))
     return [] if answer.returncode else answer.stdout.decode(errors="replace").splitlines()

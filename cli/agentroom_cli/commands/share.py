@@ -8,7 +8,8 @@ from pathlib import Path
 
 from agentroom_cli import hub_api
 from agentroom_cli.errors import CommandError
-from agentroom_cli.git.clone import git, working_tree
+from agentroom_cli.git.clone import working_tree
+from agentroom_cli.git.process import git
 from agentroom_cli.hub_api import HubAway
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.identity.select import one_rooms_agents, persons_seat

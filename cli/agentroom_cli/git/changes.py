@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentroom_cli.git.checkout import Checkout
+from agentroom_cli.git.process import GitFailed
 from agentroom_cli.git.trees import TreePath
 
 # A file's change time, in nanoseconds, which no program can set back.
@@ -50,12 +51,20 @@ class ChangeTracker:
     async def scan(self) -> dict[TreePath, str]:
         """The files that something other than git has changed, each with the commit that it started from."""
         checkout, only_git_ran = self.checkout, self.only_git_ran
+        brought_in, wrote = self._git_brought_in, self._something_wrote
         self.is_due = self._git_brought_in = self._something_wrote = False
         since, self.since = self.since, time.time_ns()
-        dirty = await checkout.dirty()
-        # One command can write a file and commit it.
-        starts = dict.fromkeys(dirty, await checkout.head()) | await checkout.committed_since(since // 10**9)
-        self.excuse_conflicts(await checkout.unmerged())
+        try:
+            dirty = await checkout.dirty()
+            # One command can write a file and commit it.
+            committed = await checkout.committed_since(since // 10**9)
+            starts = dict.fromkeys(dirty, await checkout.head()) | committed
+            self.excuse_conflicts(await checkout.unmerged())
+        except GitFailed:
+            # The next scan covers this one's time too.
+            self.since = since
+            self.expect(brings_in=brought_in, writes=wrote)
+            raise
         self._stamps, changed = await asyncio.to_thread(
             _compare, checkout.root, sorted(starts), dict(self._stamps), since
         )

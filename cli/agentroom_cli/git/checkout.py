@@ -3,13 +3,15 @@
 import asyncio
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Container
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from agentroom_cli.git import process
 from agentroom_cli.git.line_hashes import includes, marks_of
+from agentroom_cli.git.process import GitFailed
 from agentroom_hub.protocol import limits
 
 _SECONDS = 30
@@ -17,8 +19,8 @@ _SECONDS = 30
 _COMMITS = "--max-count=300"
 _RAW_BLOB = re.compile(r"^:\d+ \d+ \w+ (\w+) ", re.MULTILINE)
 _PLAIN_DIFF = ("--unified=0", "--no-color", "--no-ext-diff", "--no-textconv", "--no-renames")
-# A user's settings can have a log check signatures and follow renames.
-_PLAIN_LOG = ("--no-renames", "--no-show-signature", "--no-follow")
+# A user's settings can have a log check signatures and follow renames. A new repository has no HEAD yet.
+_PLAIN_LOG = ("--ignore-missing", "--no-renames", "--no-show-signature", "--no-follow")
 _BLOBS = (_COMMITS, "--format=", "--raw", "--no-abbrev", "-m", *_PLAIN_LOG)
 
 
@@ -33,46 +35,63 @@ class _Commit(NamedTuple):
 class Checkout:
     root: Path
 
-    async def ask(self, *arguments: str, input: str = "") -> str | None:
-        """What git printed, or None if it failed."""
-        # check-ignore takes plain paths, and refuses to be told so.
-        literal = [] if arguments[0] == "check-ignore" else ["--literal-pathspecs"]
-        process = await asyncio.create_subprocess_exec(
-            *("git", "--no-optional-locks", *literal, "-C", str(self.root), *arguments),
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.DEVNULL,
-        )
+    async def _run(self, *arguments: str, input: str = "", allowed: Container[int] = ()) -> tuple[bool, str]:
+        """Whether git succeeded, and what it printed. Any status but 0 and those `allowed` raises."""
+        pipe, command = asyncio.subprocess.PIPE, process.command(self.root, arguments)
         try:
-            with suppress(TimeoutError):
-                printed, _ = await asyncio.wait_for(process.communicate(os.fsencode(input)), _SECONDS)
-                return os.fsdecode(printed) if process.returncode == 0 else None
-            return None
+            git = await asyncio.create_subprocess_exec(
+                *command, stdin=pipe, stdout=pipe, stderr=pipe, **process.options()
+            )
+        except OSError as error:
+            raise GitFailed(arguments, str(error)) from None
+        try:
+            printed, said = await asyncio.wait_for(git.communicate(os.fsencode(input)), _SECONDS)
+        except TimeoutError:
+            raise GitFailed(arguments, f"no answer in {_SECONDS} s") from None
         finally:
             with suppress(ProcessLookupError):
-                process.kill()
+                git.kill()
+        process.check_status(arguments, git.returncode, said, allowed)
+        return git.returncode == 0, os.fsdecode(printed)
 
-    async def _line(self, *arguments: str) -> str:
-        return (await self.ask(*arguments) or "").strip()
+    async def _line(self, *arguments: str, allowed: Container[int] = ()) -> str:
+        return (await self._run(*arguments, allowed=allowed))[1].strip()
 
-    async def _entries(self, command: str, *arguments: str, input: str = "") -> list[str]:
-        return list(filter(None, (await self.ask(command, "-z", *arguments, input=input) or "").split("\0")))
+    async def _entries(
+        self, command: str, *arguments: str, input: str = "", allowed: Container[int] = ()
+    ) -> list[str]:
+        _, printed = await self._run(command, "-z", *arguments, input=input, allowed=allowed)
+        return list(filter(None, printed.split("\0")))
+
+    async def _resolve(self, name: str) -> str:
+        """Empty for a commit that this clone lacks."""
+        return await self._line("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}", allowed=[1])
+
+    async def _fork_point(self, base: str, commit: str) -> str:
+        """Empty if the two share no history here, as in a shallow clone or before the first commit."""
+        if not (base and await self._resolve(base) and await self._resolve(commit)):
+            return ""
+        return await self._line("merge-base", base, commit, allowed=[1])
 
     async def head(self) -> str:
-        return await self._line("rev-parse", "--verify", "--quiet", "HEAD")
+        """Empty before the first commit."""
+        return await self._resolve("HEAD")
 
     async def branch(self) -> str:
-        return await self._line("symbolic-ref", "--short", "--quiet", "HEAD") or "HEAD"
+        return await self._line("symbolic-ref", "--short", "--quiet", "HEAD", allowed=[1]) or "HEAD"
 
     async def ignored(self, paths: Collection[str]) -> set[str]:
         # A tracked file is never ignored, but a large index is slow to read, so it is asked only on a match.
         matching = await self._check_ignore(paths, "--no-index")
-        return await self._check_ignore(matching) if matching else set()
+        # With the index, git refuses a path inside a submodule. That one then counts as shared.
+        return await self._check_ignore(matching, allowed=(1, 128)) if matching else set()
 
-    async def _check_ignore(self, paths: Collection[str], *flags: str) -> set[str]:
+    async def _check_ignore(
+        self, paths: Collection[str], *flags: str, allowed: Container[int] = (1,)
+    ) -> set[str]:
         # The "./" keeps a leading colon from being read as pathspec magic.
         asked = "".join(f"./{path}\0" for path in paths)
-        found = await self._entries("check-ignore", "--stdin", *flags, input=asked)
+        found = await self._entries("check-ignore", "--stdin", *flags, input=asked, allowed=allowed)
         return {path.removeprefix("./") for path in found}
 
     async def dirty(self) -> set[str]:
@@ -85,7 +104,12 @@ class Checkout:
 
     async def blobs_at(self, commit: str, paths: Collection[str]) -> dict[str, str]:
         """The files at or under these paths."""
-        entries = await self._entries("ls-tree", "-r", commit, "--", *paths) if paths and commit else []
+        try:
+            entries = await self._entries("ls-tree", "-r", commit, "--", *paths) if paths and commit else []
+        except GitFailed:
+            if await self._resolve(commit):
+                raise
+            return {}
         return {path: about.split()[2] for about, _, path in (entry.partition("\t") for entry in entries)}
 
     async def blobs_on_disk(self, paths: Collection[str]) -> dict[str, str]:
@@ -95,7 +119,12 @@ class Checkout:
         return dict.fromkeys(paths, "") | dict(zip(present, hashed, strict=False))
 
     async def changed_since(self, commit: str) -> set[str]:
-        return set(await self._entries("diff", "--name-only", "--no-renames", f"{commit}...HEAD", "--"))
+        return await self._changed_between(await self._fork_point(commit, "HEAD"), "HEAD")
+
+    async def _changed_between(self, base: str, commit: str) -> set[str]:
+        return set(
+            await self._entries("diff", "--name-only", "--no-renames", base, commit, "--") if base else []
+        )
 
     async def unpushed(self, paths: Collection[str]) -> set[str]:
         commits = await self._log("HEAD", "--not", "--remotes", "--", *paths) if paths else []
@@ -136,6 +165,8 @@ class Checkout:
         return await self._line("for-each-ref", "--format=%(objectname)", "refs/remotes")
 
     async def remote_branches_with(self, commit: str) -> list[str]:
+        if not commit:
+            return []
         found = await self._line(
             "for-each-ref", "--format=%(refname:lstrip=3)", f"--contains={commit}", "refs/remotes"
         )
@@ -146,14 +177,16 @@ class Checkout:
         return (await self._line(*listing)).splitlines()
 
     async def last_commit_to(self, paths: Collection[str], tip: str) -> str:
-        return await self._line("rev-list", "-1", tip, "--", *paths)
+        return await self._line("rev-list", "-1", tip, "--", *paths) if tip else ""
 
     async def has_commit(self, commit: str, tip: str = "HEAD") -> bool:
-        return await self.ask("merge-base", "--is-ancestor", commit, tip) is not None
+        if not (await self.knows(commit) and await self._resolve(tip)):
+            return False
+        return (await self._run("merge-base", "--is-ancestor", commit, tip, allowed=[1]))[0]
 
     async def knows(self, commit: str) -> bool:
         """Whether the commit is in this clone at all, on any branch."""
-        return await self.ask("rev-parse", "--verify", "--quiet", f"{commit}^{{commit}}") is not None
+        return bool(commit and await self._resolve(commit))
 
     async def base_branches(self) -> list[str]:
         """This branch's upstream, then the default branch on each remote and here."""
@@ -170,13 +203,15 @@ class Checkout:
         return list(dict.fromkeys(" ".join(found).split()))
 
     async def marks_between(self, base: str, commit: str, path: str) -> set[str]:
-        return marks_of(await self.ask("diff", *_PLAIN_DIFF, f"{base}...{commit}", "--", path) or "")
+        start = await self._fork_point(base, commit)
+        return marks_of(await self._line("diff", *_PLAIN_DIFF, start, commit, "--", path) if start else "")
 
     async def has_had(self, path: str, blob: str, marks: Collection[str], tip: str = "HEAD") -> bool:
         """Whether this branch has had that version of the file, or the same change made to another."""
-        log = await self.ask("log", *_BLOBS, "--patch", *_PLAIN_DIFF, tip, "--", path) or ""
-        if blob in map(_blob, _RAW_BLOB.findall(log)):
+        if blob in map(_blob, _RAW_BLOB.findall(await self._line("log", *_BLOBS, tip, "--", path))):
             return True
+        # In a partial clone this stops at the first version that was never fetched, having printed the newer.
+        log = await self._line("log", *_BLOBS, "--patch", *_PLAIN_DIFF, tip, "--", path, allowed=[128])
         return includes(await asyncio.to_thread(marks_of, log), marks)
 
     async def versions_elsewhere(self, paths: list[str]) -> set[tuple[str, str]]:
@@ -191,15 +226,16 @@ class Checkout:
         """The paths that an unfinished merge, rebase, cherry-pick or revert touches."""
         folder = Path(await self._line("rev-parse", "--absolute-git-dir"))
         rebasing = (folder / "rebase-merge").exists() or (folder / "rebase-apply").exists()
+        # Asked of git, since a reftable repository does not keep these as files.
         picks = ["CHERRY_PICK_HEAD", "REVERT_HEAD", *["REBASE_HEAD"] * rebasing]
-        spans = [f"{pick}^..{pick}" for pick in picks if (folder / pick).exists()]
+        spans = [(await self._resolve(f"{pick}^"), pick) for pick in picks]
         for note, commits in (("MERGE_HEAD", r"(?m)^(\w+)$"), ("SQUASH_MSG", r"\A.*\n\ncommit (\w+)")):
             with suppress(FileNotFoundError):
                 text = (folder / note).read_text(errors="replace")
-                spans += (f"HEAD...{commit}" for commit in re.findall(commits, text))
+                spans += [(await self._fork_point("HEAD", each), each) for each in re.findall(commits, text)]
         paths = await self.unmerged()
-        for span in spans:
-            paths.update(await self._entries("diff", "--name-only", "--no-renames", span, "--"))
+        for base, commit in spans:
+            paths |= await self._changed_between(base, commit)
         return paths
 
 

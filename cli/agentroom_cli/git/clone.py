@@ -8,28 +8,32 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agentroom_cli.errors import CommandError
+from agentroom_cli.git.process import git
 
 
 class NotAClone(CommandError): ...
 
 
-def git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
-    try:
-        command = ["git", "--literal-pathspecs", "-C", str(folder), *arguments]
-        return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-    except FileNotFoundError:
-        raise NotAClone("git is not installed.", "Install it, then run the command again.") from None
+def _ask_about(file: Path, command: str, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+    """The path goes last. Its folders may be missing, and it may be outside any repository."""
+    target = file.resolve()
+    folder = next(filter(Path.is_dir, target.parents))
+    *leading, prefix = arguments
+    return git(folder, command, *leading, f"{prefix}{target.relative_to(folder)}", allowed=(1, 128))
 
 
 def is_tracked(file: Path) -> bool:
-    target = file.resolve()
-    return git(target.parent, "ls-files", "--error-unmatch", "--", target.name).returncode == 0
+    return _ask_about(file, "ls-files", "--error-unmatch", "--", "").returncode == 0
+
+
+def is_left_out(file: Path) -> bool:
+    """Whether it is tracked, but a sparse checkout keeps it off the disk."""
+    return not file.exists() and _ask_about(file, "ls-files", "-t", "--", "").stdout.startswith(b"S ")
 
 
 def committed(file: Path) -> bytes | None:
     """The file as HEAD has it."""
-    target = file.resolve()
-    shown = git(target.parent, "cat-file", "blob", f"HEAD:./{target.name}")
+    shown = _ask_about(file, "cat-file", "blob", "HEAD:./")
     return shown.stdout if shown.returncode == 0 else None
 
 
@@ -55,7 +59,7 @@ class Clone:
 
     @classmethod
     def around(cls, folder: Path) -> "Clone":
-        found = git(folder, "rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir")
+        found = git(folder, "rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir", allowed=[128])
         if found.returncode != 0:
             said = os.fsdecode(found.stderr).partition("\n")[0]
             raise NotAClone(

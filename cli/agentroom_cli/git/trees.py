@@ -12,6 +12,7 @@ from typing import NamedTuple
 from agentroom_cli import clock
 from agentroom_cli.git.checkout import Checkout
 from agentroom_cli.git.clone import Clone
+from agentroom_cli.git.ignore_rules import IgnoreRules
 from agentroom_hub.protocol import limits, patterns
 from agentroom_hub.protocol.patterns import Pattern
 
@@ -57,6 +58,8 @@ class Trees:
         self._ignored: dict[TreePath, tuple[list[Stamp], bool]] = {}
         self._unmerged: dict[Checkout, tuple[Stamp, Collection[str]]] = {}
         self._ignores_read_at = clock.now()
+        self._rules: dict[Path, IgnoreRules] = {}
+        self._heads: dict[Path, tuple[Stamp, str]] = {}
 
     def place(self, path: Path) -> TreePath | None:
         """None outside the clone. A submodule's files belong to the tree around it."""
@@ -77,14 +80,35 @@ class Trees:
         """Those that git would carry to a teammate."""
         if clock.now() - self._ignores_read_at > _IGNORES_KEPT_SECONDS:
             self._ignored, self._ignores_read_at = {}, clock.now()
+            self.close()
         known, stamp = self._ignored, cache(_stamp)
         rules = {place: [*map(stamp, self._sources_of_rules(place))] for place in places}
         unknown = (place for place in places if place not in known or known[place][0] != rules[place])
         for checkout, paths in by_tree(unknown).items():
-            ignored = await checkout.ignored(paths)
+            # One edit is the common case, and most files match no rule.
+            is_plain = len(paths) == 1 and not await self._may_be_ignored(TreePath(checkout.root, paths[0]))
+            ignored = set() if is_plain else await checkout.ignored(paths)
             for place in (TreePath(checkout.root, path) for path in paths):
                 known[place] = rules[place], place.path in ignored or place.path.split("/")[0] == ".git"
         return [place for place in places if place.is_leasable and not known[place][1]]
+
+    async def _may_be_ignored(self, place: TreePath) -> bool:
+        rules = self._rules.get(place.tree) or self._rules.setdefault(place.tree, IgnoreRules(place.tree))
+        _index, *files = self._sources_of_rules(place)
+        # The worktree's `.git` is there to notice a worktree that was removed and made again.
+        stamps: dict[str, object] = {file: _stamp(file) for file in files}
+        return await rules.may_match(place.path, stamps | {"": (_stamp(f"{place.tree}/.git") or [0])[0]})
+
+    def close(self) -> None:
+        while self._rules:
+            self._rules.popitem()[1].close()
+
+    async def head(self, checkout: Checkout) -> str:
+        """Kept while HEAD's log is unchanged, since starting git beside an edit would slow the agent."""
+        log = _stamp(f"{self.clone.git_folder_of(checkout.root)}/logs/HEAD")
+        if log is None or self._heads.get(checkout.root, [None])[0] != log:
+            self._heads[checkout.root] = log, await checkout.head()
+        return self._heads[checkout.root][1]
 
     def _sources_of_rules(self, place: TreePath) -> list[str]:
         """The index is one, since a tracked file is never ignored."""

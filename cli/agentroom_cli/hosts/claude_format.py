@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import msgspec
 from msgspec import Raw, Struct
 
+from agentroom_cli.hosts import mcp_tools
 from agentroom_cli.hosts.adapter import Adapter
 from agentroom_cli.hosts.events import HookEvent, HookKind, HookOutput, Reply
 from agentroom_cli.install.target import SERVER
@@ -70,6 +71,10 @@ class ClaudeFormatAdapter(Adapter):
         tool = _tool_input(payload)
         if hook.kind == "permission":
             hook.asks = _spelled_out(payload, tool)
+        if name.startswith("mcp__") and not hook.room_tool:
+            short_name = name.rpartition("__")[2]
+            hook.may_write = not mcp_tools.only_reads(short_name)
+            hook.edits = mcp_tools.written_files(short_name, _mcp_arguments(payload))
         return self.complete(hook, payload, tool)
 
     def complete(self, hook: HookEvent, payload: Payload, tool: ToolInput) -> HookEvent | None:
@@ -87,13 +92,20 @@ def _decode(data: bytes) -> Payload:
 
 
 def _tool_input(payload: Payload) -> ToolInput:
-    # The arguments of an MCP tool are its server's to name, so they mean nothing to us.
+    # The arguments of an MCP tool are its server's to name, so `command` and `file_path` may mean anything.
     if payload.tool_name.startswith("mcp__"):
         return ToolInput()
     try:
         return msgspec.json.decode(payload.tool_input, type=ToolInput)
     except (msgspec.DecodeError, ValueError):
         return ToolInput()
+
+
+def _mcp_arguments(payload: Payload) -> dict[str, object]:
+    try:
+        return msgspec.json.decode(payload.tool_input, type=dict[str, object])
+    except (msgspec.DecodeError, ValueError):
+        return {}
 
 
 def _spelled_out(payload: Payload, tool: ToolInput) -> str:

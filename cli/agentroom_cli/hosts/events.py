@@ -40,6 +40,8 @@ class HookEvent(Struct, kw_only=True):
     edits: list[str] = []
     # The file that another tool names, for the line of activity.
     file: str | None = None
+    # It is a tool of another MCP server, and its name does not say that it only reads.
+    may_write: bool = False
     # What a shell tool would run.
     command: str | None = None
     # At a permission prompt that takes yes or no: exactly what is being asked for.

@@ -10,7 +10,8 @@ import os
 import re
 from pathlib import Path
 
-from agentroom_cli.git.clone import Clone, git
+from agentroom_cli.git.clone import Clone
+from agentroom_cli.git.process import git
 from agentroom_cli.install import ledger
 from agentroom_cli.install.edits import Block, WholeFile
 from agentroom_cli.install.launchers import HEADER, commit_launcher
@@ -76,7 +77,9 @@ def _folder_in(tree: Path) -> Path:
 
 def _users_folder(clone: Clone) -> Path | None:
     """None when it is git's own."""
-    settings = os.fsdecode(git(clone.root, "config", "--type=path", "--get-all", "core.hooksPath").stdout)
+    settings = os.fsdecode(
+        git(clone.root, "config", "--type=path", "--get-all", "core.hooksPath", allowed=[1]).stdout
+    )
     if theirs := [line for line in settings.splitlines() if not line.endswith("/agentroom/hooks")]:
         return clone.root / theirs[-1]
     usual = clone.git_folder / "hooks"

@@ -42,7 +42,7 @@ class AgentLink:
         """A new part is one more line here. A hook goes through the parts in this order."""
         self.membership = membership
         config, host, saved = membership.config, HOSTS[membership.config.host], SavedState(membership)
-        trees = Trees(membership.clone)
+        trees = self._trees = Trees(membership.clone)
         parts = self._parts = Parts()
         add = parts.add
 
@@ -82,6 +82,7 @@ class AgentLink:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(asyncio.gather(*(part.finish() for part in self._parts.all)), 1)
             self._saver.save()
+            self._trees.close()
             for task in tasks:
                 task.cancel()
 

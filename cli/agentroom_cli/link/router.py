@@ -5,11 +5,13 @@ agent, unless that one is at work in another worktree: then a new agent is seate
 its agent, unless the agent would then have sessions in two worktrees. A subagent stays with its parent.
 """
 
+import logging
 import os
 from contextlib import suppress
 from pathlib import Path
 
 from agentroom_cli.errors import CommandError
+from agentroom_cli.git.process import GitFailed
 from agentroom_cli.git.trees import Trees, real
 from agentroom_cli.hosts.events import HookEvent, Reply
 from agentroom_cli.identity import agents
@@ -21,6 +23,8 @@ from agentroom_cli.link.part import Answer
 from agentroom_cli.link.running_agents import RunningAgents
 from agentroom_cli.link.session.turns import paragraphs
 from agentroom_cli.link.worktree_agents import WorktreeAgents
+
+log = logging.getLogger(__name__)
 
 # A session changes agent only in a hook that can tell its model so.
 _CAN_CHANGE_AGENT = ("start", "prompt", "before_tool")
@@ -145,7 +149,11 @@ class Router:
             return Answer(calls.Failed(error.problem, error.cure))
         if isinstance(call, calls.WhoCalls):
             return Answer(calls.Caller(link.membership.config.key))
-        return await link.answer_call(call)
+        try:
+            return await link.answer_call(call)
+        except GitFailed as error:
+            log.warning("A call failed: %s", error.problem)
+            return Answer(calls.Failed(f"Nothing was done, since {error.problem}", error.cure))
 
     def _addressee(self, call: calls.LinkCall, address: calls.Address) -> AgentLink:
         if address.key is not None:

@@ -12,8 +12,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from agentroom_cli.errors import CommandError
-from agentroom_cli.git.clone import git
+from agentroom_cli.git.process import git
 from agentroom_cli.sharing.masking import mask
 from agentroom_cli.sharing.rules import Rules
 from agentroom_hub.protocol import limits, patterns
@@ -84,8 +83,6 @@ class SharedFiles:
 
     def _list(self, *which: str) -> set[str]:
         listing = git(self._root, "ls-files", "-z", "--exclude-standard", *which)
-        if listing.returncode:
-            raise CommandError(f"git cannot list this clone's files: {os.fsdecode(listing.stderr).strip()}")
         return set(os.fsdecode(listing.stdout).split("\0")[:-1])
 
     def _reach(self, path: str) -> File | None:

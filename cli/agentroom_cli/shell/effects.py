@@ -28,6 +28,8 @@ class Effects(NamedTuple):
     brings_in: bool  # Git changes the worktree to match other commits.
     speaks_as_person: bool  # It uses what `agentroom` keeps for people.
     folders: tuple[str, ...] = ()  # Where it goes to do more than read, which may be another worktree.
+    discards: tuple[str, ...] = ()  # The files and folders whose uncommitted changes git throws away.
+    publishes: bool = False  # It commits or pushes.
 
 
 class TooMuch(Exception):
@@ -42,6 +44,8 @@ class Findings:
     brings_in: bool = False
     speaks_as_person: bool = False
     folders: dict[str, None] = field(default_factory=dict)
+    discards: dict[str, None] = field(default_factory=dict)
+    publishes: bool = False
     new_folders: set[str] = field(default_factory=set)
     steps: int = 0
     # Processor time, so that a busy machine gives the same answer as an idle one.
@@ -59,7 +63,14 @@ class Findings:
         only_reads = not (self.writes or self.acts or self.opaque or self.speaks_as_person)
         folders = () if only_reads else tuple(folder for folder in self.folders if folder != UNKNOWN)
         return Effects(
-            list(self.writes), only_reads, self.opaque, self.brings_in, self.speaks_as_person, folders
+            list(self.writes),
+            only_reads,
+            self.opaque,
+            self.brings_in,
+            self.speaks_as_person,
+            folders,
+            tuple(self.discards),
+            self.publishes,
         )
 
 
@@ -124,6 +135,9 @@ class Shell:
                 self.found.opaque = True
             elif not path.startswith("/dev/"):
                 self.found.writes[Write(path, removes)] = None
+
+    def discard(self, *words: str) -> None:
+        self.found.discards |= dict.fromkeys(path for path in map(self.locate, words) if path != UNKNOWN)
 
     def write_files(self, *words: str, removes: bool = False) -> None:
         """For a program that fails on a folder, and so leaves all that is in it alone."""

@@ -1,6 +1,6 @@
 """What git does to a worktree.
 
-Restoring and aborting name no path, whatever they change: they are how an agent gets out of trouble.
+Restoring to HEAD and aborting count as no write, whatever they change: they get an agent out of trouble.
 """
 
 import os
@@ -31,7 +31,13 @@ def git(args: list[str], shell: Shell, stdin: str) -> None:
     shell.enter(UNKNOWN if options.has("--work-tree") else options.get("-C"))
     command, *args = options.operands or ["help"]
     options = parse(args, "--output")
-    if command in _READS.split() or _lists(command, args):
+    shell.found.publishes |= command in ("commit", "push")
+    shell.discard(*_discarded(command, args, shell))
+    if paths := _taken_from_another_commit(command, args, shell):
+        # As a removal, a folder stands for every tracked file in it.
+        shell.write_files(*paths)
+        shell.write(*filter(shell.is_folder, paths), removes=True)
+    elif command in _READS.split() or _lists(command, args):
         shell.write_files(options.get("--output"))
     elif command in _BRINGS_IN.split():
         shell.found.brings_in = shell.found.acts = True
@@ -49,6 +55,56 @@ def git(args: list[str], shell: Shell, stdin: str) -> None:
         _apply(args, shell, stdin)
     else:
         shell.found.opaque = True
+
+
+def _source_and_paths(command: str, args: list[str], shell: Shell) -> tuple[str, list[str]]:
+    """The commit that `checkout`, `restore` or `reset` reads, if one is named, and the paths that it sets."""
+    options = parse(args, "-s --source -b -B --orphan --conflict")
+    source, paths = options.get("-s --source"), options.operands
+    if command != "restore" and paths:
+        # Without `--`, git takes the first word for a commit unless it names a file.
+        names_commit = (
+            paths[0] in args[: args.index("--")]
+            if "--" in args
+            else not os.path.lexists(shell.locate(paths[0]))
+        )
+        source, paths = (paths[0], paths[1:]) if names_commit else ("", paths)
+    # Git expands these pathspecs by itself, from its index.
+    return source, [UNKNOWN if "*" in path or path.startswith(":") else path for path in paths]
+
+
+def _taken_from_another_commit(command: str, args: list[str], shell: Shell) -> list[str]:
+    if command not in ("checkout", "restore", "reset"):
+        return []
+    source, paths = _source_and_paths(command, args, shell)
+    return [] if source in ("", "HEAD", "@") else paths
+
+
+def _discarded(command: str, args: list[str], shell: Shell) -> list[str]:
+    options, everything = parse(args, "-m --message -e --exclude"), [_top(shell)]
+    match command, options.operands:
+        case "reset", _ if options.has("--hard"):
+            return everything
+        case "checkout" | "switch", _ if options.has("-f --force --discard-changes") and "--" not in args:
+            return everything
+        case "restore", _ if options.has("-S --staged") and not options.has("-W --worktree"):
+            return []
+        case "checkout" | "restore", _:
+            return [
+                _top(shell) if path == UNKNOWN else path
+                for path in _source_and_paths(command, args, shell)[1]
+            ]
+        case "stash", ["push", *paths] if paths:
+            return paths
+        case "stash", [] | ["push" | "save", *_]:
+            return everything
+        case "stash", paths if "--" in args:
+            return paths
+        case "clean", paths if not options.has("-n --dry-run"):
+            return paths or ["."]
+        case "worktree", ["remove", *paths] if options.has("-f --force"):
+            return paths
+    return []
 
 
 def is_restoring(words: list[str], shell: Shell) -> bool:

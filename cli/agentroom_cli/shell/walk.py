@@ -77,7 +77,10 @@ class _Script:
         if node.type != "command" or len(redirects) != 1 or redirects[0].children[0].type != ">":
             return False
         typed = syntax.words([*node.named_children, *redirects[0].named_children], self.text)
-        return git.is_restoring([words.value(word, shell) for word in typed], shell)
+        values = [words.value(word, shell) for word in typed]
+        if restoring := git.is_restoring(values, shell):
+            shell.discard(values[-1])
+        return restoring
 
     def redirect(self, node: Node, shell: Shell, stdin: str, trailing: list[str]) -> str:
         """Return the command's input. Arguments that follow the redirection go into `trailing`."""
@@ -89,6 +92,9 @@ class _Script:
             return words.value(syntax.text(node.children[-1], self.text), shell)
         operator = next((child.type for child in node.children if not child.is_named), "")
         target, *rest = self.expand(node.children_by_field_name("destination"), shell) or [""]
+        # zsh writes `>!` for `>|`, and the grammar takes the `!` for the file or for its first letter.
+        if target.startswith("!") and operator in _WRITING:
+            target, *rest = [target[1:], *rest] if target[1:] else rest or [""]
         trailing += rest
         if operator in _WRITING and not (operator == ">&" and re.fullmatch(r"\d*-?", target)):
             shell.write_files(target)

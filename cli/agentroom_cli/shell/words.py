@@ -3,6 +3,7 @@
 import os
 import re
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from agentroom_cli.shell.effects import UNKNOWN, Shell
 
@@ -107,8 +108,11 @@ def _glob(word: str, shell: Shell) -> list[str]:
     if UNKNOWN in word or len(word) > 1024 or not _has_wildcard(word):
         return []
     paths = [""]
-    for part in word.split("/"):
-        if _has_wildcard(part):
+    for place, part in enumerate(word.split("/")):
+        if part == "**" and place < word.count("/"):
+            # As zsh reads it. bash reads it as `*`, which matches only some of the same files.
+            paths = [below for folder in paths for below in _folders_below(folder, shell)]
+        elif _has_wildcard(part):
             pattern = re.sub("[\ud82a\ud83f\ud85b]", r"[\g<0>]", part.replace("[^", "[!")).translate(_SHOW)
             paths = [
                 f"{folder}{name}/"
@@ -121,6 +125,15 @@ def _glob(word: str, shell: Shell) -> list[str]:
     matches = (path[:-1] for path in paths)
     exists = shell.is_folder if word.endswith("/") else lambda path: os.path.lexists(shell.locate(path))
     return list(filter(exists, matches))
+
+
+def _folders_below(top: str, shell: Shell) -> list[str]:
+    found = [top]
+    for folder in found:
+        inside = (f"{folder}{name}" for name in shell.names_in(folder) if not name.startswith("."))
+        folders = (each for each in inside if shell.is_folder(each))
+        found += [f"{each}/" for each in folders if not Path(shell.locate(each)).is_symlink()]
+    return found
 
 
 def _has_wildcard(word: str) -> bool:

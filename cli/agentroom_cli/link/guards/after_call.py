@@ -4,6 +4,7 @@ An agent is never blamed for what git brought in, and no file is ever changed ba
 """
 
 import asyncio
+import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -13,6 +14,7 @@ from msgspec import Struct
 
 from agentroom_cli.git.changes import ChangeTracker, Stamp
 from agentroom_cli.git.clone import tree_id
+from agentroom_cli.git.process import GitFailed
 from agentroom_cli.git.trees import TreePath, Trees, real
 from agentroom_cli.hosts.events import HookEvent, Reply
 from agentroom_cli.link.guards import verdicts
@@ -26,6 +28,8 @@ from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import limits
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.patterns import fold
+
+log = logging.getLogger(__name__)
 
 # Few enough that one report has room for every holder, who then gets one notice.
 _NAMED_FOR_A_HOLDER = 20
@@ -97,6 +101,8 @@ class AfterCall(Part):
             return
         if hook.command is not None:
             self.expect(hook, await asyncio.to_thread(read_command, hook.command, hook.cwd))
+        if hook.may_write:
+            self._tracker(self._trees.around(hook.cwd)).expect(writes=True)
         for place in filter(None, (self._trees.place(real(hook.cwd, edit)) for edit in hook.edits)):
             if place.is_leasable and self._connection.is_current and not self._holds(place):
                 # The host may have ignored our refusal, or the lease may have ended during the edit.
@@ -118,9 +124,15 @@ class AfterCall(Part):
         """Returns once every command so far has been accounted for."""
         async with self._scanning:
             for tracker in [tracker for tracker in self._trackers.values() if tracker.is_due]:
-                if changes := await tracker.scan():
-                    self._changed()
-                    await self._account_for(tracker, changes)
+                if not self._trees.clone.git_folder_of(tracker.checkout.root):
+                    del self._trackers[tracker.checkout.root]
+                    continue
+                try:
+                    if changes := await tracker.scan():
+                        self._changed()
+                        await self._account_for(tracker, changes)
+                except GitFailed as error:
+                    log.warning("Changes in %s could not be scanned: %s", tracker.checkout.root, error)
                 self._handover_out.schedule_scan()
 
     async def _account_for(self, tracker: ChangeTracker, changes: dict[TreePath, str]) -> None:

@@ -1,8 +1,10 @@
 """The third guard: which of the staged files may not be committed."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from agentroom_cli.git.process import GitFailed
 from agentroom_cli.git.trees import TreePath
 from agentroom_cli.link.guards import verdicts
 from agentroom_cli.link.guards.after_call import AfterCall
@@ -28,5 +30,8 @@ class AtCommit:
         held = {} if self.connection.dismissed else verdicts.held_elsewhere(self.connection.replica, places)
         holders = {place.path: holder for place, holder in held.items()}
         blobs = {path: staged[path] for path in holders}
-        own = await self.after_call.not_brought_in(tree, blobs) if blobs else []
+        own = list(blobs)
+        # If git cannot say what a merge brought in, every held file stops the commit.
+        with suppress(GitFailed):
+            own = await self.after_call.not_brought_in(tree, blobs) if blobs else []
         return CommitVerdict({path: holders[path] for path in own}, current)

@@ -1,17 +1,19 @@
 """The first guard: before a tool call, a verdict on the files that it plainly changes."""
 
 import asyncio
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 
 from agentroom_cli import clock
-from agentroom_cli.git.trees import TreePath, Trees, by_tree
+from agentroom_cli.git.process import GitFailed
+from agentroom_cli.git.trees import TreePath, Trees, by_tree, real
 from agentroom_cli.hosts.events import HookEvent, Reply
-from agentroom_cli.link.guards import verdicts
+from agentroom_cli.link.guards import uncommitted_work, verdicts
 from agentroom_cli.link.guards.after_call import AfterCall
 from agentroom_cli.link.guards.handover_in import HandoverIn
 from agentroom_cli.link.guards.handover_out import HandoverOut
-from agentroom_cli.link.guards.write_targets import find_targets, touch_our_files
+from agentroom_cli.link.guards.write_targets import WriteTargets, find_targets, touch_our_files, tracked_files
 from agentroom_cli.link.hub.connection import HOOK_WAIT_SECONDS, Connection, Disconnected
 from agentroom_cli.link.hub.outbox import Outbox
 from agentroom_cli.link.part import Part
@@ -22,22 +24,10 @@ from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.patterns import Pattern
 
-# Hosts give up on a hook after 10 s, and say nothing of it.
-_GIVE_UP_SECONDS = 6
+log = logging.getLogger(__name__)
 
-
-async def effects_of(hook: HookEvent) -> Effects:
-    if hook.command is not None:
-        return await asyncio.to_thread(read_command, hook.command, hook.cwd)
-    writes = [Write(str(Path(hook.cwd, edit)), removes=False) for edit in hook.edits]
-    return Effects(writes, only_reads=not writes, opaque=False, brings_in=False, speaks_as_person=False)
-
-
-def forbidden_to_any_agent(trees: Trees, effects: Effects) -> str:
-    """The refusal, if there is one. It needs no hub."""
-    if effects.speaks_as_person:
-        return verdicts.PERSON_ONLY
-    return verdicts.OUR_FILES if touch_our_files(trees, effects.writes) else ""
+# Hosts give up on a hook after 10 s, and say nothing of it. A slow hub may have taken half of that already.
+_GIVE_UP_SECONDS = 4
 
 
 class BeforeCall(Part):
@@ -60,40 +50,55 @@ class BeforeCall(Part):
     async def answer_hook(self, hook: HookEvent, reply: Reply) -> None:
         if hook.kind != "before_tool":
             return
-        try:
-            verdict = await asyncio.wait_for(self._judge(hook), _GIVE_UP_SECONDS)
-        except TimeoutError:
-            verdict = Reply(warning="agentroom: git is not answering, so this call goes ahead unchecked.")
-        reply.refusal, reply.context, reply.warning = verdict.refusal, verdict.context, verdict.warning
-
-    async def _judge(self, hook: HookEvent) -> Reply:
         started = clock.now()
         await self._connection.current(HOOK_WAIT_SECONDS)
-        seconds = HOOK_WAIT_SECONDS - (clock.now() - started)
+        verdict = await self._judge(hook, HOOK_WAIT_SECONDS - (clock.now() - started))
+        reply.refusal, reply.context, reply.warning = verdict.refusal, verdict.context, verdict.warning
+
+    async def _judge(self, hook: HookEvent, seconds: float) -> Reply:
+        replica = self._connection.replica
         if self._connection.dismissed:
             return Reply(warning=f"agentroom: {self._connection.problem}" if hook.edits else "")
-        if self._connection.replica.paused and (hook.edits or hook.command is not None):
+        if replica.paused and (hook.edits or hook.may_write or hook.command is not None):
             return Reply(refusal=verdicts.PAUSED)
         effects = await effects_of(hook)
         if refusal := forbidden_to_any_agent(self._trees, effects):
             return Reply(refusal=refusal)
-        reply = await self._judge_writes(hook, effects.writes, seconds)
+        if verdicts.waits_for_interrupt(replica, effects):
+            return Reply(refusal=verdicts.describe_held(replica))
+        targets = find_targets(self._trees, effects.writes)
+        try:
+            async with asyncio.timeout(_GIVE_UP_SECONDS):
+                reply = await self._judge_targets(hook, effects, targets, seconds)
+        except (TimeoutError, GitFailed) as error:
+            problem = error.problem if isinstance(error, GitFailed) else "git is not answering."
+            log.warning("A call is judged without git: %s", problem)
+            reply = verdicts.without_git(self._connection.replica, targets, problem)
         if hook.command is not None and not reply.refusal:
             self._after_call.expect(hook, effects)
-            # A command may commit, so the commit from which each earlier edit started must be noted first.
-            await self._handover_out.noted()
         return reply
 
-    async def _judge_writes(self, hook: HookEvent, writes: list[Write], seconds: float) -> Reply:
-        places = await find_targets(self._trees, writes)
-        if not places:
-            return Reply()
-        reply = Reply()
+    async def _judge_targets(
+        self, hook: HookEvent, effects: Effects, targets: WriteTargets, seconds: float
+    ) -> Reply:
+        replica, reply = self._connection.replica, Reply()
+        places = targets.written
+        if targets.removed:
+            others = [lease for lease in replica.leases if lease.holder != replica.me]
+            places = [*places, *await tracked_files(targets.removed, others)]
+        places = list(dict.fromkeys(places))
+        discarded = [*filter(None, (self._trees.place(real(path)) for path in effects.discards))]
         # Whether git ignores a file changes nothing when it is ours, so the agent need not wait for git.
-        if not all(map(self._is_plainly_ours, places)) and (shared := await self._trees.shared(places)):
+        shared = [] if all(map(self._is_plainly_ours, places)) else await self._trees.shared(places)
+        if not verdicts.clashes(replica, _files(shared)):
+            reply.refusal = await uncommitted_work.refusal(replica, [*discarded, *targets.removed])
+        if shared and not reply.refusal:
             reply = await self._judge_files(hook, shared, seconds)
-        if not reply.refusal:
+        if places and not reply.refusal:
             self._handover_out.editing(places)
+        if hook.command is not None and not reply.refusal:
+            # A command may commit, so the commit from which each earlier edit started must be noted first.
+            await self._handover_out.noted()
         return reply
 
     def _is_plainly_ours(self, place: TreePath) -> bool:
@@ -162,6 +167,21 @@ class BeforeCall(Part):
             self._connection.replica, _files(places), problem or "it did not answer"
         )
         return Reply(context=warning, warning=warning)
+
+
+async def effects_of(hook: HookEvent) -> Effects:
+    if hook.command is not None:
+        return await asyncio.to_thread(read_command, hook.command, hook.cwd)
+    writes = [Write(str(Path(hook.cwd, edit)), removes=False) for edit in hook.edits]
+    only_reads = not (writes or hook.may_write)
+    return Effects(writes, only_reads, opaque=hook.may_write, brings_in=False, speaks_as_person=False)
+
+
+def forbidden_to_any_agent(trees: Trees, effects: Effects) -> str:
+    """The refusal, if there is one. It needs no hub."""
+    if effects.speaks_as_person:
+        return verdicts.PERSON_ONLY
+    return verdicts.OUR_FILES if touch_our_files(trees, effects.writes) else ""
 
 
 def _files(places: list[TreePath]) -> list[Pattern]:

@@ -65,7 +65,7 @@ class HandoverOut(Part):
     async def _note_bases(self, places: list[TreePath]) -> None:
         new = await self._trees.shared([each for each in places if each.path not in self.bases.files])
         for checkout, paths in by_tree(new).items():
-            head = await checkout.head()
+            head = await self._trees.head(checkout)
             for path in paths:
                 self.started_from(TreePath(checkout.root, path), head)
 

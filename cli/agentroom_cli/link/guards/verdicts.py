@@ -1,13 +1,18 @@
 """The verdict on an edit, from the replica alone."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
 from agentroom_cli.git.clone import tree_id
 from agentroom_cli.git.trees import TreePath
+from agentroom_cli.hosts.events import Reply
+from agentroom_cli.link.guards.write_targets import WriteTargets
 from agentroom_cli.link.hub.replica import Replica
-from agentroom_hub.protocol import telling
+from agentroom_cli.shell import Effects
+from agentroom_hub.protocol import patterns, telling
+from agentroom_hub.protocol.errors import Refusal
 from agentroom_hub.protocol.patterns import Pattern
 from agentroom_hub.protocol.quoting import code, listed
 from agentroom_hub.protocol.records import Lease
@@ -51,6 +56,25 @@ def unheld(replica: Replica, files: list[Pattern]) -> list[Pattern]:
         for file in files
         if file.literal and (replica.room.never_leases(file) or not replica.leases.covering(file))
     ]
+
+
+def waits_for_interrupt(replica: Replica, effects: Effects) -> bool:
+    """An unread interrupt may say "stop", so only reads pass. A commit or a push also waits for the `ack`."""
+    return any(effects.publishes or not (each.seen or effects.only_reads) for each in replica.interrupts)
+
+
+def without_git(replica: Replica, targets: WriteTargets, problem: str) -> Reply:
+    """Takes every path for a shared file, and one that is removed for a folder of them too."""
+    paths = [place.file for place in (*targets.written, *targets.removed) if place.is_leasable]
+    for place in targets.removed:
+        with suppress(Refusal):
+            paths.append(patterns.parse(f"{place.path}/"))
+    if paths and replica.interrupts:
+        return Reply(refusal=describe_held(replica))
+    if found := clashes(replica, paths):
+        return Reply(refusal=describe_clashes(replica, found))
+    warning = f"agentroom: {problem} This call goes ahead, and takes no lease."
+    return Reply(context=warning, warning=warning)
 
 
 def describe_held(replica: Replica) -> str:

@@ -44,7 +44,14 @@ TRUST_SECONDS = 30
 CONFIRM_SECONDS = 10
 # With the hook's own start, this keeps a silent hub from costing an edit more than 2 s.
 HOOK_WAIT_SECONDS = 1.6
-_ANSWER_SECONDS = 10
+_SLOW_HUB_SECONDS = 3.4
+_SNAPSHOT_SECONDS = 10
+# A socket that leaves `head` unanswered for this long is dead.
+_HEAD_SECONDS = 5
+_LOST = "the connection was lost"
+# A hub that can be reached between tries, and hangs up this often at one call, fails on that call.
+_MOST_CUTS = 5
+_TOO_SLOW = "it did not answer in time"
 # How long a hook waits to see whether a hub that was away has come back.
 _RECHECK_SECONDS = 0.2
 _DISMISSED = "This agent is no longer in the room. Run `agentroom join` again, or `agentroom leave`."
@@ -74,6 +81,9 @@ class Connection(Part):
         self._held: list[Event] | None = []
         self._confirmed_at = self._failed_at = float("-inf")
         self._retry_now = asyncio.Event()
+        self._confirm_now = asyncio.Event()
+        # The hub has said hello on this socket.
+        self._is_greeted = False
         self._changed = asyncio.Event()
 
     @classmethod
@@ -98,12 +108,16 @@ class Connection(Part):
                 self._drop()
             asked_at = clock.now()
             self._retry_now.set()
-            answered = await self.until(
-                lambda: self.is_current or self._failed_at > asked_at,
-                _RECHECK_SECONDS if known_away else seconds,
-            )
-            if not answered:
-                self._failed_at = clock.now()
+
+            def is_settled() -> bool:
+                return self.is_current or self._failed_at > asked_at
+
+            settled = await self.until(is_settled, _RECHECK_SECONDS if known_away else seconds)
+            if not settled and self._is_greeted:
+                # The hub is there, only slow.
+                settled = await self.until(is_settled, _SLOW_HUB_SECONDS)
+            if not settled:
+                self._fail(self.problem or _TOO_SLOW)
         return self.is_current
 
     async def catch_up(self) -> None:
@@ -122,6 +136,7 @@ class Connection(Part):
 
     async def call(self, operation: Operation[A, R], given: A, seconds: float, key: str | None = None) -> R:
         """Returns once the replica shows the result. A read, or a call with a key, outlasts a reconnect."""
+        cuts = 0
         try:
             async with asyncio.timeout(seconds):
                 while True:
@@ -132,15 +147,17 @@ class Connection(Part):
                         raise Refusal(Code.UNAUTHORIZED, self.problem)
                     try:
                         return await self._ask(operation, given, key)
-                    except Disconnected:
+                    except Disconnected as error:
+                        cuts += error.args == (_LOST,)
+                        if cuts >= _MOST_CUTS:
+                            raise Refusal(Code.INVALID, "The hub hangs up at this call each time.") from None
                         if not (key or operation.reads):
                             raise
                         await asyncio.sleep(random.uniform(0.05, 0.3))
         except TimeoutError:
-            if self.is_current:
-                self._fail("it stopped answering")
-                self._drop()
-            raise Disconnected(self.problem) from None
+            # It may only be slow, and the replica is as good as before. The next confirmation finds out.
+            self._confirm_now.set()
+            raise Disconnected(self.problem or _TOO_SLOW) from None
 
     async def _ask(self, operation: Operation[A, R], given: A, key: str | None = None) -> R:
         socket, ref = self._socket, next(self._refs)
@@ -216,6 +233,8 @@ class Connection(Part):
                     raise Disconnected(
                         f"it runs {version}, which is too old for this client. Upgrade the hub"
                     )
+                case Hello():
+                    self._is_greeted = True
                 case Reset(reason=reason):
                     self._held = []
                     raise Disconnected(reason)
@@ -241,7 +260,7 @@ class Connection(Part):
 
     async def _keep_confirming(self, follower: Part) -> None:
         if self._held is not None:
-            snapshot = await asyncio.wait_for(self._read_snapshot(), _ANSWER_SECONDS)
+            snapshot = await asyncio.wait_for(self._read_snapshot(), _SNAPSHOT_SECONDS)
             before, self.replica = self.replica, Replica(snapshot)
             held, self._held = self._held, None
             follower.on_snapshot(before.snapshot())
@@ -250,7 +269,7 @@ class Connection(Part):
         for beat in itertools.count():
             # Timed from the question, since an answer can sit in a buffer while the machine sleeps.
             asked_at = clock.now()
-            head = await asyncio.wait_for(self._ask(ops.HEAD, takes.Nothing()), _ANSWER_SECONDS)
+            head = await asyncio.wait_for(self._ask(ops.HEAD, takes.Nothing()), _HEAD_SECONDS)
             self.replica.away = set(head.away)
             self._confirmed_at, self._failed_at = asked_at, float("-inf")
             self.problem, self.dismissed = "", False
@@ -258,19 +277,21 @@ class Connection(Part):
                 log.info("Connected.")
                 follower.on_connect()
             self._wake_waiters()
-            await asyncio.sleep(CONFIRM_SECONDS)
+            self._confirm_now.clear()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._confirm_now.wait(), CONFIRM_SECONDS)
 
     def _drop(self) -> None:
-        self._confirmed_at = float("-inf")
+        self._confirmed_at, self._is_greeted = float("-inf"), False
         if self._socket:
             self._socket.transport.abort()
 
     def _lose(self, error: BaseException) -> None:
         was_connected, self._socket = self._socket is not None, None
-        self._confirmed_at = float("-inf")
+        self._confirmed_at, self._is_greeted = float("-inf"), False
         for answer in self._calls.values():
             if not answer.done():
-                answer.set_exception(Disconnected("the connection was lost"))
+                answer.set_exception(Disconnected(_LOST))
         self.dismissed |= _is_dismissal(error)
         if self.dismissed:
             self._fail(_DISMISSED)

@@ -3,9 +3,11 @@
 import os
 import signal
 import socket
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import chdir, closing, contextmanager, suppress
+from pathlib import Path
 from typing import TypeVar
 
 import msgspec
@@ -92,9 +94,21 @@ def _naming_the_log(membership: Membership) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        _check_writable(membership.link_folder)
         raise CommandError(
             f"The link did not answer ({error!r}).", f"Its log is {membership.link_folder / 'log'}."
         ) from None
+
+
+def _check_writable(folder: Path) -> None:
+    """A link that cannot write there leaves no log to say so."""
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+            file.write(b"?")
+    except OSError as error:
+        problem = f"The link cannot start, as it cannot write in {folder} ({error.strerror})."
+        raise CommandError(problem, "Free some space there, or mend its permissions.") from None
 
 
 def link_is_running(membership: Membership) -> bool:
