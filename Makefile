@@ -3,6 +3,7 @@ WORKERS ?= 2
 ROUNDS ?= 4
 BIN := .venv/bin
 HOSTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
+HOOK_MANAGERS := husky@9.1.7 lefthook@2.3.3
 AXE := axe-core@4.14.1
 # `make test` leaves these out, and `make test-all` adds them.
 LONG_TESTS := tests/release
@@ -10,7 +11,7 @@ LONG_TESTS := tests/release
 # An editable install holds a copy of the migrations. Their folder is listed so that a removal counts too.
 PACKAGING := pyproject.toml migrations $(wildcard migrations/*.sql)
 
-.PHONY: run demo test test-all chaos lint hosts bench requirements
+.PHONY: run demo test test-all chaos lint hosts newer-git bench requirements
 
 run: .venv/.installed
 	@$(BIN)/agentroom hub $(ARGS)
@@ -41,7 +42,11 @@ lint: .venv/.installed-dev
 # The tests run the hosts' native binaries, which need no install script, and check the page with axe-core.
 hosts:
 	mkdir -p .tools
-	npm install --prefix .tools --save-exact --ignore-scripts --no-audit --no-fund $(HOSTS) $(AXE)
+	npm install --prefix .tools --save-exact --ignore-scripts --no-audit --no-fund $(HOSTS) $(HOOK_MANAGERS) $(AXE)
+
+# For the tests of reftable repositories, where the system's git is older than 2.45.
+newer-git:
+	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/git --override-channels --channel conda-forge 'git>=2.45'
 
 # Keeps the pins that still fit pyproject.toml; ARGS=--upgrade renews them all. The last line is the project itself.
 requirements: .venv/.installed-dev

@@ -25,17 +25,19 @@ def edits(stage):
         join(Room(stage.hubs[0]), joined.machine, joined.clone, joined.host).claim_paths(paths=["src/"])
         for agent in (alone, joined):
             agent.start()
-        files = (f"src/{number}.py" for number in itertools.count())
+        held, free = (map(f"{folder}/{{}}.py".format, itertools.count()) for folder in ("src", "web"))
         samplers = (
             partial(bare_start, alone.machine),
-            partial(_edit, alone, files),
-            partial(_edit, joined, files),
+            partial(_edit, alone, held),
+            partial(_edit, joined, held),
+            partial(_edit, alone, free),
+            partial(_edit, joined, free),
         )
         samples = [[sampler() for sampler in samplers] for _ in range(EDITS)]
-        added = statistics.median(ours - theirs for _, theirs, ours in samples)
-        yield Figure(
-            f"Added to an edit in {name}", added, "ms", statistics.median(each[0] for each in samples), 2
-        )
+        bare = statistics.median(each[0] for each in samples)
+        for edit, column, target in (("an edit", 1, 2), ("the first edit of a free file", 3, 2.3)):
+            added = statistics.median(each[column + 1] - each[column] for each in samples)
+            yield Figure(f"Added to {edit} in {name}", added, "ms", bare, target)
         for agent in (alone, joined):
             agent.finish()
         joined.machine.end_links()

@@ -32,6 +32,8 @@ def check() -> int:
         lines[_LISTED:] = [f"  and {len(lines) - _LISTED} more"] if lines[_LISTED:] else []
         if lines and not verdict.current:
             _say("agentroom cannot reach its hub, so this commit goes ahead. When last heard:", *lines)
+        elif verdict.unchecked:
+            _say(f"agentroom did not check this commit, as it has no word from its hub: {verdict.unchecked}")
         elif lines:
             _say(
                 "agentroom stopped this commit, which changes another agent's files:",

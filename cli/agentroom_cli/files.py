@@ -1,5 +1,6 @@
 """Writes a file so that a crash leaves either the old one or the new."""
 
+import errno
 import os
 import stat
 import tempfile
@@ -14,6 +15,12 @@ def write_atomically(path: Path, content: bytes, *, mode: int = 0o644) -> None:
         with os.fdopen(descriptor, "wb") as file:
             file.write(content)
             os.fchmod(descriptor, stat.S_IMODE(target.stat().st_mode) if target.exists() else mode)
-        Path(draft).replace(target)
+        try:
+            Path(draft).replace(target)
+        except OSError as error:
+            # A file that is mounted by itself, as in a dev container, can be written but not replaced.
+            if error.errno != errno.EBUSY:
+                raise
+            target.write_bytes(content)
     finally:
         Path(draft).unlink(missing_ok=True)

@@ -169,6 +169,11 @@ def waits_and_hosts(t):
     t.bob.report_host(supervised=False)
 
 
+@step(needs="report_guards")
+def guards(t):
+    t.cy.report_guards(problem="Its hooks are gone.")
+
+
 @step(needs="report_worktree")
 def worktrees(t):
     t.cy.report_worktree(tree="another")

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -14,17 +15,21 @@ PATH = os.pathsep.join([*os.get_exec_path(), "/usr/sbin"])
 IN_CI = os.environ.get("CI") == "true"
 
 # Agent hosts are never taken from PATH: that would be the developer's own copy, at some other version.
-HOSTS = {
-    "claude": "@anthropic-ai/claude-code-*/claude",
-    "codex": "@openai/codex-*/vendor/*/bin/codex",
+PINNED = {
+    "claude": "node_modules/@anthropic-ai/claude-code-*/claude",
+    "codex": "node_modules/@openai/codex-*/vendor/*/bin/codex",
+    "husky": "node_modules/husky/bin.js",
+    "lefthook": "node_modules/lefthook-*/bin/lefthook",
 }
+# Debian's git is too old for reftable.
+NEWER_GIT = REPOSITORY / ".tools/git/bin/git"
 
 
 def need(program):
     """The path of `program`."""
     __tracebackhide__ = True
-    if program in HOSTS:
-        found = min((REPOSITORY / ".tools/node_modules").glob(HOSTS[program]), default=None)
+    if program in PINNED:
+        found = min((REPOSITORY / ".tools").glob(PINNED[program]), default=None)
         cure = "make hosts"
     else:
         found = shutil.which(program, path=PATH)
@@ -33,6 +38,16 @@ def need(program):
     if not found:
         unavailable(f"{program} is not installed; run `{cure}`")
     return str(found)
+
+
+def need_reftable_git():
+    __tracebackhide__ = True
+    git = NEWER_GIT if NEWER_GIT.exists() else need("git")
+    if "--ref-format" not in subprocess.run(
+        [git, "init", "-h"], capture_output=True, text=True
+    ).stdout.replace("[no-]", ""):
+        unavailable("git is older than 2.45; run `make newer-git`")
+    return str(git)
 
 
 def unavailable(reason):

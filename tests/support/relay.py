@@ -2,6 +2,7 @@
 
 import socket
 import threading
+import time
 from contextlib import suppress
 
 
@@ -13,6 +14,8 @@ class Relay:
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"
+        # Added to each answer.
+        self.delay_seconds = 0
         self._pairs = []
         self._unheard = set()
         threading.Thread(target=self._accept, daemon=True).start()
@@ -44,12 +47,14 @@ class Relay:
             end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         # If this fails, so does the first read, which hangs up on the caller.
         server.connect_ex(("127.0.0.1", self.target) if by_port else self.target)
-        for ends in ((caller, server), (server, caller)):
+        for ends in ((caller, server, False), (server, caller, True)):
             threading.Thread(target=self._carry, args=ends, daemon=True).start()
 
-    def _carry(self, source, sink):
+    def _carry(self, source, sink, is_answer):
         with suppress(OSError):
             while data := source.recv(1 << 16):
+                if is_answer and self.delay_seconds:
+                    time.sleep(self.delay_seconds)
                 if source not in self._unheard:
                     sink.sendall(data)
         if source not in self._unheard:

@@ -6,6 +6,7 @@ import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -32,7 +33,12 @@ def join(room, machine, clone, host, *flags, hub=None):
         else ["--code", room.code, "--you", machine.name.title()]
     )
     machine.agentroom("join", "--hub", url, *seat, "--name", name, "--agent", host, *flags, cwd=clone)
-    return Member(url, name, json.loads((clone / ".agentroom" / host / "agent.json").read_text())["token"])
+    config = git_folder(machine, clone) / "agentroom" / f"{host}.json"
+    return Member(url, name, json.loads(config.read_text())["token"])
+
+
+def git_folder(machine, tree):
+    return Path(machine.git("rev-parse", "--path-format=absolute", "--git-common-dir", cwd=tree))
 
 
 def caught_up(machine, member):
@@ -42,6 +48,16 @@ def caught_up(machine, member):
     worktree_agents = machine.home.glob(".agentroom/links/*/agent-*.json")
     for memory in (*(folder / "link.json" for folder in folders), *worktree_agents):
         until(lambda: memory.exists() and json.loads(memory.read_text())["snapshot"]["seq"] >= seq)  # noqa: B023
+
+
+def installed_hook(machine, tree):
+    """The command that Claude Code would run, from the user's settings or the clone's."""
+    files = [machine.home / ".claude/settings.json", tree / ".claude/settings.local.json"]
+    if not files[1].exists():
+        files[1] = git_folder(machine, tree).with_name(".claude") / "settings.local.json"
+    settings = (json.loads(file.read_text()) for file in files if file.exists())
+    groups = (group for each in settings for group in each.get("hooks", {}).get("PreToolUse", []))
+    return next(command for group in groups if "agentroom" in (command := group["hooks"][0]["command"]))
 
 
 class Answer:
@@ -62,8 +78,7 @@ class Teammate:
         self.machine, self.clone = machine, clone
         self.at_hub = join(room, machine, clone, "claude-code", *flags, hub=hub)
         self.name = self.at_hub.name
-        hooks = json.loads((clone / ".claude/settings.local.json").read_text())["hooks"]
-        self.command = hooks["PreToolUse"][0]["hooks"][0]["command"]
+        self.command = installed_hook(machine, clone)
         self.session = "one"
         self.attended = True
         self.server = None
@@ -74,7 +89,7 @@ class Teammate:
         )
 
     def hook(self, event, **fields):
-        env = {"CLAUDE_CODE_SESSION_ATTENDED": str(int(self.attended))}
+        env = {"CLAUDE_CODE_SESSION_ATTENDED": str(int(self.attended)), "CLAUDE_PROJECT_DIR": str(self.clone)}
         return Answer(self._run_hook(self.payload(event, **fields), env))
 
     def _run_hook(self, payload, env):

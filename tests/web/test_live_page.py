@@ -89,6 +89,7 @@ def test_a_page_kept_live_equals_a_reloaded_one_through_every_kind_of_event(room
         dee = kim.bring("dee", project="web")
         dee.report_project(about="The storefront", stack=["TypeScript"], branch="main", commit="ab")
         dee.report_worktree(tree="side")
+        dee.report_guards(problem="Its hooks are gone.")
         ada.record_decision(what="Use cents", why="Floats drift")
         dee.request_access(project="main", path="a.py", reason="Types")
         bob.share_consult(task="Split orders", pattern="deliberation", advisors=["a"], seconds=600)

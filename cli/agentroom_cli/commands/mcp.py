@@ -17,7 +17,7 @@ def mcp(*, clone: Path = Path(), host: HostName | None = None, name: str | None 
         host: Which host's agent to serve, where the clone has several.
         name: Which agent to serve. Without it, the agent of the session that calls.
     """
-    found = Clone.around(clone)
+    found = Clone.at(clone)
     among = agents.primaries_of(found) if name is None else agents.all_in(found)
     if host is not None:
         among = [each for each in among if each.config.host == host]
@@ -26,5 +26,10 @@ def mcp(*, clone: Path = Path(), host: HostName | None = None, name: str | None 
     from agentroom_cli.mcp_server import serve
 
     # A host starts its servers in the session's folder, which tells the link whose worktree that is.
-    here = Path.cwd() if Trees(found).place(Path.cwd()) else clone.resolve()
+    # One that starts it outside any joined clone, as a desktop program may, means the agent's worktree.
+    here = Path.cwd()
+    if not (
+        Trees(found).place(here) or any((each / ".git/agentroom").is_dir() for each in (here, *here.parents))
+    ):
+        here = agent.worktree if found.is_bare else clone.resolve()
     serve(agent, Address(key=None if name is None else agent.config.key, cwd=str(here)))

@@ -39,9 +39,13 @@ def share(*pattern: str, name: str | None = None, json: AsJson = False) -> None:
         for each in wanted:
             ours.share(each)
     visible = _refresh(agents)
-    notes = [_describe_idle(each, agents[0].root, ours) for each in wanted if not _matches(each, visible)]
-    if working_tree(Path()) != agents[0].root:
-        notes.append(f"! Files are read from the main worktree, {agents[0].root}, and not from this one.")
+    notes = [
+        _describe_idle(each, agents[0].project_folder, ours) for each in wanted if not _matches(each, visible)
+    ]
+    if working_tree(Path()) != agents[0].project_folder:
+        notes.append(
+            f"! Files are read from the main worktree, {agents[0].project_folder}, and not from this one."
+        )
     for agent in agents:
         if not agent.is_worktree_agent:
             link_status(agent)
@@ -57,7 +61,7 @@ def unshare(*pattern: str, name: str | None = None, json: AsJson = False) -> Non
     agents = one_rooms_agents(name)
     unwanted = _read(pattern)
     with rules.changing(agents[0]) as ours:
-        readable = list(SharedFiles(agents[0].root, ours).shared())
+        readable = list(SharedFiles(agents[0].project_folder, ours).shared())
         named = set(map(fold, ours.shared))
         for each in unwanted:
             ours.unshare(each)
@@ -88,7 +92,7 @@ def visible_files(*, name: str | None = None, json: AsJson = False) -> None:
         name: An agent of this clone, where it has several in different rooms.
     """
     agents = one_rooms_agents(name)
-    shared_files = SharedFiles(agents[0].root, rules.rules_of(agents[0]))
+    shared_files = SharedFiles(agents[0].project_folder, rules.rules_of(agents[0]))
     files = [path for path, file in shared_files.shared().items() if file.is_text()]
     try:
         granted = [
@@ -153,7 +157,7 @@ def _from_root(text: str, root: Path) -> str:
 
 def _refresh(agents: list[Membership]) -> list[str]:
     """Indexes now, so that the first question need not wait for it. Gives the paths that are visible."""
-    files = SharedFiles(agents[0].root, rules.rules_of(agents[0])).shared()
+    files = SharedFiles(agents[0].project_folder, rules.rules_of(agents[0])).shared()
     for folder in {agent.link_folder for agent in agents}:
         with Index.open(folder) as index:
             for step in itertools.count():

@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 
 from agentroom_cli.errors import CommandError
 from agentroom_cli.git.clone import Clone, is_tracked
-from agentroom_cli.identity.membership import FOLDER
+from agentroom_cli.home import FOLDER
 from agentroom_hub.protocol import fields, limits
 from agentroom_hub.protocol.errors import Refusal
 from agentroom_hub.protocol.patterns import fold

@@ -1,9 +1,9 @@
 """What `doctor` looks at, in the order in which one thing depends on another."""
 
 import shlex
-import subprocess
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import Literal
 
 import msgspec
@@ -12,13 +12,14 @@ from websockets.exceptions import WebSocketException
 
 from agentroom_cli import hub_api
 from agentroom_cli.errors import CommandError, NeedsJoin
+from agentroom_cli.hosts import versions
 from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.identity import agents
 from agentroom_cli.identity.membership import Membership
-from agentroom_cli.install import commit_hook, ledger, rpc
+from agentroom_cli.install import commit_hook, installer, ledger, rpc
 from agentroom_cli.install.launchers import hook_launcher, joined_at, mcp_launcher
 from agentroom_cli.install.ledger import FileEdit
-from agentroom_cli.install.target import Target
+from agentroom_cli.install.target import Step, Target
 from agentroom_cli.link.ipc.calls import LinkStatus
 from agentroom_cli.link.ipc.client import link_is_running, link_status, stop_link
 from agentroom_hub.protocol import PROTOCOL, VERSION, operations
@@ -73,12 +74,18 @@ class _Checks:
     def __init__(self, membership: Membership) -> None:
         self._membership, self._config = membership, membership.config
         self._host = HOSTS[membership.config.host]
-        self._target = Target(membership.clone, self._host)
+        self._target = Target(membership.clone, self._host, membership.worktree)
         self._admitted = False
         self._link: LinkStatus | None = None
         # The files of linked worktrees have a check of their own.
         self._trees = membership.clone.linked_trees()
-        self._steps = self._host.steps(self._target)
+        self._recorded = [
+            each for owner in installer.owners_of(self._target) for each in ledger.recorded(owner)
+        ]
+
+    @cached_property
+    def _steps(self) -> list[Step]:
+        return self._host.steps(self._target)
 
     def failure(self, check: str, error: CommandError) -> CheckResult:
         if isinstance(error, NeedsJoin):
@@ -92,7 +99,9 @@ class _Checks:
         earlier = joined_at(self._target.launcher("mcp"))
         if earlier in (None, self._target.clone.root):
             return None
-        return self.failure("clone", NeedsJoin(f"it joined at {earlier}, and has been moved or copied"))
+        # With no name, so that a copy becomes an agent of its own.
+        cure = f"Run `agentroom join --agent {self._host.name}`."
+        return CheckResult("clone", "failed", f"it joined at {earlier}, and has been moved or copied", cure)
 
     def hub(self) -> Iterator[CheckResult]:
         config = self._config
@@ -136,7 +145,13 @@ class _Checks:
             yield lack
             return
         yield CheckResult("hooks", "ok", f"installed in {self._files(edits)}")
-        problems = [self.failure("trust", each) for each in self._host.trust_problems(self._target)]
+        problems = [
+            self.failure("trust", each)
+            for each in (
+                *self._host.settings_problems(self._target),
+                *self._host.trust_problems(self._target),
+            )
+        ]
         yield from problems or [CheckResult("trust", "ok", "the host's settings let the hooks run")]
         if self._link and self._link.last_hook:
             yield CheckResult("last hook", "ok", f"{self._link.last_hook.astimezone():%Y-%m-%d %H:%M:%S}")
@@ -162,7 +177,7 @@ class _Checks:
             )
             yield CheckResult("tools", "ok", f"the server lists {len(msgspec.convert(answer, _Tools).tools)}")
         except (OSError, msgspec.MsgspecError):
-            cure = f"Run {self._target.shown(launcher.file)} to see why, or reinstall agentroom."
+            cure = f"Run `agentroom join` again, or run {self._target.shown(launcher.file)} to see why."
             yield CheckResult("tools", "failed", "the server does not list them", cure)
 
     def commit_check(self) -> Iterator[CheckResult]:
@@ -177,7 +192,7 @@ class _Checks:
             each
             for step in self._steps
             for each in step.edits
-            if self._in_linked_tree(each) and not ledger.holds(each)
+            if self._in_linked_tree(each) and not self._holds(each)
         ]
         if lacking:
             yield self.failure("worktrees", NeedsJoin(f"no hooks or tools without {self._files(lacking)}"))
@@ -195,7 +210,7 @@ class _Checks:
 
     def versions(self) -> Iterator[CheckResult]:
         link, hello, program = self._link, self._hello(), self._host.program
-        host = program and _version_of(program)
+        host = versions.installed(self._host)
         known = {"client": VERSION, "link": link and link.version, "hub": hello and hello.version}
         found = ", ".join(f"{part} {version or 'unknown'}" for part, version in known.items())
         found += f", protocol {PROTOCOL}" + (f", {host}" if host else "")
@@ -205,6 +220,8 @@ class _Checks:
             )
         elif link and link.version != VERSION:
             yield self.failure("versions", NeedsJoin(found))
+        elif too_old := versions.problem(self._host, host):
+            yield self.failure("versions", too_old)
         elif program and not host:
             yield CheckResult("versions", "note", found, f"No `{program}` on your PATH gives its version.")
         else:
@@ -224,10 +241,19 @@ class _Checks:
         return [each for each in edits if not self._in_linked_tree(each)]
 
     def _in_linked_tree(self, each: FileEdit) -> bool:
-        return any(map(each.file.is_relative_to, self._trees))
+        return any(
+            each.file.is_relative_to(tree) for tree in self._trees if tree != self._target.project_folder
+        )
+
+    def _holds(self, wanted: FileEdit) -> bool:
+        """What an earlier version installed still works, so it passes too."""
+        if ledger.holds(wanted):
+            return True
+        earlier = [each for each in self._recorded if each.file == wanted.file.resolve()]
+        return bool(earlier) and all(map(ledger.holds, earlier))
 
     def _lack(self, check: str, edits: list[FileEdit]) -> CheckResult | None:
-        lacking = [each for each in edits if not ledger.holds(each)]
+        lacking = [each for each in edits if not self._holds(each)]
         return (
             self.failure(check, NeedsJoin(f"missing or changed in {self._files(lacking)}"))
             if lacking
@@ -236,15 +262,3 @@ class _Checks:
 
     def _files(self, edits: Iterable[FileEdit]) -> str:
         return ", ".join(dict.fromkeys(self._target.shown(each.file) for each in edits))
-
-
-def _version_of(program: str) -> str:
-    with suppress(OSError, subprocess.SubprocessError):
-        return subprocess.check_output(
-            [program, "--version"],
-            stdin=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            text=True,
-            timeout=_SECONDS,
-        ).strip()
-    return ""

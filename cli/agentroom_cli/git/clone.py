@@ -9,6 +9,7 @@ from pathlib import Path
 
 from agentroom_cli.errors import CommandError
 from agentroom_cli.git.process import git
+from agentroom_cli.home import machine_id
 
 
 class NotAClone(CommandError): ...
@@ -43,16 +44,16 @@ def working_tree(folder: Path) -> Path:
 
 def tree_id(tree: Path) -> str:
     """What the room knows a worktree by. Empty for one that is gone."""
-    with suppress(OSError):
-        # Containers made from one image can share a host name and a path, but hardly the folder's inode too.
-        facts = f"{os.uname().nodename}\0{tree}\0{tree.stat().st_ino}"
-        return hashlib.sha256(os.fsencode(facts)).hexdigest()[:32]
-    return ""
+    if not tree.exists():
+        return ""
+    # Containers made from one image can share a machine's id and a path, but hardly the folder's inode too.
+    facts = f"{machine_id()}\0{tree}\0{tree.stat().st_ino}"
+    return hashlib.sha256(os.fsencode(facts)).hexdigest()[:32]
 
 
 @dataclass(frozen=True)
 class Clone:
-    # The main worktree, with symlinks resolved.
+    # The main worktree, with symlinks resolved. A bare repository has none, and is its own root.
     root: Path
     # The git folder that all its worktrees share.
     git_folder: Path
@@ -67,7 +68,27 @@ class Clone:
                 "Run this inside your clone of the project.",
             )
         top, own, shared = ((folder / os.fsdecode(line)).resolve() for line in found.stdout.splitlines())
-        return cls(top if own == shared else _working_trees(top)[0], shared)
+        if own == shared:
+            return cls(top, shared)
+        trees = _working_trees(top)
+        if git(shared, "config", "--type=bool", "core.bare", allowed=[1]).stdout.strip() != b"true":
+            # A submodule's git folder is listed in place of its main worktree, which its settings name.
+            main = git(shared, "config", "core.worktree", allowed=[1]).stdout.removesuffix(b"\n")
+            return cls((shared / os.fsdecode(main)).resolve() if main else trees[0], shared)
+        # The first release installed in one of a bare repository's worktrees.
+        return cls(
+            next((tree for tree in trees if any(tree.glob(".agentroom/*/agent.json"))), shared), shared
+        )
+
+    @classmethod
+    def at(cls, root: Path) -> "Clone":
+        """From the root that a launcher names, which may be a bare repository's own folder."""
+        is_bare = (root / "HEAD").is_file() and (root / "objects").is_dir() and not (root / ".git").exists()
+        return cls(root.resolve(), root.resolve()) if is_bare else cls.around(root)
+
+    @property
+    def is_bare(self) -> bool:
+        return self.root == self.git_folder
 
     def git_folder_of(self, tree: Path) -> Path | None:
         """None for a folder that is not the root of one of the clone's worktrees. It starts no process."""
@@ -101,6 +122,12 @@ class Clone:
 
     def linked_trees(self) -> list[Path]:
         return [tree for tree in _working_trees(self.root) if tree != self.root]
+
+
+def is_clone_root(folder: Path) -> bool:
+    with suppress(NotAClone):
+        return folder.is_dir() and Clone.at(folder).root == folder
+    return False
 
 
 def _working_trees(folder: Path) -> list[Path]:

@@ -81,8 +81,8 @@ class Trees:
         if clock.now() - self._ignores_read_at > _IGNORES_KEPT_SECONDS:
             self._ignored, self._ignores_read_at = {}, clock.now()
             self.close()
-        known, stamp = self._ignored, cache(_stamp)
-        rules = {place: [*map(stamp, self._sources_of_rules(place))] for place in places}
+        known, stamped = self._ignored, cache(stamp)
+        rules = {place: [*map(stamped, self._sources_of_rules(place))] for place in places}
         unknown = (place for place in places if place not in known or known[place][0] != rules[place])
         for checkout, paths in by_tree(unknown).items():
             # One edit is the common case, and most files match no rule.
@@ -96,8 +96,8 @@ class Trees:
         rules = self._rules.get(place.tree) or self._rules.setdefault(place.tree, IgnoreRules(place.tree))
         _index, *files = self._sources_of_rules(place)
         # The worktree's `.git` is there to notice a worktree that was removed and made again.
-        stamps: dict[str, object] = {file: _stamp(file) for file in files}
-        return await rules.may_match(place.path, stamps | {"": (_stamp(f"{place.tree}/.git") or [0])[0]})
+        stamps: dict[str, object] = {file: stamp(file) for file in files}
+        return await rules.may_match(place.path, stamps | {"": (stamp(f"{place.tree}/.git") or [0])[0]})
 
     def close(self) -> None:
         while self._rules:
@@ -105,7 +105,7 @@ class Trees:
 
     async def head(self, checkout: Checkout) -> str:
         """Kept while HEAD's log is unchanged, since starting git beside an edit would slow the agent."""
-        log = _stamp(f"{self.clone.git_folder_of(checkout.root)}/logs/HEAD")
+        log = stamp(f"{self.clone.git_folder_of(checkout.root)}/logs/HEAD")
         if log is None or self._heads.get(checkout.root, [None])[0] != log:
             self._heads[checkout.root] = log, await checkout.head()
         return self._heads[checkout.root][1]
@@ -117,13 +117,13 @@ class Trees:
         return [*shared, *(f"{folder}/.gitignore" for folder in folders)]
 
     async def unmerged(self, checkout: Checkout) -> Collection[str]:
-        index = _stamp(self._index(checkout.root))
+        index = stamp(self._index(checkout.root))
         if index is None or self._unmerged.get(checkout, [None])[0] != index:
             self._unmerged[checkout] = index, await checkout.unmerged()
         return self._unmerged[checkout][1]
 
 
-def _stamp(file: str) -> Stamp:
+def stamp(file: str) -> Stamp:
     with suppress(OSError, ValueError):
         facts = os.stat(file)  # noqa: PTH116
         return facts.st_ino, facts.st_ctime_ns, facts.st_size

@@ -1,6 +1,7 @@
 """All that the rest of the client knows of a host. The defaults describe a host that has no hooks."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from agentroom_cli.errors import CommandError
 from agentroom_cli.hosts.events import HookEvent, HookOutput, Reply, Terminal
@@ -10,6 +11,8 @@ from agentroom_cli.install.target import HostSetup, Target
 class Adapter(HostSetup):
     # The command that starts the host, if it has one that we know.
     program = ""
+    # The oldest version with which the guards are known to hold.
+    tested_version = ""
     # The settings files that run our hooks and tools, from a worktree's root. No agent may edit them.
     settings_files: tuple[str, ...] = ()
     # The key in an MCP call's `_meta` that holds the id which the call's hook was given.
@@ -48,6 +51,18 @@ class Adapter(HostSetup):
         """How long a permission prompt waits for the page. Most terminals show nothing meanwhile."""
         return 60
 
+    def impostor(self, hook: HookEvent) -> str:
+        """The name of another program, if it is that which has run this host's hook."""
+        return ""
+
+    def user_settings(self, target: Target) -> list[Path]:
+        """The files that `settings_problems` reads, whether or not they exist."""
+        return []
+
+    def settings_problems(self, target: Target) -> Iterable[CommandError]:
+        """Each reason in the host's settings why it would skip our hooks. It only reads files."""
+        return ()
+
     def trust_problems(self, target: Target) -> Iterable[CommandError]:
-        """Each reason why the host would skip hooks that are installed."""
+        """The further reasons, which it may take the host's own program to tell."""
         return ()

@@ -1,6 +1,7 @@
 """The format of hook input and output that Claude Code defined and Codex adopted."""
 
 import json
+import shlex
 from collections.abc import Mapping
 
 import msgspec
@@ -76,6 +77,15 @@ class ClaudeFormatAdapter(Adapter):
             hook.may_write = not mcp_tools.only_reads(short_name)
             hook.edits = mcp_tools.written_files(short_name, _mcp_arguments(payload))
         return self.complete(hook, payload, tool)
+
+    def warning_script(self, warning: str) -> str:
+        answer = hook_output("EVENT", context=warning, systemMessage=warning).stdout.decode()
+        before, _, after = map(shlex.quote, answer.partition("EVENT"))
+        return (
+            """event=$(sed -n 's/.*"hook_event_name": *"\\([A-Za-z]*\\)".*/\\1/p')\n"""
+            'case "$event" in SessionStart | UserPromptSubmit | PreToolUse)\n'
+            f'  echo {before}"$event"{after}\nesac'
+        )
 
     def complete(self, hook: HookEvent, payload: Payload, tool: ToolInput) -> HookEvent | None:
         """Adds what each host writes in its own way."""

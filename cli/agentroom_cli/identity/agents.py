@@ -7,9 +7,9 @@ from agentroom_cli.errors import NeedsJoin
 from agentroom_cli.git.clone import Clone
 from agentroom_cli.identity.membership import (
     CONFIG_FILE,
-    FOLDER,
     AgentConfig,
     Membership,
+    joined_hosts,
     key_file,
     worktree_agents_folder,
 )
@@ -17,8 +17,7 @@ from agentroom_cli.identity.membership import (
 
 def primaries_of(clone: Clone) -> list[Membership]:
     """One for each host that has joined."""
-    files = sorted((clone.root / FOLDER).glob(f"*/{CONFIG_FILE}"))
-    return [Membership(clone, AgentConfig.read(file.parent)) for file in files]
+    return [Membership.primary(clone, host) for host in joined_hosts(clone)]
 
 
 def of_worktrees(clone: Clone, host: str | None = None, *, removed: bool = False) -> list[Membership]:
@@ -49,5 +48,5 @@ def serving(clone: Clone, tree: Path) -> list[Membership]:
 def _read(clone: Clone, folder: Path) -> Membership | None:
     """A worktree whose agent's file is damaged gets an agent anew, under the same name."""
     with suppress(NeedsJoin):
-        return Membership(clone, AgentConfig.read(folder), is_worktree_agent=True)
+        return Membership(clone, AgentConfig.read(folder / CONFIG_FILE), is_worktree_agent=True)
     return None

@@ -16,8 +16,8 @@ from msgspec import Struct
 from agentroom_cli.errors import NeedsJoin
 from agentroom_cli.files import write_atomically
 from agentroom_cli.git.clone import Clone
+from agentroom_cli.home import FOLDER
 
-FOLDER = ".agentroom"
 CONFIG_FILE = "agent.json"
 
 Wake = Literal["urgent", "all", "never"]
@@ -47,11 +47,20 @@ class AgentConfig(Struct, kw_only=True):
     automatic: bool = False
 
     @classmethod
-    def read(cls, folder: Path) -> "AgentConfig":
+    def read(cls, file: Path) -> "AgentConfig":
         try:
-            return msgspec.json.decode((folder / CONFIG_FILE).read_text("utf-8-sig"), type=cls)
+            return msgspec.json.decode(file.read_text("utf-8-sig"), type=cls)
         except (OSError, ValueError, msgspec.DecodeError) as error:
-            raise NeedsJoin(f"{folder / CONFIG_FILE} cannot be read ({error}).") from None
+            raise NeedsJoin(f"{file} cannot be read ({error}).") from None
+
+
+def _primary_file(clone: Clone, host: str) -> Path:
+    return clone.git_folder / f"agentroom/{host}.json"
+
+
+def joined_hosts(clone: Clone) -> list[str]:
+    in_worktree = {file.parent.name for file in (clone.root / FOLDER).glob(f"*/{CONFIG_FILE}")}
+    return sorted(in_worktree | {file.stem for file in clone.git_folder.glob("agentroom/*.json")})
 
 
 def worktree_agents_folder(clone: Clone) -> Path:
@@ -71,10 +80,18 @@ class Membership(Struct, frozen=True):
     is_worktree_agent: bool = False
 
     @classmethod
+    def primary(cls, clone: Clone, host: str) -> "Membership":
+        """The first release kept it in the worktree alone."""
+        file = _primary_file(clone, host)
+        return cls(
+            clone, AgentConfig.read(file if file.exists() else clone.root / FOLDER / host / CONFIG_FILE)
+        )
+
+    @classmethod
     def read(cls, clone_folder: Path) -> "Membership":
         """The primary agent, from the folder that the launchers name."""
-        config, root = AgentConfig.read(clone_folder), clone_folder.parent.parent
-        return cls(Clone(root, Clone.around(root).git_folder), config)
+        root = clone_folder.parent.parent
+        return cls.primary(Clone(root, Clone.at(root).git_folder), clone_folder.name)
 
     @property
     def root(self) -> Path:
@@ -91,16 +108,22 @@ class Membership(Struct, frozen=True):
         return self.root / FOLDER / self.config.host
 
     @property
-    def folder(self) -> Path:
-        return (
-            worktree_agents_folder(self.clone) / self.config.key
-            if self.is_worktree_agent
-            else self.clone_folder
-        )
+    def project_folder(self) -> Path:
+        """Where the project's files are: the main worktree, if there is one."""
+        return self.worktree if self.clone.is_bare else self.root
 
     @property
     def file(self) -> Path:
-        return self.folder / CONFIG_FILE
+        """In the git folder, which `git clean` leaves alone and a commit cannot write to."""
+        if self.is_worktree_agent:
+            return worktree_agents_folder(self.clone) / self.config.key / CONFIG_FILE
+        return _primary_file(self.clone, self.config.host)
+
+    @property
+    def has_left(self) -> bool:
+        """Whether the host's primary agent, and so the last of its agents, has left."""
+        files = _primary_file(self.clone, self.config.host), self.clone_folder / CONFIG_FILE
+        return not any(map(Path.exists, files))
 
     @property
     def link_folder(self) -> Path:
@@ -126,20 +149,31 @@ class Membership(Struct, frozen=True):
             return True
 
     def save(self) -> None:
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         if self.is_worktree_agent:
             # First, or a running link would find an agent without a worktree and take it out of the room.
             write_atomically(self.key_file, self.config.key.encode())
         else:
-            write_atomically(self.root / FOLDER / ".gitignore", b"*\n")
-        write_atomically(self.file, msgspec.json.format(msgspec.json.encode(self.config)), mode=0o600)
+            self.save_mirror()
+        self._write(self.file)
+
+    def save_mirror(self) -> None:
+        """The copy in the worktree, for the first release's launchers and for programs that read it there."""
+        self.clone_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_atomically(self.root / FOLDER / ".gitignore", b"*\n")
+        self._write(self.clone_folder / CONFIG_FILE)
+
+    def _write(self, file: Path) -> None:
+        write_atomically(file, msgspec.json.format(msgspec.json.encode(self.config)), mode=0o600)
 
     def delete(self) -> None:
         """Undoes `save`."""
-        shutil.rmtree(self.folder, ignore_errors=True)
+        folder = self.file.parent if self.is_worktree_agent else self.clone_folder
+        self.file.unlink(missing_ok=True)
+        shutil.rmtree(folder, ignore_errors=True)
         if self.is_worktree_agent and not self.lost_its_worktree:
             # An empty one shows that this worktree has had an agent, until the hooks are uninstalled.
             self.key_file.write_text("")
         with suppress(FileNotFoundError):
-            if all(entry.name == ".gitignore" for entry in self.folder.parent.iterdir()):
-                shutil.rmtree(self.folder.parent)
+            if all(entry.name == ".gitignore" for entry in folder.parent.iterdir()):
+                shutil.rmtree(folder.parent)

@@ -12,8 +12,9 @@ from msgspec.structs import replace
 from agentroom_cli import hub_api
 from agentroom_cli.errors import CommandError
 from agentroom_cli.git.clone import tree_id
+from agentroom_cli.home import FOLDER
 from agentroom_cli.identity import agents
-from agentroom_cli.identity.membership import FOLDER, Membership
+from agentroom_cli.identity.membership import Membership
 from agentroom_cli.identity.sign_in import NewAgent
 from agentroom_hub.protocol import limits
 from agentroom_hub.protocol.arguments import Join, Nothing, WhichAgent
@@ -68,7 +69,11 @@ def join_and_save(
         seated = hub_api.post(config.hub, "join", request, Seated, seconds=seconds)
         membership = save_joined(draft, seated)
         # A pause must not be escaped by starting another session.
-        if config.automatic and not config.token and _is_paused(Membership.read(draft.clone_folder), room):
+        if (
+            config.automatic
+            and not config.token
+            and _is_paused(Membership.primary(draft.clone, config.host), room)
+        ):
             hub_api.call(config.hub, seat, PAUSE, WhichAgent(seated.name), seconds=seconds)
         return membership, seated
 
@@ -127,7 +132,7 @@ def _project(draft: Membership, named: str | None, room: Snapshot) -> str | None
     """A host's agents in one clone share a project, since leases count only within one."""
     host = draft.config.host
     others = agents.of_worktrees(draft.clone, host)
-    others += [Membership.read(draft.clone_folder)] if draft.is_worktree_agent else []
+    others += [Membership.primary(draft.clone, host)] if draft.is_worktree_agent else []
     names = {each.config.name for each in others} - {draft.config.name}
     for agent in (each for each in room.agents if each.name in names):
         if named not in (None, agent.project):

@@ -9,7 +9,7 @@ import msgspec
 
 from agentroom_cli.errors import CommandError
 from agentroom_cli.files import write_atomically
-from agentroom_cli.identity.membership import FOLDER
+from agentroom_cli.home import FOLDER
 
 T = TypeVar("T")
 

@@ -44,13 +44,19 @@ class Block(_Edit, frozen=True, tag="Block"):
     body: str
     # Once committed it is the team's, and one member's leaving does not remove it.
     lasting: bool = False
+    # A new block goes first, and not last, where it would otherwise end beyond this many bytes.
+    within: int = 0
 
     def put_in(self, text: str | None) -> str:
         block = f"{self.begin}\n{self.body}{self.end}\n"
         if not text:
             return block
         span = self.span(text)
-        return text[: span[0]] + block + text[span[1] :] if span else f"{text}\n{block}"
+        if span:
+            return text[: span[0]] + block + text[span[1] :]
+        return (
+            f"{block}\n{text}" if 0 < self.within < len(f"{text}\n{block}".encode()) else f"{text}\n{block}"
+        )
 
     def take_out(self, text: str, original: str | None) -> str:
         if (span := self.span(text)) is None:
@@ -59,6 +65,8 @@ class Block(_Edit, frozen=True, tag="Block"):
         if original and (theirs := self.span(original)):
             return before + original[theirs[0] : theirs[1]] + after
         # Without the blank line that came with it.
+        if self.within and not before:
+            return after.removeprefix("\n")
         was_unended = not after and not (original or "").endswith("\n")
         return (before[:-1] if before.endswith("\n\n") or was_unended else before) + after
 

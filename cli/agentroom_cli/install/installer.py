@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from agentroom_cli.git.clone import Clone, is_tracked
+from agentroom_cli.git.clone import Clone, is_clone_root, is_tracked
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.install import commit_hook, ledger
 from agentroom_cli.install.edits import Block
@@ -44,24 +44,24 @@ def prepare_worktree(target: Target, tree: Path) -> None:
 
 
 def follow_move(clone: Clone) -> None:
-    """Lets `join` and `leave` find what they installed before the clone was moved. A copy is left alone."""
+    """Lets `join` and `leave` find what they installed before the clone was moved or copied."""
     for old in set(map(joined_at, clone.git_folder.glob("agentroom/*-mcp"))):
-        if old and not (old / ".git").exists():
-            ledger.follow_move(old, clone.root)
+        if old and old != clone.root:
+            ledger.follow_move(old, clone.root, is_copy=is_clone_root(old))
 
 
 def is_installed(target: Target) -> bool:
-    return bool(_installed_owners(target))
+    return bool(owners_of(target))
 
 
 def dry_run_uninstall(target: Target) -> None:
-    for owner in _installed_owners(target):
+    for owner in owners_of(target):
         ledger.dry_run(owner, [])
 
 
 def uninstall(target: Target) -> list[Path]:
     """Returns the files that changed."""
-    changed = [file for owner in _installed_owners(target) for file in ledger.install(owner, [])]
+    changed = [file for owner in owners_of(target) for file in ledger.install(owner, [])]
     in_clone = {owner for owner in ledger.owners() if owner.endswith(f" in {target.clone.root}")}
     if in_clone <= {commit_hook.owner(target.clone)}:
         changed += commit_hook.uninstall(target.clone)
@@ -77,7 +77,7 @@ def _owners(target: Target) -> tuple[str, str]:
     )
 
 
-def _installed_owners(target: Target) -> list[str]:
+def owners_of(target: Target) -> list[str]:
     start, end = f"{target.host.name} ", f" in {target.clone.root}"
     return sorted(owner for owner in ledger.owners() if owner.startswith(start) and owner.endswith(end))
 
@@ -109,8 +109,8 @@ def _not_for_git(target: Target, steps: list[Step]) -> Iterator[str]:
         each.file.resolve()
         for step in steps
         for each in step.edits
-        if not (isinstance(each.edit, Block) and each.edit.lasting)
-        and (step.local or not ledger.is_users(each.file))
+        # Also a file that we made for the protocol: untracked, it would stop a pull that brings a teammate's.
+        if step.local or not ledger.is_users(each.file)
     }
     for file in files:
         tree = next(filter(file.is_relative_to, trees), None)

@@ -7,9 +7,14 @@ from agentroom_cli.install.edits import Block
 from agentroom_cli.install.ledger import FileEdit
 from agentroom_cli.install.target import Step
 
+# Codex reads no more of AGENTS.md than this.
+_READ_BYTES = 32 * 1024
+
 
 def protocol_step(file: Path) -> Step:
     text = files("agentroom_cli.install").joinpath("protocol.md").read_text("utf-8")
     # The blank lines are those that a Markdown formatter would add.
-    block = Block("<!-- agentroom:begin -->", "<!-- agentroom:end -->", f"\n{text}\n", lasting=True)
+    block = Block(
+        "<!-- agentroom:begin -->", "<!-- agentroom:end -->", f"\n{text}\n", lasting=True, within=_READ_BYTES
+    )
     return Step("Protocol", [FileEdit(file, block)])

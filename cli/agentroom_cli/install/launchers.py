@@ -10,7 +10,7 @@ from pathlib import Path
 
 import agentroom_cli
 from agentroom_cli.git.clone import Clone
-from agentroom_cli.identity.membership import CONFIG_FILE, Membership
+from agentroom_cli.identity.membership import Membership
 from agentroom_cli.install.edits import WholeFile
 from agentroom_cli.install.ledger import FileEdit
 from agentroom_cli.install.target import Target
@@ -22,15 +22,24 @@ _RUN_MODULE = (sys.executable, "-E", "-P", "-m")
 
 def hook_launcher(target: Target, membership: Membership) -> FileEdit:
     hook = Path(agentroom_cli.__file__).with_name("hook.py")
-    paths = (sys.executable, hook, membership.clone_folder / CONFIG_FILE, membership.clone_folder)
+    paths = (
+        sys.executable,
+        hook,
+        Membership(membership.clone, membership.config).file,
+        membership.clone_folder,
+    )
     python, script, config, folder = (shlex.quote(str(path)) for path in paths)
     link = f'"$HOME/{membership.link_folder.relative_to(Path.home())}"'
     # Imported and not run as a script, which Python would compile afresh each time.
     run = "'import sys; sys.path.append(sys.argv.pop()); import hook; hook.run()'"
+    warning = (
+        "agentroom is not checking edits here, because this clone or agentroom itself was moved or removed. "
+        f"Run `agentroom join` again. To do without it, delete .git/agentroom/{target.launcher('hook').name}."
+    )
     text = (
-        f"{HEADER}# Once agentroom or its folder is gone, this does nothing.\n"
-        f"[ -x {python} ] && [ -r {script} ] && [ -f {config} ] || exit 0\n"
-        f"exec {python} -I -S -c {run} {folder} {link} {shlex.quote(str(hook.parent))}\n"
+        f"{HEADER}if [ -x {python} ] && [ -r {script} ] && [ -f {config} ]; then\n"
+        f"  exec {python} -I -S -c {run} {folder} {link} {shlex.quote(str(hook.parent))}\n"
+        f"fi\n{target.host.warning_script(warning)}\nexit 0\n"
     )
     return FileEdit(target.launcher("hook"), WholeFile(text), 0o755)
 

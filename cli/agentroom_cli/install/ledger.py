@@ -6,19 +6,20 @@ Those settings hold secrets, so the copies here are for the user's eyes only.
 
 import hashlib
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from agentroom_cli.errors import CommandError
 from agentroom_cli.files import write_atomically
-from agentroom_cli.git.clone import committed
+from agentroom_cli.git.clone import committed, is_left_out
 from agentroom_cli.identity.store import PrivateList
-from agentroom_cli.install.edits import Block, Edit
+from agentroom_cli.install.edits import Block, Edit, WholeFile
 
 _BOM = "\ufeff"
 
@@ -53,8 +54,21 @@ def _store() -> PrivateList[_Record]:
     return PrivateList("installed", list[_Record])
 
 
+def location() -> Path:
+    return _store().file
+
+
 def owners() -> set[str]:
     return {owner for record in _store().read() for owner in record.by_owner}
+
+
+def recorded(owner: str) -> list[FileEdit]:
+    """What was installed, by whichever version."""
+    return [
+        FileEdit(Path(record.file), edit, 0o755 if isinstance(edit, WholeFile) else 0o644)
+        for record in _store().read()
+        for edit in record.by_owner.get(owner, [])
+    ]
 
 
 def is_users(file: Path) -> bool:
@@ -73,8 +87,8 @@ def holds(wanted: FileEdit) -> bool:
         raise CommandError(f"{wanted.file} cannot be parsed: {error}.", "Mend it.") from None
 
 
-def follow_move(old: Path, new: Path) -> None:
-    """Takes what was installed in a clone at `old` to be at `new`."""
+def follow_move(old: Path, new: Path, *, is_copy: bool) -> None:
+    """Takes what was installed in a clone at `old` to be at `new`, or at both."""
 
     def moved(path: str) -> str:
         return str(new / Path(path).relative_to(old)) if Path(path).is_relative_to(old) else path
@@ -84,11 +98,20 @@ def follow_move(old: Path, new: Path) -> None:
 
     store = _store()
     with store.locked():
-        records = store.read()
-        for record in records:
-            record.file, record.made_folders = moved(record.file), list(map(moved, record.made_folders))
-            record.by_owner = {renamed(owner): edits for owner, edits in record.by_owner.items()}
-        store.write(records)
+        records = {record.file: record for record in store.read()}
+        for record in list(records.values()):
+            there = replace(
+                record,
+                file=moved(record.file),
+                made_folders=list(map(moved, record.made_folders)),
+                by_owner={renamed(owner): edits for owner, edits in record.by_owner.items()},
+            )
+            if is_copy:
+                records.setdefault(there.file, there)
+            else:
+                del records[record.file]
+                records[there.file] = there
+        store.write(list(records.values()))
 
 
 def dry_run(owner: str, edits: Iterable[FileEdit]) -> None:
@@ -96,34 +119,49 @@ def dry_run(owner: str, edits: Iterable[FileEdit]) -> None:
     _plan(_store().read(), owner, edits)
 
 
-def install(owner: str, edits: Iterable[FileEdit]) -> list[Path]:
-    """Makes these the owner's only edits, so that giving none uninstalls. Returns the files that changed."""
+def install(owner: str, edits: Iterable[FileEdit], only: Container[Path] | None = None) -> list[Path]:
+    """Makes these the owner's only edits, in all files or in `only`. Giving none uninstalls.
+
+    Returns the files that changed. If one cannot be written, all are put back as they were.
+    """
     store = _store()
     with store.locked():
-        records = {record.file: record for record in store.read()}
-        changes = _plan(records.values(), owner, edits)
+        earlier = store.read()
+        records = {record.file: record for record in earlier}
+        changes = _plan(earlier, owner, edits, only)
         # A record is there before its file changes and until it is restored, so a crash loses no original.
         records |= {change.record.file: change.record for change in changes if change.record.by_owner}
         store.write(list(records.values()))
-        for change in changes:
-            _write(change)
+        done: list[_Change] = []
+        try:
+            for change in changes:
+                _write(change.file, change.before, change.after, change.mode)
+                done.append(change)
+        except OSError:
+            for change in done:
+                _write(change.file, change.after, change.before, change.mode)
+            _remove_made_folders(change.record for change in changes if change.before is None)
+            store.write(earlier)
+            raise
         finished = [change.record for change in changes if not change.record.by_owner]
-        for folder in sorted({folder for record in finished for folder in record.made_folders}, reverse=True):
-            with suppress(OSError):
-                Path(folder).rmdir()
+        _remove_made_folders(finished)
         for record in finished:
             del records[record.file]
         store.write(list(records.values()))
     return [change.file for change in changes if change.after != change.before]
 
 
-def _plan(known: Iterable[_Record], owner: str, edits: Iterable[FileEdit]) -> list[_Change]:
+def _plan(
+    known: Iterable[_Record], owner: str, edits: Iterable[FileEdit], only: Container[Path] | None = None
+) -> list[_Change]:
     records = {Path(record.file): record for record in known}
     wanted: dict[Path, list[FileEdit]] = {file: [] for file in records if owner in records[file].by_owner}
     for each in edits:
         wanted.setdefault(Path(os.path.realpath(each.file)), []).append(each)
     changes = []
     for file, its_edits in wanted.items():
+        if only is not None and file not in only:
+            continue
         try:
             changes.append(_change(file, records, owner, its_edits))
         except (ValueError, RecursionError) as error:
@@ -136,6 +174,9 @@ def _plan(known: Iterable[_Record], owner: str, edits: Iterable[FileEdit]) -> li
 def _change(file: Path, records: Mapping[Path, _Record], owner: str, edits: list[FileEdit]) -> _Change:
     before = file.read_bytes() if file.exists() else None
     head = committed(file)
+    if before is None and edits and is_left_out(file):
+        cure = "Add its folder with `git sparse-checkout add`, then run the command again."
+        raise CommandError(f"{file} is tracked, but this sparse checkout leaves it out.", cure)
     record = records.get(file) or _Record(
         file="", original=before, fingerprint="", made_folders=[], by_owner={}
     )
@@ -211,9 +252,15 @@ def _fingerprint(*contents: bytes | None) -> str:
     )
 
 
-def _write(change: _Change) -> None:
-    if change.after is None:
-        change.file.unlink(missing_ok=True)
-    elif change.after != change.before:
-        change.file.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(change.file, change.after, mode=change.mode)
+def _write(file: Path, before: bytes | None, after: bytes | None, mode: int) -> None:
+    if after is None:
+        file.unlink(missing_ok=True)
+    elif after != before:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(file, after, mode=mode)
+
+
+def _remove_made_folders(records: Iterable[_Record]) -> None:
+    for folder in sorted({folder for record in records for folder in record.made_folders}, reverse=True):
+        with suppress(OSError):
+            Path(folder).rmdir()

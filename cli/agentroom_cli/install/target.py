@@ -14,6 +14,13 @@ SERVER = "agentroom"
 class Target(NamedTuple):
     clone: Clone
     host: "HostSetup"
+    # The worktree in which the agent joins, if that is not the main one.
+    worktree: Path | None = None
+
+    @property
+    def project_folder(self) -> Path:
+        """Where the project's files are: the main worktree, if there is one."""
+        return self.worktree if self.clone.is_bare and self.worktree else self.clone.root
 
     def launcher(self, kind: str) -> Path:
         """In the git folder, where a sandboxed model cannot write and a commit cannot plant a file."""
@@ -29,9 +36,8 @@ class Target(NamedTuple):
         folder = "git -c safe.bareRepository=explicit rev-parse --git-common-dir 2>/dev/null || echo .git"
         return f'f=.git/{name}; [ -f "$f" ] || f="$({folder})/{name}"; {script}'
 
-    @property
-    def portable_hook(self) -> str:
-        return self.portable("hook", '[ -r "$f" ] && . "$f"; exit 0')
+    def portable_source(self, kind: str) -> str:
+        return self.portable(kind, '[ -r "$f" ] && . "$f"; exit 0')
 
     def shown(self, file: Path) -> str:
         return (
@@ -72,6 +78,10 @@ class HostSetup(ABC):
     @abstractmethod
     def follow_up(self, target: Target, membership: Membership) -> Outcome:
         """What can be known only once the steps are installed, and what the user should do next."""
+
+    def warning_script(self, warning: str) -> str:
+        """Shell lines that read a hook's input and show the warning, for when agentroom itself cannot run."""
+        return ":"
 
     def likely_follow_up(self, target: Target) -> list[Step]:
         """Replaces `follow_up` in a dry run, so that the files which it would change are checked too."""

@@ -11,14 +11,14 @@ from agentroom_cli.git.clone import Clone
 from agentroom_cli.hosts.adapter import Adapter
 from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.identity import agents, new_agent
-from agentroom_cli.identity.membership import FOLDER, AgentConfig, Membership
+from agentroom_cli.identity.membership import AgentConfig, Membership
 from agentroom_cli.identity.select import same_name
 
 
 def primary_of(clone: Clone, host: str) -> Membership | None:
     """None if its file is missing or damaged. Joining is the cure for both."""
     with suppress(NeedsJoin):
-        return Membership(clone, AgentConfig.read(clone.root / FOLDER / host))
+        return Membership.primary(clone, host)
     return None
 
 
@@ -36,9 +36,14 @@ def default_host(clone: Clone, name: str | None) -> Adapter:
     raise CommandError(problem, f"Say which one the agent runs in: --agent {'|'.join(HOSTS)}.")
 
 
-def agent_to_join(clone: Clone, tree: Path, host: str, name: str | None) -> Membership:
+def agent_to_join(
+    clone: Clone, tree: Path, host: str, name: str | None, *, is_copy: bool = False
+) -> Membership:
     """A new one has no token yet, and no name unless one is given."""
     primary, own = primary_of(clone, host), agents.own_agent(clone, tree, host)
+    if primary and is_copy:
+        # A new agent in the same room. Joining as the original's would take that one's token away.
+        return Membership(clone, replace(primary.config, name=name or "", token="", key="", worktree=""))
     if primary is None:
         if own and tree != clone.root:
             problem = (

@@ -12,14 +12,16 @@ from msgspec import Struct, structs
 from agentroom_cli import hub_api, project_card
 from agentroom_cli.errors import CommandError
 from agentroom_cli.git.clone import Clone, working_tree
+from agentroom_cli.hosts import versions
 from agentroom_cli.hosts.adapter import Adapter
 from agentroom_cli.identity import new_agent
 from agentroom_cli.identity.membership import Membership, Wake
 from agentroom_cli.identity.sign_in import NewAgent
 from agentroom_cli.install import commit_hook, installer
 from agentroom_cli.install.target import Outcome, Target
-from agentroom_cli.joining import choose_agent
+from agentroom_cli.joining import choose_agent, copied_clone
 from agentroom_cli.joining.credentials import Credentials
+from agentroom_cli.joining.leave import leave
 from agentroom_cli.link.hub.connection import ConnectionState
 from agentroom_cli.link.ipc.client import link_status, stop_agent
 from agentroom_cli.link.saved_state import SavedState
@@ -48,6 +50,8 @@ class Joined:
     kinship: Kinship
     # Whether the link has reached the hub. If not, it keeps trying.
     connected: bool
+    # Why the host may not run the hooks that are installed.
+    problems: list[CommandError]
 
 
 def join(
@@ -87,23 +91,34 @@ def _join(
 ) -> Joined:
     installer.follow_move(clone)
     host = host or choose_agent.default_host(clone, name)
-    target = Target(clone, host)
-    draft = choose_agent.agent_to_join(clone, tree, host.name, name)
+    is_copy = copied_clone.original_of(Target(clone, host)) is not None
+    draft = choose_agent.agent_to_join(clone, tree, host.name, name, is_copy=is_copy)
+    target = Target(clone, host, tree)
     given = {field: value for field, value in structs.asdict(choices).items() if value is not None}
     hub = credentials.address(draft.config if draft.config.room else None)
     draft = structs.replace(draft, config=structs.replace(draft.config, hub=hub, **given))
     installer.dry_run(target, draft)
 
+    if is_copy:
+        copied_clone.forget_worktree_agents(draft)
     membership, seated = _seat(draft, host, credentials, project)
     # Only now that the new token is saved, or a running session could start the agent with the old one.
     stop_agent(membership)
     if SavedState(membership).load(ConnectionState).dismissed:
         # What the link remembers is about a token that the hub has refused.
         membership.state_file.unlink()
-    installed = installer.install(target, membership)
+    try:
+        installed = installer.install(target, membership)
+    except (CommandError, OSError):
+        # Half an install would show in the room as an agent, and guard nothing.
+        if not draft.config.token:
+            leave(membership)
+        raise
     checks_commits, kinship = commit_hook.is_installed(clone), _report_project(membership)
     connected = link_status(membership).connected
-    return Joined(membership, target, seated.room, installed, checks_commits, kinship, connected)
+    too_old = versions.problem(host, versions.installed(host))
+    problems = [*host.settings_problems(target), *filter(None, [too_old])]
+    return Joined(membership, target, seated.room, installed, checks_commits, kinship, connected, problems)
 
 
 def _seat(
@@ -115,7 +130,7 @@ def _seat(
         seated = credentials.take_seat(new_agent.join_fields(draft, config.name, project), None)
         return new_agent.save_joined(draft, seated), seated
     person = credentials.take_seat(NewAgent(), config if config.room else None)
-    primary = Membership.read(draft.clone_folder) if draft.is_worktree_agent else None
+    primary = Membership.primary(draft.clone, host.name) if draft.is_worktree_agent else None
     # Only the hub knows which room a code is for, and an agent that is here must not be stranded in another.
     if config.room not in ("", person.room.id):
         raise _another_room(primary) if primary else choose_agent.occupied(config)
@@ -135,5 +150,7 @@ def _another_room(primary: Membership) -> CommandError:
 
 
 def _report_project(agent: Membership) -> Kinship:
-    card = project_card.describe(agent.root, agent.config.about, project_card.first_commits(agent.root))
+    card = project_card.describe(
+        agent.project_folder, agent.config.about, project_card.first_commits(agent.project_folder)
+    )
     return hub_api.call(agent.config.hub, agent.config.token, REPORT_PROJECT, card)

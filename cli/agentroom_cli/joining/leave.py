@@ -14,6 +14,7 @@ from agentroom_cli.identity import agents
 from agentroom_cli.identity.membership import AgentConfig, Membership, key_file
 from agentroom_cli.install import installer
 from agentroom_cli.install.target import Target
+from agentroom_cli.joining import copied_clone
 from agentroom_cli.joining.choose_agent import primary_of
 from agentroom_cli.link.ipc.client import stop_agent, stop_link
 from agentroom_cli.sharing import rules
@@ -52,6 +53,10 @@ def leave(agent: Membership) -> Left:
     if agent.is_worktree_agent:
         return Left({agent.config.name: _remove_worktree_agent(agent)}, others)
 
+    if copied_clone.original_of(Target(clone, HOSTS[host])):
+        # The agents in the room are the original's.
+        copied_clone.forget_worktree_agents(agent)
+        agent, others = replace(agent, config=replace(agent.config, token="")), []
     # The hooks stay for agents that were joined by hand. Without the hooks, the others cannot stay either.
     by_hand = [each for each in others if not each.config.automatic]
     staying = others if by_hand else []
@@ -64,13 +69,14 @@ def leave(agent: Membership) -> Left:
         _make_primary(by_hand[0])
     else:
         # Before the link stops, or the next hook of a running session would start another.
-        agent.file.unlink(missing_ok=True)
+        agent.delete()
     stop_link(agent)
     agent.state_file.unlink(missing_ok=True)
     left.problems |= {each.config.name: _remove_worktree_agent(each) for each in going}
     if not staying:
-        left.restored_files = installer.uninstall(target)
+        # Again, in case the link put the worktree's copy back as it stopped.
         agent.delete()
+        left.restored_files = installer.uninstall(target)
         for file in clone.git_folder.glob(f"worktrees/*/agentroom-{host}"):
             file.unlink()
         key_file(clone, "", host).unlink(missing_ok=True)
@@ -96,7 +102,7 @@ def _make_primary(agent: Membership) -> None:
 def _notify_hub(config: AgentConfig) -> str:
     """Why the hub was not told, if it was not."""
     if not config.token:
-        return f"The agent's token is lost, so the hub was not told. {_CURE}"
+        return f"This clone has no token of its own, so the hub was not told. {_CURE}"
     try:
         hub_api.call(config.hub, config.token, LEAVE, Nothing(), seconds=10)
     except HubAway:

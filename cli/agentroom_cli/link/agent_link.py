@@ -9,6 +9,7 @@ from agentroom_cli.git.trees import Trees
 from agentroom_cli.hosts.events import WAKE_FILE, HookEvent, Reply
 from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.identity.membership import Membership
+from agentroom_cli.link.guard_report import GuardReport
 from agentroom_cli.link.guards.after_call import AfterCall
 from agentroom_cli.link.guards.at_commit import AtCommit
 from agentroom_cli.link.guards.before_call import BeforeCall
@@ -53,6 +54,7 @@ class AgentLink:
         self.status = add(Status(hub, saved))
 
         sessions = self.sessions = add(Sessions(hub, host, saved, parts.on_turn_change))
+        self.guard_report = add(GuardReport(hub, outbox, sessions))
         self.worktree = add(Worktree(hub, outbox, trees, membership, saved))
         inboxes = add(Inboxes(hub, outbox, sessions, membership.root, saved))
         loop_limit = add(LoopLimit(hub, outbox, saved, parts.on_turn_change))
@@ -85,6 +87,10 @@ class AgentLink:
             self._trees.close()
             for task in tasks:
                 task.cancel()
+
+    @property
+    def is_in_use(self) -> bool:
+        return (bool(self.sessions) or self._hub.is_current) and not self._hub.dismissed
 
     def works_outside(self, tree: Path, session: str) -> bool:
         """Whether a session of this agent, other than this one, is in another worktree."""

@@ -9,6 +9,7 @@ from agentroom_cli import clock
 from agentroom_cli.identity import agents
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.link.agent_link import keep_running
+from agentroom_cli.link.install_watch import InstallWatch
 from agentroom_cli.link.router import Router
 from agentroom_cli.link.running_agents import RunningAgents
 from agentroom_cli.link.worktree_agents import WorktreeAgents
@@ -20,12 +21,19 @@ _LINGER_SECONDS = 600
 @asynccontextmanager
 async def running_link(primary: Membership, stopping: asyncio.Event) -> AsyncIterator[Router]:
     """Sets `stopping` when the link is no longer needed. Every agent's state is saved at the end."""
+    if not primary.file.exists():
+        # The first release joined this clone, and `git clean` would take its only copy.
+        primary.save()
     async with asyncio.TaskGroup() as group:
         running = RunningAgents(group)
         for agent in (primary, *agents.of_worktrees(primary.clone, primary.config.host)):
             running.resume(agent)
         worktrees = WorktreeAgents(primary, running)
-        work = keep_running(worktrees), _stop_when_unused(primary, running, stopping)
+        work = (
+            keep_running(worktrees),
+            keep_running(InstallWatch(primary, running)),
+            _stop_when_unused(primary, running, stopping),
+        )
         tasks = [group.create_task(each) for each in work]
         yield Router(primary, running, worktrees)
         for task in tasks:

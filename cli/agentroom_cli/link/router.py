@@ -14,6 +14,7 @@ from agentroom_cli.errors import CommandError
 from agentroom_cli.git.process import GitFailed
 from agentroom_cli.git.trees import Trees, real
 from agentroom_cli.hosts.events import HookEvent, Reply
+from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.identity import agents
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.link.agent_link import AgentLink
@@ -41,6 +42,9 @@ class Router:
         self._came_from: dict[str, Path] = {}
 
     async def answer_hook(self, hook: HookEvent) -> Reply:
+        if other := HOSTS[self._host].impostor(hook):
+            problem = f"{other} runs this clone's {self._host} hooks, but is not an agent in the room."
+            return await self._answer_as_nobody(hook, CommandError(problem), is_readable=False)
         before = next((link for link in self._running if hook.session in link.sessions), None)
         if before and hook.kind not in _CAN_CHANGE_AGENT:
             return await before.answer_hook(hook)
@@ -78,7 +82,7 @@ class Router:
             return place.tree
         raise CommandError(
             f"This session's folder is gone, or is no worktree of {self._clone.root}, so it is not an agent.",
-            "Start a new session in a worktree.",
+            "Start a new session in a worktree. In a copy of the clone, run `agentroom join` first.",
         )
 
     def _known_agent(self, tree: Path, hook: HookEvent, before: AgentLink | None) -> AgentLink | None:
@@ -124,10 +128,12 @@ class Router:
             news = f"agentroom: in this worktree you are {name}. Call briefing for your tasks and leases."
             reply.context = paragraphs(news, reply.context)
 
-    async def _answer_as_nobody(self, hook: HookEvent, error: CommandError) -> Reply:
+    async def _answer_as_nobody(
+        self, hook: HookEvent, error: CommandError, *, is_readable: bool = True
+    ) -> Reply:
         if hook.kind not in _CAN_CHANGE_AGENT:
             return Reply()
-        if hook.kind == "before_tool":
+        if hook.kind == "before_tool" and is_readable:
             effects = await before_call.effects_of(hook)
             if refusal := before_call.forbidden_to_any_agent(self._trees, effects):
                 return Reply(refusal=refusal)

@@ -76,7 +76,7 @@ class WorktreeAgents(Part):
                 for agent in agents.of_worktrees(self._clone, self._host, removed=True):
                     await self._take_out(agent)
             prepared &= names
-            if names - prepared and any(link.sessions for link in self._running):
+            if names - prepared and any(link.is_in_use for link in self._running):
                 await asyncio.to_thread(self._prepare, names - prepared)
                 prepared = set(names)
             await asyncio.sleep(_POLL_SECONDS)
@@ -104,6 +104,6 @@ class WorktreeAgents(Part):
 
         for tree in filter(None, map(self._clone.worktree_named, names)):
             try:
-                installer.prepare_worktree(Target(self._clone, HOSTS[self._host]), tree)
+                installer.prepare_worktree(Target(self._clone, HOSTS[self._host], tree), tree)
             except (CommandError, OSError) as error:
                 log.warning("The host's settings could not be put in %s: %s", tree, error)

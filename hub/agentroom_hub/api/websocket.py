@@ -1,6 +1,7 @@
 """The websocket endpoint: every event after a sequence number, and calls over the same connection."""
 
 import asyncio
+import logging
 import time
 from contextlib import AsyncExitStack
 
@@ -21,6 +22,8 @@ from agentroom_hub.protocol.operations import operation_named
 from agentroom_hub.room.core import event_log, presence
 from agentroom_hub.room.core.act import Caller
 from agentroom_hub.room.dispatch import Bearer
+
+log = logging.getLogger(__name__)
 
 _CALLS_AT_ONCE = 32
 # The code with which the server closes its sockets when it stops.
@@ -119,9 +122,16 @@ class _Client:
             operation = operation_named(call.operation)
             given = await self._hub.read(self._bearer, operation, bytes(call.arguments))
             result = await self._hub.call(self._bearer, operation, given, call.idempotency_key)
-            await self._send(Answered(ref, msgspec.Raw(msgspec.json.encode(result))))
+            answer: Frame = Answered(ref, msgspec.Raw(msgspec.json.encode(result)))
         except Refusal as refusal:
-            await self._send(Refused(ref, refusal.error))
+            answer = Refused(ref, refusal.error)
+        except Exception:
+            # If the socket closed instead, its client would connect again and repeat the call for ever.
+            log.exception("A call failed.")
+            answer = Refused(
+                ref, Refusal(Code.INVALID, "The hub failed on this call. Its log says why.").error
+            )
+        await self._send(answer)
 
     async def _send(self, frame: Frame) -> None:
         await self._socket.send_text(msgspec.json.encode(frame))

@@ -404,6 +404,10 @@ class ReportProject(Arguments):
     roots: Annotated[list[_Hash], Meta(max_length=20)] = []
 
 
+class ReportGuards(Arguments):
+    problem: Annotated[str, Meta(max_length=limits.DECISION_CHARACTERS)]
+
+
 class ReportWorktree(Arguments):
     tree: Annotated[str, Meta(max_length=64)]
 

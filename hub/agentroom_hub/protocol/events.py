@@ -91,6 +91,10 @@ class AgentMoved(AgentEvent, tag="agent.moved"):
     """It works in another worktree of its clone now."""
 
 
+class GuardsChanged(AgentEvent, tag="agent.guards_changed"):
+    """Its edits may no longer be checked, or are checked again."""
+
+
 class AgentPaused(AgentEvent, tag="agent.paused"): ...
 
 

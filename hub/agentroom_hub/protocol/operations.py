@@ -430,6 +430,11 @@ REPORT_PROJECT = Operation(
     "Say what this agent's clone is and where it stands, for its project's summary.",
     agents="viewer", tool=False, locks=False,
 )
+REPORT_GUARDS = Operation(
+    "report_guards", takes.ReportGuards, gives.Done,
+    "Say why this agent's edits may not be checked, or with an empty problem that they are again.",
+    agents="viewer", tool=False, changes_roster=True,
+)
 REPORT_WORKTREE = Operation(
     "report_worktree", takes.ReportWorktree, gives.Done,
     "Say which worktree this agent works in now, by the kind of id that `join` takes as `tree`.",

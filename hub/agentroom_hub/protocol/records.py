@@ -86,6 +86,8 @@ class Agent(Struct, kw_only=True):
     project: str = DEFAULT_PROJECT
     # The name of a host that `Host` does not list.
     other_host: str = ""
+    # Why its edits may not be checked against leases, if its link knows of a reason.
+    unguarded: str = ""
 
     @property
     def host_name(self) -> str:

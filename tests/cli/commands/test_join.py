@@ -31,7 +31,7 @@ def test_a_newcomer_joins_from_a_subfolder_with_values_as_people_type_them(new_m
     assert {"✓ Protocol", "✓ Hooks", "✓ Tools", "✓ Link"} <= set(checked)
     assert roster(hub, room) == (["Kim", "Sam"], {"ada": "Kim"})
     assert card(clone)["token"] not in done.stdout
-    assert kim.git("status", "--porcelain", cwd=clone) == "?? CLAUDE.md"
+    assert kim.git("status", "--porcelain", cwd=clone) == ""
     assert stat.S_IMODE((kim.home / ".agentroom/seats.json").stat().st_mode) == 0o600
 
 

@@ -50,7 +50,7 @@ def test_of_two_agents_only_the_one_named_leaves(machine, clone, hub, room):
     machine.agentroom("leave", "--name", "CY", cwd=clone)
 
     assert roster(hub, room)[1] == {"ada": "Sam"}
-    assert machine.git("status", "--porcelain", cwd=clone) == "?? CLAUDE.md"
+    assert [file.name for file in clone.glob("[AC]*.md")] == ["CLAUDE.md"]
 
 
 def test_a_removed_agent_can_still_leave(machine, clone, hub, room):
@@ -61,7 +61,7 @@ def test_a_removed_agent_can_still_leave(machine, clone, hub, room):
 
 def test_an_agent_whose_files_were_cleaned_away_can_still_leave(machine, clone, room):
     machine.git("clean", "-fdx", cwd=clone)
-    assert json.loads(machine.agentroom("leave", "--json", cwd=clone).stdout)["hub_told"] is False
+    assert json.loads(machine.agentroom("leave", "--json", cwd=clone).stdout)["hub_told"] is True
     assert_nothing_is_left(machine, clone)
 
 

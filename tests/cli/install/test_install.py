@@ -111,10 +111,10 @@ def test_the_users_settings_keep_their_place_marks_and_line_ends(clone):
     assert (clone / SETTINGS).read_bytes().startswith("\ufeff{\r\n\t".encode())
 
 
-def test_only_the_protocol_shows_in_git(machine, clone):
+def test_no_new_file_shows_in_git(machine, clone):
     for host in ("claude-code", "codex"):
         install(clone, host).save()
-    assert machine.git("status", "--porcelain", cwd=clone).split() == ["??", "AGENTS.md", "??", "CLAUDE.md"]
+    assert machine.git("status", "--porcelain", cwd=clone) == ""
 
 
 def test_tracked_files_get_nothing_about_this_machine(machine, clone):
@@ -124,7 +124,7 @@ def test_tracked_files_get_nothing_about_this_machine(machine, clone):
         install(clone, host)
 
     changes = machine.git("diff", cwd=clone)
-    assert "claude-code-hook" in changes
+    assert SETTINGS not in changes
     assert "codex-mcp" in changes
     assert str(machine.home) not in changes
 
@@ -213,7 +213,7 @@ def test_the_hosts_secrets_are_copied_nowhere_that_others_can_read(machine, clon
     ("host", "name", "text", "cause"),
     [
         ("claude-code", SETTINGS, '{\n  "a": 1,\n  oops\n}', "line 3"),
-        ("claude-code", SETTINGS, '{"hooks": []}', "`hooks` is not an object"),
+        ("claude-code", SETTINGS, '{"hooks": []}', "Expected `object`, got `array`"),
         ("claude-code", "../.claude.json", '{\n"a"', "line 2"),
         ("codex", ".codex/hooks.json", '{"hooks": {"Stop": {}}}', "`hooks.Stop` is not a list"),
         ("codex", ".codex/config.toml", "a = 1\nb = \n", "line 2"),

@@ -29,7 +29,8 @@ _TAIL_BYTES = 32 * 1024
 class ClaudeCode(ClaudeFormatAdapter):
     name = "claude-code"
     program = "claude"
-    settings_files = (settings.LOCAL_SETTINGS,)
+    tested_version = "2.1.358"
+    settings_files = (checks.LOCAL_SETTINGS,)
     call_id_key = "claudecode/toolUseId"
     passes_environment = True
     kinds = MappingProxyType(
@@ -105,7 +106,14 @@ class ClaudeCode(ClaudeFormatAdapter):
     def steps(self, target: Target) -> list[Step]:
         return settings.steps(target)
 
-    def trust_problems(self, target: Target) -> Iterator[CommandError]:
+    def impostor(self, hook: HookEvent) -> str:
+        return "Copilot CLI" if "COPILOT_PROJECT_DIR" in hook.environment else ""
+
+    def user_settings(self, target: Target) -> list[Path]:
+        return checks.settings_files(target)
+
+    def settings_problems(self, target: Target) -> Iterator[CommandError]:
+        checks.check_hooks_in(settings.hooks_file(target))
         return checks.problems(target)
 
     def follow_up(self, target: Target, membership: Membership) -> Outcome:

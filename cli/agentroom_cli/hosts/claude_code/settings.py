@@ -1,17 +1,18 @@
 """What `join` puts into Claude Code's settings."""
 
 import os
+import re
 import shlex
 from pathlib import Path
 
 from agentroom_cli.git.clone import is_tracked
+from agentroom_cli.hosts.claude_code import checks
 from agentroom_cli.hosts.events import WAKE_FILE
-from agentroom_cli.install.edits import JsonEntry, JsonItem
+from agentroom_cli.install.edits import JsonEntry, JsonItem, WholeFile
 from agentroom_cli.install.instructions import protocol_step
 from agentroom_cli.install.ledger import FileEdit
 from agentroom_cli.install.target import SERVER, Step, Target
 
-LOCAL_SETTINGS = ".claude/settings.local.json"
 _HOOKS: dict[str, dict[str, object]] = {
     "SessionStart": {"timeout": 10},
     "SubagentStart": {"timeout": 10},
@@ -32,24 +33,43 @@ _HOOKS: dict[str, dict[str, object]] = {
 _MATCHERS = {"Notification": "idle_prompt", "FileChanged": WAKE_FILE}
 
 
+def hooks_file(target: Target) -> Path:
+    """The clone's local settings, which are read from a subfolder and a linked worktree too.
+
+    A bare repository has no such file, and `git reset` would take our hooks out of one that is tracked. Those
+    clones use the user's own settings, unless the tracked file has the hooks already.
+    """
+    local = target.clone.root / checks.LOCAL_SETTINGS
+    if target.clone.is_bare or (is_tracked(local) and not _names_our_launcher(local, target)):
+        return checks.user_settings()
+    return local
+
+
+def _names_our_launcher(file: Path, target: Target) -> bool:
+    return file.exists() and target.launcher("hook").name.encode() in file.read_bytes()
+
+
 def steps(target: Target) -> list[Step]:
-    # The one settings file that is read from a subfolder and from a linked worktree too.
-    settings = target.clone.root / LOCAL_SETTINGS
-    command = _hook_command(target, portable=is_tracked(settings))
-    hooks = [FileEdit(settings, JsonItem(["hooks", payload], _group(payload, command))) for payload in _HOOKS]
+    settings = hooks_file(target)
+    checks.check_hooks_in(settings)
+    launchers, in_project = [], 'cd "$CLAUDE_PROJECT_DIR" 2>/dev/null'
+    if settings == checks.user_settings():
+        # These run in every project, so they look for a launcher that only such a clone has.
+        command = f"{in_project}; {target.portable_source('user-hook')}"
+        launchers.append(FileEdit(target.launcher("user-hook"), WholeFile('. "${f%-user-hook}-hook"\n')))
+    elif is_tracked(settings):
+        command = f"{in_project}; {target.portable_source('hook')}"
+    else:
+        # The full path starts no process. The rest finds a moved clone's launcher, which warns.
+        launcher = shlex.quote(str(target.launcher("hook")))
+        command = f"[ -r {launcher} ] && . {launcher}; {in_project}; {target.portable_source('hook')}"
+    hooks = [FileEdit(settings, JsonItem(["hooks", event], _group(event, command))) for event in _HOOKS]
     allow = FileEdit(settings, JsonItem(["permissions", "allow"], f"mcp__{SERVER}"))
     return [
-        protocol_step(_instructions(target.clone.root)),
-        Step("Hooks", hooks, local=True),
+        protocol_step(_instructions(target.project_folder)),
+        Step("Hooks", [*hooks, *launchers], local=True),
         Step("Tools", [_server(target), allow], local=True),
     ]
-
-
-def _hook_command(target: Target, *, portable: bool) -> str:
-    if portable:
-        return f'cd "$CLAUDE_PROJECT_DIR" 2>/dev/null; {target.portable_hook}'
-    launcher = shlex.quote(str(target.launcher("hook")))
-    return f"[ -r {launcher} ] && . {launcher}; exit 0"
 
 
 def _group(payload: str, command: str) -> dict[str, object]:
@@ -75,9 +95,12 @@ def _server(target: Target) -> FileEdit:
 def _instructions(root: Path) -> Path:
     """Claude Code reads AGENTS.md only while it finds no file of its own, so making one would hide it.
 
-    An `@AGENTS.md` line would not mend that: it is not followed in a session that starts in a subfolder.
+    A CLAUDE.md that imports AGENTS.md would bring the protocol twice, once Codex has joined.
     """
-    has_its_own = any(
-        (root / name).exists() for name in ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md")
-    )
-    return root / ("AGENTS.md" if (root / "AGENTS.md").exists() and not has_its_own else "CLAUDE.md")
+    own = [
+        file
+        for name in ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md")
+        if (file := root / name).exists()
+    ]
+    imports_it = any(re.search(rb"(?m)(^|\s|\xbf)@(\./)?AGENTS\.md\b", file.read_bytes()) for file in own)
+    return root / ("AGENTS.md" if (root / "AGENTS.md").exists() and (imports_it or not own) else "CLAUDE.md")

@@ -28,6 +28,7 @@ _REFUSED = "agentroom refused this call. Its note beside this result says why."
 class Codex(ClaudeFormatAdapter):
     name = "codex"
     program = "codex"
+    tested_version = "0.177.3"
     settings_files = (settings.HOOKS_FILE, settings.CONFIG_FILE)
     call_id_key = "callId"
     kinds = MappingProxyType(
@@ -91,4 +92,10 @@ class Codex(ClaudeFormatAdapter):
         return [settings.server(target, tree)]
 
     def trust_problems(self, target: Target) -> Iterator[CommandError]:
-        return checks.problems(target)
+        return checks.trust_problems(target)
+
+    def user_settings(self, target: Target) -> list[Path]:
+        return [checks.REQUIREMENTS, checks.user_settings()]
+
+    def settings_problems(self, target: Target) -> Iterator[CommandError]:
+        return checks.settings_problems(target)

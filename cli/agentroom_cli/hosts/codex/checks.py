@@ -4,7 +4,7 @@ import os
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -12,6 +12,14 @@ from msgspec import Struct
 from agentroom_cli.errors import CommandError, NeedsJoin
 from agentroom_cli.hosts.codex.hook_hashes import hook_hashes
 from agentroom_cli.install.target import Target
+
+T = TypeVar("T")
+# What an organisation requires.
+REQUIREMENTS = Path("/etc/codex/requirements.toml")
+
+
+class _Requirements(Struct):
+    allow_managed_hooks_only: bool = False
 
 
 class _Project(Struct):
@@ -37,22 +45,36 @@ def user_settings() -> Path:
     return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml"
 
 
-def problems(target: Target) -> Iterator[CommandError]:
-    file = user_settings()
+def hooks_folder(target: Target) -> Path:
+    """Codex takes the hooks of every worktree from the folder whose `.git` they share."""
+    around = target.clone.git_folder.parent
+    return around if target.clone.is_bare and (around / ".git").exists() else target.project_folder
+
+
+def _read(file: Path, kind: type[T]) -> T:
     try:
-        text = file.read_text("utf-8-sig") if file.exists() else ""
-        settings = msgspec.convert(tomllib.loads(text), _CodexSettings)
+        return msgspec.convert(tomllib.loads(file.read_text("utf-8-sig") if file.exists() else ""), kind)
     except (ValueError, msgspec.ValidationError) as error:
         raise CommandError(f"{file} cannot be parsed: {error}.", "Mend it.") from None
-    if settings.features.get("hooks") is False:
-        yield CommandError(
-            "all hooks are switched off.", f"Remove `hooks = false` from {target.shown(file)}."
-        )
+
+
+def settings_problems(target: Target) -> Iterator[CommandError]:
+    if _read(REQUIREMENTS, _Requirements).allow_managed_hooks_only:
+        cure = f"Ask whoever manages {REQUIREMENTS} to allow hooks."
+        yield CommandError("your organisation's settings keep our hooks from running.", cure)
+    if _read(user_settings(), _CodexSettings).features.get("hooks") is False:
+        cure = f"Remove `hooks = false` from {target.shown(user_settings())}."
+        yield CommandError("all hooks are switched off.", cure)
+
+
+def trust_problems(target: Target) -> Iterator[CommandError]:
+    file = user_settings()
+    settings = _read(file, _CodexSettings)
     trusted = (Path(path) for path, project in settings.projects.items() if project.trust_level == "trusted")
-    if target.clone.root not in map(Path.resolve, trusted):
+    if {target.project_folder, hooks_folder(target)}.isdisjoint(map(Path.resolve, trusted)):
         cure = "Start `codex` in this clone, and trust it when asked."
         yield CommandError("Codex does not trust this project.", cure)
-    hashes = hook_hashes(target.clone.root, target.launcher("hook").name)
+    hashes = hook_hashes(target.project_folder, hooks_folder(target), target.launcher("hook").name)
     states = {key: settings.hooks.state.get(key, _HookState()) for key in hashes}
     if not hashes:
         yield NeedsJoin("Codex does not list the hooks.", "Put `codex` on your PATH.")

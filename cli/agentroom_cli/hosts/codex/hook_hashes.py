@@ -26,7 +26,7 @@ class _Listing(Struct):
     data: list[_Folder]
 
 
-def hook_hashes(root: Path, command: str) -> dict[str, str]:
+def hook_hashes(root: Path, hooks_folder: Path, command: str) -> dict[str, str]:
     """By key, for the project's hooks whose line has `command`. Empty if Codex is missing or does not say."""
     if (codex := shutil.which("codex")) is None:
         return {}
@@ -34,7 +34,9 @@ def hook_hashes(root: Path, command: str) -> dict[str, str]:
     # to a Codex with a home of its own, which is thrown away.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         offline = "features = { plugins = false, apps = false }\nanalytics.enabled = false\n"
-        settings = TomlTable(["projects", str(root)], {"trust_level": "trusted"}).put_in(offline)
+        settings = offline
+        for folder in (root, hooks_folder):
+            settings = TomlTable(["projects", str(folder)], {"trust_level": "trusted"}).put_in(settings)
         Path(home, "config.toml").write_text(settings, "utf-8")
         try:
             listing = msgspec.convert(_list_hooks(codex, home, root), _Listing)

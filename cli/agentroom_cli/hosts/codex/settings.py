@@ -3,7 +3,7 @@
 import shlex
 from pathlib import Path
 
-from agentroom_cli.hosts.codex.checks import user_settings
+from agentroom_cli.hosts.codex.checks import hooks_folder, user_settings
 from agentroom_cli.hosts.codex.hook_hashes import hook_hashes
 from agentroom_cli.install.edits import JsonItem, TomlTable
 from agentroom_cli.install.instructions import protocol_step
@@ -32,14 +32,17 @@ _FOR_ADVISORS = """
 
 
 def steps(target: Target) -> list[Step]:
-    root = target.clone.root
     handler = {"type": "command", "command": _hook_command(target)}
     hooks = [
-        FileEdit(root / HOOKS_FILE, JsonItem(["hooks", event], {"hooks": [handler | settings]}))
+        FileEdit(
+            hooks_folder(target) / HOOKS_FILE, JsonItem(["hooks", event], {"hooks": [handler | settings]})
+        )
         for event, settings in _HOOKS.items()
     ]
-    servers = [server(target, tree) for tree in (root, *target.clone.linked_trees())]
-    return [protocol_step(root / "AGENTS.md"), Step("Hooks", hooks), Step("Tools", servers)]
+    servers = [
+        server(target, tree) for tree in dict.fromkeys([target.project_folder, *target.clone.linked_trees()])
+    ]
+    return [protocol_step(target.project_folder / "AGENTS.md"), Step("Hooks", hooks), Step("Tools", servers)]
 
 
 def server(target: Target, tree: Path) -> FileEdit:
@@ -61,7 +64,7 @@ def trust_hooks(target: Target, tree: Path) -> Outcome:
         "Its hooks run only if you trust the project.",
         "In a worktree that you add later, run `agentroom join` before you start it.",
     ]
-    hashes = hook_hashes(target.clone.root, _hook_command(target))
+    hashes = hook_hashes(target.project_folder, hooks_folder(target), _hook_command(target))
     if len(hashes) < len(_HOOKS):
         ask = "Codex will ask once whether to trust the new hooks. Until then `codex exec` skips them."
         return Outcome([], [*advice, ask])
@@ -75,4 +78,4 @@ def trust_step(hashes: dict[str, str]) -> Step:
 
 
 def _hook_command(target: Target) -> str:
-    return f"sh -c {shlex.quote(target.portable_hook)}"
+    return f"sh -c {shlex.quote(target.portable_source('hook'))}"

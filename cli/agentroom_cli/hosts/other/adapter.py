@@ -12,7 +12,7 @@ class Other(Adapter):
     name = "other"
 
     def steps(self, target: Target) -> list[Step]:
-        return [protocol_step(target.clone.root / "AGENTS.md")]
+        return [protocol_step(target.project_folder / "AGENTS.md")]
 
     def follow_up(self, target: Target, membership: Membership) -> Outcome:
         config = membership.config

@@ -34,4 +34,6 @@ class AtCommit:
         # If git cannot say what a merge brought in, every held file stops the commit.
         with suppress(GitFailed):
             own = await self.after_call.not_brought_in(tree, blobs) if blobs else []
-        return CommitVerdict({path: holders[path] for path in own}, current)
+        verdict = CommitVerdict({path: holders[path] for path in own}, current)
+        verdict.unchecked = "" if current else self.connection.problem
+        return verdict

@@ -139,7 +139,9 @@ class BeforeCall(Part):
             for batch in _batches(verdicts.unheld(self._connection.replica, _files(places))):
                 # A hub that has only just answered gets a fair chance to answer again.
                 await self._connection.call(
-                    ops.CLAIM_EDIT, takes.Files(batch), max(seconds, HOOK_WAIT_SECONDS / 2)
+                    ops.CLAIM_EDIT,
+                    takes.Files(batch),
+                    self._connection.hook_wait(max(seconds, HOOK_WAIT_SECONDS / 2)),
                 )
         except Disconnected as away:
             return self._let_through(hook, places, str(away))

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from agentroom_cli.git.checkout import Checkout
 from agentroom_cli.git.trees import TreePath, Trees, by_tree, real
+from agentroom_cli.home import FOLDER
 from agentroom_cli.hosts.registry import HOSTS
-from agentroom_cli.identity.membership import FOLDER
 from agentroom_cli.shell import Write
 from agentroom_hub.protocol import limits
 from agentroom_hub.protocol.patterns import fold

@@ -84,6 +84,8 @@ class Connection(Part):
         self._confirm_now = asyncio.Event()
         # The hub has said hello on this socket.
         self._is_greeted = False
+        # A call has timed out, and the hub has answered nothing since.
+        self._is_silent = False
         self._changed = asyncio.Event()
 
     @classmethod
@@ -98,6 +100,10 @@ class Connection(Part):
     @property
     def is_current(self) -> bool:
         return clock.now() - self._confirmed_at < TRUST_SECONDS
+
+    def hook_wait(self, seconds: float) -> float:
+        """A hub that has stopped answering delays one hook, and not each that follows."""
+        return min(seconds, _RECHECK_SECONDS) if self._is_silent else seconds
 
     async def current(self, seconds: float) -> bool:
         """Whether the replica may decide, for a hook: it gives up at once while the hub stays away."""
@@ -124,7 +130,7 @@ class Connection(Part):
         """Returns once the replica has all that happened before now, or the hub is known to be away."""
         if await self.current(HOOK_WAIT_SECONDS):
             with suppress(Disconnected, Refusal):
-                await self.call(ops.HEAD, takes.Nothing(), HOOK_WAIT_SECONDS)
+                await self.call(ops.HEAD, takes.Nothing(), self.hook_wait(HOOK_WAIT_SECONDS))
 
     async def until(self, condition: Callable[[], object], seconds: float | None) -> bool:
         """Waits for a condition on the connection or the replica."""
@@ -156,6 +162,7 @@ class Connection(Part):
                         await asyncio.sleep(random.uniform(0.05, 0.3))
         except TimeoutError:
             # It may only be slow, and the replica is as good as before. The next confirmation finds out.
+            self._is_silent = True
             self._confirm_now.set()
             raise Disconnected(self.problem or _TOO_SLOW) from None
 
@@ -220,7 +227,9 @@ class Connection(Part):
 
     async def _listen(self, socket: ClientConnection, follower: Part) -> None:
         while True:
-            match frame := read_frame(await socket.recv(decode=False)):
+            frame = read_frame(await socket.recv(decode=False))
+            self._is_silent = False
+            match frame:
                 case Event() if self._held is not None:
                     self._held.append(frame)
                 case Event():

@@ -87,6 +87,8 @@ class CommitVerdict(Struct):
     # The agents that work in that worktree, and those that work in another but have written there.
     residents: list[str] = []
     visitors: list[str] = []
+    # Why the hub could not be asked.
+    unchecked: str = ""
 
 
 class WhoCalls(Struct, tag="WhoCalls"):

@@ -14,7 +14,7 @@ import msgspec
 
 from agentroom_cli import hook
 from agentroom_cli.errors import CommandError
-from agentroom_cli.identity.membership import CONFIG_FILE, Membership
+from agentroom_cli.identity.membership import Membership
 from agentroom_cli.link.ipc.calls import (
     CALL,
     Address,
@@ -80,7 +80,7 @@ def _read_answer(data: bytes, answer: type[T]) -> T:
 
 
 def _reach(membership: Membership) -> socket.socket:
-    if not (membership.clone_folder / CONFIG_FILE).exists():
+    if membership.has_left:
         raise CommandError("This clone has left its room.", "Run `agentroom join` to come back.")
     link = socket.socket(
         fileno=hook.reach(str(membership.clone_folder), str(membership.link_folder)).detach()

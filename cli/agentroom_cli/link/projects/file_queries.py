@@ -59,7 +59,7 @@ class FileQueries(Part):
                 index.forget(self._folder)
 
     def _shared_files(self) -> SharedFiles:
-        return SharedFiles(self._membership.root, rules_of(self._membership))
+        return SharedFiles(self._membership.project_folder, rules_of(self._membership))
 
     def _index_a_little(self, files: dict[str, File]) -> None:
         with Index.open(self._folder) as opened:

@@ -29,7 +29,7 @@ class ProjectStatus(Part):
             self._due.set()
 
     async def run(self) -> None:
-        root, roots, told = self._membership.root, list[str](), None
+        root, roots, told = self._membership.project_folder, list[str](), None
         while await self._due.wait():
             self._due.clear()
             roots = roots or await asyncio.to_thread(project_card.first_commits, root)

@@ -34,6 +34,7 @@ HIDDEN_KINDS = [
     "consult.turn",
     "person.signed_out",
     "agent.moved",
+    "agent.guards_changed",
 ]
 
 Topic = Literal["conversation", "decisions"]

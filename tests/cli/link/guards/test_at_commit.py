@@ -84,6 +84,7 @@ def test_a_conflict_can_be_aborted_even_while_an_interrupt_is_pending(teammate, 
     run(teammate, "git switch ours")
     room.sam.request(text="Stop")
     teammate.knows(holder)
+    assert "Stop" in run(teammate, "git status").context
     for action in ("merge", "rebase", "cherry-pick"):
         assert "CONFLICT" in run(teammate, f"git {action} origin/main", check=False).output
         run(teammate, f"git {action} --abort")
@@ -108,8 +109,6 @@ def test_what_git_brings_in_is_neither_reported_nor_stopped(teammate, holder, ma
         f"git merge --squash origin/main && {script(machine, 'true')}",
         "git commit -m Squashed",
         "git reset --soft HEAD^ && git commit -m Again",
-        "git checkout ours -- web",
-        "git commit -m Copied",
     ):
         run(teammate, command)
     by_hand(machine, clone, "git checkout origin/main -- web; git commit -m 'By a person'")

@@ -3,9 +3,10 @@
 import pytest
 
 from agentroom_cli.shell import read_command
-from tests.support.team import join
+from tests.support.programs import need_reftable_git
+from tests.support.team import InProcessTeammate, join
 from tests.support.waiting import until
-from tests.support.working import by_hand, run
+from tests.support.working import by_hand, run, script
 
 
 @pytest.fixture
@@ -161,3 +162,40 @@ def test_what_git_would_discard_is_named(tmp_path, command, discards):
     assert read_command(command, str(tmp_path)).discards == tuple(
         str((tmp_path / each).resolve()) for each in discards
     )
+
+
+def test_the_guards_fetch_nothing_in_a_partial_clone(new_teammate, room, rival, machine, origin):
+    change = "for n in 1 2 3; do echo $n > web/cart.js; git commit -qam $n; done; git push -q"
+    by_hand(
+        machine, machine.clone(origin, "full"), f"{change}; git -C {origin} config uploadpack.allowFilter 1"
+    )
+    machine.git("clone", "--filter=blob:none", f"file://{origin}", clone := machine.home / "partial")
+    machine.git(
+        "config", "remote.origin.uploadpack", f"touch {machine.tmp}/fetched; git-upload-pack", cwd=clone
+    )
+    teammate = new_teammate(room, machine, clone)
+
+    assert teammate.edit("web/cart.js").warning == ""
+    run(teammate, "echo 4 > web/cart.js && git commit -am Four")
+
+    assert rival.held() == {"web/cart.js": "sam-claude"}
+    assert not (machine.tmp / "fetched").exists()
+
+
+def test_a_stopped_cherry_pick_can_be_finished_in_a_reftable_repository(room, rival, machine, origin):
+    machine.install("git", need_reftable_git())
+    machine.git("clone", "--ref-format=reftable", origin, clone := machine.home / "shop")
+    by_hand(
+        machine,
+        clone,
+        """git switch -qc fix; echo fix | tee README.md web/cart.js; git commit -qam Fix
+           git switch -q main; echo main > README.md; git commit -qam Main""",
+    )
+    rival.claim_paths(paths=["web/"])
+    teammate = InProcessTeammate(room, machine, clone)
+
+    assert "CONFLICT" in run(teammate, "git cherry-pick fix", check=False).output
+    run(teammate, script(machine, "echo both > README.md; git add README.md"))
+    run(teammate, "git commit --no-edit")
+
+    assert rival.inbox() == ""

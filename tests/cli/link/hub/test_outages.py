@@ -5,12 +5,14 @@ import signal
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from tests.support.ports import reserved_port
 from tests.support.processes import end, is_running
+from tests.support.relay import Relay
 from tests.support.room import Room
 from tests.support.team import Teammate
 from tests.support.waiting import until
@@ -208,3 +210,39 @@ def test_a_pause_outlasts_the_hub_and_a_resume_needs_no_hub(teammate, room, mach
     room.hub.start()
     until(lambda: not room.sam.snapshot()["agents"][0]["paused"])
     assert teammate.edit("a.py").refusal is None
+
+
+@pytest.fixture
+def relay(room):
+    with closing(Relay(room.hub.port)) as relay:
+        yield relay
+
+
+def test_a_slow_hub_is_not_an_absent_one(room, rival, relay, machine, clone):
+    teammate = Teammate(room, machine, clone, hub=relay)
+    rival.claim_paths(paths=["web/"])
+    teammate.knows(rival)
+    relay.delay_seconds = 2
+
+    assert "did not answer in time" in teammate.edit("free.py").warning
+    assert "leased by kim-codex" in teammate.edit("web/cart.js").refusal
+    until(lambda: "free.py" in rival.held())
+
+
+def test_a_cold_link_waits_for_a_slow_hubs_briefing(room, relay, machine, clone):
+    teammate = Teammate(room, machine, clone, hub=relay)
+    kill_link(machine)
+    relay.delay_seconds = 0.5
+
+    assert "Who is here" in teammate.hook("SessionStart", source="startup").context
+
+
+def test_a_saved_call_that_makes_the_hub_fail_holds_up_no_other(teammate, rival, room, machine):
+    room.sql("ALTER TABLE leases ADD CHECK (pattern <> 'poison.py')")
+    room.hub.stop()
+    for path in ("poison.py", "sound.py"):
+        assert "cannot be reached" in teammate.edit(path).warning
+    room.hub.start()
+
+    assert until(rival.held) == {"sound.py": "sam-claude"}
+    assert "The hub failed on this call" in teammate.edit("poison.py").warning

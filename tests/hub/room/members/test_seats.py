@@ -169,6 +169,7 @@ READER |= {
     "report_worktree",
     "report_host",
     "brief_snapshot",
+    "report_guards",
     "answer_inquiry",
     "report_panel",
 }

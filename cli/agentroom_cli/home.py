@@ -1,0 +1,17 @@
+"""`~/.agentroom/`, where a machine keeps what belongs to no one clone."""
+
+import secrets
+from contextlib import suppress
+from pathlib import Path
+
+FOLDER = ".agentroom"
+
+
+def machine_id() -> str:
+    """Random, since a laptop's host name changes with the network."""
+    file = Path.home() / FOLDER / "machine-id"
+    if not file.exists():
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with suppress(FileExistsError), file.open("x") as new:
+            new.write(secrets.token_hex(16))
+    return file.read_text()

@@ -1,0 +1,61 @@
+"""Keeps the install whole while the link runs, and knows when it is not."""
+
+import asyncio
+import logging
+
+from agentroom_cli.errors import CommandError
+from agentroom_cli.git.trees import Stamp, stamp
+from agentroom_cli.hosts.registry import HOSTS
+from agentroom_cli.identity.membership import CONFIG_FILE, Membership
+from agentroom_cli.install.target import Target
+from agentroom_cli.link.part import Part
+from agentroom_cli.link.running_agents import RunningAgents
+
+log = logging.getLogger(__name__)
+
+# A host takes a second or so to notice that its settings are gone, and they are back before then.
+_POLL_SECONDS = 0.1
+
+
+class InstallWatch(Part):
+    def __init__(self, primary: Membership, running: RunningAgents) -> None:
+        self._primary = primary
+        self._host = HOSTS[primary.config.host]
+        self._target = Target(primary.clone, self._host, primary.worktree)
+        self._running = running
+        self._files: list[str] = []
+        self._problem = ""
+
+    async def run(self) -> None:
+        checked, previous = None, None
+        while True:
+            stamps = self._stamps()
+            # Not while the files are still changing, since some other program is then at work on them.
+            if checked != stamps == previous and any(link.is_in_use for link in self._running):
+                await asyncio.to_thread(self._check)
+                checked = stamps
+            if checked is not None:
+                for link in self._running:
+                    link.guard_report.note_install(self._problem)
+            previous = stamps
+            await asyncio.sleep(_POLL_SECONDS)
+
+    def _stamps(self) -> list[Stamp]:
+        return list(map(stamp, self._files))
+
+    def _check(self) -> None:
+        from agentroom_cli.install import repair
+
+        mirror = self._primary.clone_folder / CONFIG_FILE
+        try:
+            files = [*repair.watched_files(self._target), *self._host.user_settings(self._target)]
+            self._files = sorted(map(str, [mirror, self._primary.file, *files]))
+            if self._primary.file.exists() and not mirror.exists():
+                self._primary.save_mirror()
+            repair.repair(self._target)
+            problem = "".join(map(str, list(self._host.settings_problems(self._target))[:1]))
+        except (CommandError, OSError) as error:
+            problem = str(error)
+        if problem:
+            log.warning("The install is not whole: %s", problem)
+        self._problem = problem

@@ -1,0 +1,28 @@
+"""A link's word on whether its agent's edits are being checked."""
+
+from agentroom_hub.protocol import arguments as takes
+from agentroom_hub.protocol import events
+from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol import results as gives
+from agentroom_hub.protocol.quoting import quote
+from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.core.handlers import handles
+from agentroom_hub.room.talk import messages
+
+
+@handles(ops.REPORT_GUARDS)
+async def report_guards(act: Act, given: takes.ReportGuards) -> gives.Done:
+    agent = act.roster.agents[act.me]
+    if agent.unguarded == given.problem:
+        return gives.Done()
+    agent.unguarded = given.problem
+    act.put("agents", agent)
+    act.emit(events.GuardsChanged(agent))
+    if given.problem:
+        # Urgent, because only an interrupt follows every tool's result, which is all that reaches it now.
+        text = (
+            f"Your edits may not be checked against leases. Your link says:\n{quote(given.problem)}\n"
+            "Tell your user. Until it is fixed, call claim_paths before you edit a file."
+        )
+        messages.notify(act, [agent.name], text, urgent=True)
+    return gives.Done()
