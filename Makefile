@@ -4,13 +4,13 @@ ROUNDS ?= 4
 BIN := .venv/bin
 HOSTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 AXE := axe-core@4.14.1
-# `make test` leaves these out, and `make test-all` adds them.
-LONG_TESTS := tests/release
+PYTEST := $(BIN)/pytest -n $(WORKERS)
+MOST_TESTS := --ignore tests/hosts --ignore tests/release
 
 # An editable install holds a copy of the migrations. Their folder is listed so that a removal counts too.
 PACKAGING := pyproject.toml migrations $(wildcard migrations/*.sql)
 
-.PHONY: run demo test test-all chaos lint hosts bench requirements
+.PHONY: run demo test test-all coverage chaos lint hosts bench requirements
 
 run: .venv/.installed
 	@$(BIN)/agentroom hub $(ARGS)
@@ -18,13 +18,21 @@ run: .venv/.installed
 demo: .venv/.installed
 	@$(BIN)/agentroom demo
 
-# Two runs, because the second moves into a network namespace, where Docker's ports are out of reach.
+# The hosts have a run of their own, which moves into a network namespace, where Docker's ports are out of reach.
 test: .venv/.installed-dev
-	$(BIN)/pytest -n $(WORKERS) $(addprefix --ignore ,tests/hosts $(LONG_TESTS))
-	$(BIN)/pytest -n $(WORKERS) tests/hosts
+	$(PYTEST) $(MOST_TESTS) -m 'not long'
+	$(PYTEST) tests/hosts -m smoke
 
 test-all: test
-	$(BIN)/pytest -n $(WORKERS) $(LONG_TESTS)
+	$(PYTEST) $(MOST_TESTS) -m long
+	$(PYTEST) tests/release
+	$(PYTEST) tests/hosts -m 'not smoke'
+
+coverage: .venv/.installed-dev
+	$(BIN)/coverage erase
+	$(BIN)/coverage run -m pytest -n $(WORKERS) $(MOST_TESTS) -m 'not long'
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report
 
 chaos: .venv/.installed-dev
 	CHAOS_ROUNDS=$(ROUNDS) CHAOS_SEED=$(or $(SEED),$$$$) $(BIN)/pytest -s tests/chaos/test_faults.py

@@ -1,3 +1,5 @@
+import gc
+
 pytest_plugins = [
     "tests.support.advisors",
     "tests.support.browser",
@@ -7,3 +9,8 @@ pytest_plugins = [
     "tests.support.services",
     "tests.support.team",
 ]
+
+
+def pytest_collection_finish():
+    """What is imported by now stays, so the garbage collector need not walk through it again and again."""
+    gc.freeze()

@@ -23,6 +23,7 @@ def scene(tmp_path_factory, private_redis, machine, clone):
 
 
 @pytest.mark.timeout(300 * max(ROUNDS, 1))
+@pytest.mark.long
 def test_nothing_confirmed_is_lost_repeated_or_granted_twice_whatever_breaks(scene):
     assert scene.teammate.edit("mine.py").warning == ""
     backup = scene.postgres.dump()

@@ -14,6 +14,7 @@ from tests.support.waiting import until
 
 
 @pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.long
 def test_a_stopping_hub_answers_those_who_wait_for_messages(start_hub, redis_url, workers):
     room = Room(start_hub(WEB_CONCURRENCY=workers, REDIS_URL=redis_url))
     ada = room.sam.bring("ada")
@@ -27,6 +28,7 @@ def test_a_stopping_hub_answers_those_who_wait_for_messages(start_hub, redis_url
     assert "Traceback" not in room.hub.log.read_text()
 
 
+@pytest.mark.long
 def test_the_workers_of_a_killed_hub_give_up_its_port(start_hub, redis_url):
     hub = start_hub(WEB_CONCURRENCY=2, REDIS_URL=redis_url)
     hub.kill()
@@ -38,6 +40,7 @@ def test_the_workers_of_a_killed_hub_give_up_its_port(start_hub, redis_url):
     until(refuses)
 
 
+@pytest.mark.long
 def test_a_backup_moves_a_hub_and_its_agents_follow(start_hub, machine, clone, tmp_path):
     old_data, new_data, file = tmp_path / "old", tmp_path / "new", tmp_path / "my rooms.dump"
     room = Room(start_hub("--data-dir", old_data, DATABASE_URL=None))

@@ -13,10 +13,23 @@ from tests.support.hubs import HubProcess
 from tests.support.ports import reserved_port
 
 
+def from_git(source):
+    return f"git+{source.as_uri()}"
+
+
+def from_a_wheel(source):
+    """Built from the source archive, so that a file which either one lacks is missed."""
+    uv("build", "--python", sys.executable, "--out-dir", source.parent / "dist", source)
+    (wheel,) = source.parent.glob("dist/*.whl")
+    return wheel
+
+
+@pytest.mark.long
 @pytest.mark.timeout(400)
-def test_an_install_from_git_runs_the_hub_a_join_and_the_page(tmp_path, machine, clone):
+@pytest.mark.parametrize("build", [from_git, from_a_wheel])
+def test_an_install_runs_the_hub_a_join_and_the_page(build, tmp_path, machine, clone):
     source = release(tmp_path, machine)
-    venv, package = tmp_path / "my tools", f"git+{source.as_uri()}"
+    venv, package = tmp_path / "my tools", build(source)
     uv("venv", "--python", sys.executable, venv)
     uv("pip", "install", "--python", venv / "bin/python", package)
     shutil.rmtree(source)
@@ -56,4 +69,8 @@ def test_an_install_from_git_runs_the_hub_a_join_and_the_page(tmp_path, machine,
             assert "sam-claude" in page
             assets = re.findall(r'"(/static/[^"]+)"', page)
             assert {browser.get(asset).status_code for asset in assets} == {200}
-        assert package in founded["invitation"]["install"]
+        if build is from_git:
+            assert package in founded["invitation"]["install"]
+        else:
+            # Teammates cannot install from a file on the hub's machine.
+            assert founded["invitation"]["install"] is None

@@ -20,6 +20,8 @@ from tests.support.room import Room
 from tests.support.team import Teammate
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.long
+
 # Just longer than the hub's pings are apart. Heroku allows 55.
 IDLE_SECONDS = PING_SECONDS + 4
 

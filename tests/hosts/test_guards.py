@@ -46,6 +46,7 @@ def hears(agent, rival):
     return agent.do(shell("true"))
 
 
+@pytest.mark.smoke
 def test_each_guard_catches_what_the_one_before_it_missed(builder, rival, room):
     cart = builder.clone / "web/cart.js"
     for command in (

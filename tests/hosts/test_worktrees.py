@@ -11,6 +11,7 @@ COMMITS = ["-s", "danger-full-access"]
 
 
 @pytest.mark.timeout(400)
+@pytest.mark.smoke
 def test_two_claude_codes_and_a_codex_in_three_worktrees_are_kept_apart(machine, clone, room):
     main, cart, codex = ClaudeCode(machine, clone), ClaudeCode(machine, clone), Codex(machine, clone)
     join(room, machine, clone, "claude-code")

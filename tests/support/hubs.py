@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from tests.support.ports import reserved_port
-from tests.support.programs import AGENTROOM
+from tests.support.programs import AGENTROOM, COVERAGE
 from tests.support.waiting import until
 
 # Loading the certificates takes longer than a call, so it is done once.
@@ -22,7 +22,9 @@ class HubProcess:
         self.url = f"http://127.0.0.1:{port}"
         self.database_url = environment.get("DATABASE_URL")
         self.log = folder / "hub.log"
-        self.environment = {"PATH": os.defpath, "HOME": folder, "PYTHONUNBUFFERED": 1} | environment
+        self.environment = (
+            {"PATH": os.defpath, "HOME": folder, "PYTHONUNBUFFERED": 1} | COVERAGE | environment
+        )
         self.process = None
         self.command = [program, "hub", "--port", str(port), *arguments]
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from contextlib import ExitStack, contextmanager
@@ -11,7 +12,7 @@ import pytest
 
 from tests.support import in_process
 from tests.support.processes import end
-from tests.support.programs import AGENTROOM, need
+from tests.support.programs import AGENTROOM, COVERAGE, need
 
 FILES = {
     "README.md": "# Shop\n",
@@ -40,7 +41,7 @@ class Machine:
             "SHELL": "/bin/bash",
             "LANG": "C.UTF-8",
             "GIT_CONFIG_NOSYSTEM": "1",
-        }
+        } | COVERAGE
         (self.home / ".gitconfig").write_text(
             f"[user]\nname = {name}\nemail = {name}@example.com\n[init]\ndefaultBranch = main\n"
         )
@@ -89,6 +90,12 @@ class Machine:
     def link_pids(self):
         files = self.home.glob(".agentroom/links/*/pid")
         return [int(text) for file in files if (text := file.read_text().strip())]
+
+    def kill_link(self):
+        """Fails unless the machine has exactly one link, and that is a process."""
+        (pid,) = self.link_pids()
+        os.kill(pid, signal.SIGKILL)
+        end(pid)
 
     def end_links(self):
         while self.link_threads:

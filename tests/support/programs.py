@@ -12,6 +12,8 @@ AGENTROOM = Path(sys.executable).with_name("agentroom")
 # Read now, because a test may give this process the environment of a machine.
 PATH = os.pathsep.join([*os.get_exec_path(), "/usr/sbin"])
 IN_CI = os.environ.get("CI") == "true"
+# Under `make coverage`, this has each Python process that is given it measure itself.
+COVERAGE = {name: value for name, value in os.environ.items() if name == "COVERAGE_PROCESS_CONFIG"}
 
 # Agent hosts are never taken from PATH: that would be the developer's own copy, at some other version.
 HOSTS = {

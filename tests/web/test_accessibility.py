@@ -59,7 +59,14 @@ def busy(room, ada, bob):
     return room
 
 
-@pytest.mark.parametrize(("scheme", "width"), [("light", 1440), ("dark", 1440), ("light", 390)])
+@pytest.mark.parametrize(
+    ("scheme", "width"),
+    [
+        ("light", 1440),
+        pytest.param("dark", 1440, marks=pytest.mark.long),
+        pytest.param("light", 390, marks=pytest.mark.long),
+    ],
+)
 def test_no_part_overflows_or_has_a_serious_axe_finding(browser, busy, scheme, width):
     if not AXE.exists():
         unavailable("axe-core is not installed; run `make hosts`")

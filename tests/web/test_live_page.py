@@ -3,6 +3,8 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from agentroom_hub.protocol.events import Event
 from agentroom_hub.protocol.frames import _kinds
 from agentroom_hub.room.core.presence import HEARTBEAT_SECONDS
@@ -241,6 +243,7 @@ def test_users_text_does_not_reorder_what_is_around_it(room, ada, view):
     assert not {"\u2069", "\u202e"} & set(view.page.content())
 
 
+@pytest.mark.long
 def test_a_silent_agent_goes_offline_with_no_event_to_say_so(room, ada, view):
     state = view.page.locator("#agent-ada .state")
     ada.report_activity(turn="working")

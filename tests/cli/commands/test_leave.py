@@ -7,6 +7,8 @@ import pytest
 from tests.cli.joining import call, card, create_room, join, roster
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.usefixtures("commands_in_process")
+
 
 @pytest.fixture
 def room(machine, clone, hub):
@@ -30,6 +32,7 @@ def is_running(machine, pid):
     return "agentroom" in machine.run("ps", "-ww", "-o", "args=", "-p", str(pid), check=False).stdout
 
 
+@pytest.mark.processes
 def test_leaving_frees_the_leases_stops_the_link_and_undoes_the_join(machine, clone, hub, room):
     call(hub, card(clone)["token"], "claim_paths", paths=["web/**"]).raise_for_status()
     (link,) = machine.link_pids()

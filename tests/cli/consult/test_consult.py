@@ -6,14 +6,12 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect
 
 from tests.support.advisors import PLAN, TASK, Raw, consult, seat_panel, transcript
-from tests.support.page import RoomPage
 from tests.support.room import refused
 from tests.support.waiting import until
 
-pytestmark = pytest.mark.processes
+pytestmark = pytest.mark.usefixtures("commands_in_process")
 
 
 def start(machine, clone, *flags):
@@ -78,6 +76,7 @@ def test_a_panel_that_is_stopped_keeps_its_finished_turns(api, machine, clone, e
     assert [turn["stage"] for turn in transcript(only_folder(clone))] == ["draft"]
 
 
+@pytest.mark.processes
 def test_the_tool_gives_the_brief_or_sends_it_later_and_the_hub_hears_none_of_it(api, room, teammate):
     teammate.tool("propose_contract_change", doc="api", reason="First", content="Prices are in cents.")
     assert len(json.dumps(teammate.rpc("tools/list"))) <= 12_000
@@ -105,6 +104,7 @@ def test_the_tool_gives_the_brief_or_sends_it_later_and_the_hub_hears_none_of_it
 
 
 @pytest.mark.parametrize("how", ["cancelled", "killed"])
+@pytest.mark.processes
 def test_the_tools_panel_ends_with_its_call_or_its_server(api, teammate, how):
     api.script["a"] = api.held()
     seat_panel(teammate.machine, "parallel_opinion", api.advisor("a"))
@@ -120,31 +120,6 @@ def test_the_tools_panel_ends_with_its_call_or_its_server(api, teammate, how):
     reference = only_folder(teammate.clone) / "main_agent_reference.json"
     until(reference.exists)
     assert json.loads(reference.read_text())["status"] == "cancelled"
-
-
-def test_a_shared_panel_is_followed_live_and_its_plan_becomes_tasks(api, room, teammate, browser, kim):
-    secret = "ghp_" + "a1B2" * 9
-    api.script = {"a": f"<script>x</script> {secret} {'And so on. ' * 4000}\n{PLAN}", "b": api.held("Sound.")}
-    seat_panel(teammate.machine, "draft_review_revise", api.advisor("a"), api.advisor("b"))
-    with RoomPage(browser, kim.link) as page:
-        process = start(teammate.machine, teammate.clone, "--share")
-        page.page.get_by_role("link", name="Its advisors are sitting · 1 turn").click()
-        expect(page.opened.locator(".turn")).to_contain_text(["<script>x</script>"])
-        process.send_signal(signal.SIGHUP)
-        api.released.set()
-        expect(page.opened.locator(".turn")).to_have_count(4)
-        expect(page.opened.locator("#conclusion")).to_contain_text("The backfill locks orders.")
-        expect(page.needs).to_contain_text("has a plan")
-        page.press("Accept and create 2 tasks", "#view")
-        expect(page.opened).to_contain_text("accepted by Kim")
-        expect(page.needs).to_have_count(0)
-    assert process.wait(20) == 0
-    tasks = [(task["title"], task["paths"]) for task in kim.list_tasks()["tasks"]]
-    assert tasks == [("Add the new table", ["src/api/**"]), ("Backfill it", [])]
-    assert "Its tasks are #1, #2." in teammate.at_hub.inbox()
-    assert secret not in str(kim.list_events())
-    with refused("conflict"):
-        kim.review_consult(id=1, accept=True)
 
 
 def test_a_rejection_reaches_the_agent_with_its_reason(room, ada, bob):

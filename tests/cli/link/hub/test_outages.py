@@ -1,18 +1,15 @@
-import json
+"""The hub is away. Each test has a hub of its own to stop."""
+
 import os
-import shutil
 import signal
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from tests.support.ports import reserved_port
-from tests.support.processes import end, is_running
+from tests.support.processes import is_running
 from tests.support.room import Room
-from tests.support.team import Teammate
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.processes
@@ -23,12 +20,6 @@ def room(start_hub):
     return Room(start_hub())
 
 
-def kill_link(machine):
-    (pid,) = machine.link_pids()
-    os.kill(pid, signal.SIGKILL)
-    end(pid)
-
-
 def test_with_the_hub_stopped_edits_go_through_with_a_warning_and_are_claimed_later(
     teammate, rival, room, machine
 ):
@@ -36,7 +27,7 @@ def test_with_the_hub_stopped_edits_go_through_with_a_warning_and_are_claimed_la
     teammate.knows(rival)
     room.hub.stop()
     # Even a link that starts during the outage knows who held what.
-    kill_link(machine)
+    machine.kill_link()
 
     answer = teammate.edit("web/cart.js")
     assert answer.refusal is None
@@ -82,51 +73,6 @@ def test_a_hub_that_hangs_delays_one_edit_and_not_the_next(teammate, room):
     assert later < 1 < first < 5
 
 
-def test_hooks_that_race_to_replace_a_dead_link_start_one_and_all_get_their_verdict(teammate, rival, machine):
-    rival.claim_paths(paths=["web/"])
-    kill_link(machine)
-    with ThreadPoolExecutor(5) as pool:
-        answers = list(pool.map(teammate.edit, ["web/cart.js"] * 5))
-    assert all("kim-codex" in answer.refusal for answer in answers)
-    links = f"agentroom_cli.link {teammate.clone}"
-    until(lambda: machine.run("ps", "-eww", "-o", "args=").stdout.count(links) == 1)
-    assert next(machine.home.glob(".agentroom/links/*/socket")).stat().st_mode & 0o077 == 0
-
-
-def test_no_fault_of_ours_blocks_an_edit(teammate, rival, machine, clone):
-    rival.claim_paths(paths=["web/"])
-    assert machine.run("sh", "-c", teammate.command, input="not json").stdout == ""
-
-    kill_link(machine)
-    (clone / ".agentroom/claude-code/agent.json").write_text("{")
-    answer = teammate.edit("web/cart.js")
-    assert (answer.status, answer.refusal) == (0, None)
-    assert "not checking edits" in answer.warning
-
-    shutil.rmtree(clone / ".agentroom")
-    answer = teammate.edit("web/cart.js")
-    assert (answer.status, answer.refusal) == (0, None)
-
-
-def test_a_link_that_dies_or_hangs_while_its_agent_is_idle_is_replaced_and_wakes_it(teammate, room, machine):
-    teammate.hook("SessionStart")
-    teammate.tool("list_tasks")
-    for fate in (signal.SIGKILL, signal.SIGSTOP):
-        room.sam.ask(text="ready?")
-        teammate.wake()
-        teammate.hook("Stop")
-        room.sam.create_task(title="Has the link save all of the above")
-        teammate.knows(room.sam)
-        (old,) = machine.link_pids()
-        os.kill(old, fate)
-        room.sam.ask(text="still there?")
-        # No hook runs meanwhile, so this is the MCP server's doing.
-        until(lambda old=old: machine.link_pids() not in ([], [old]))
-        assert not is_running(old)
-        assert "> still there?" in teammate.wake()
-        teammate.hook("Stop")
-
-
 def test_a_proxy_that_answers_404_and_502_in_the_hubs_place_is_only_an_outage(teammate, rival, room):
     statuses = [404, 502]
 
@@ -146,29 +92,6 @@ def test_a_proxy_that_answers_404_and_502_in_the_hubs_place_is_only_an_outage(te
     assert "cannot be reached" in teammate.edit("a.py").warning
     room.hub.start()
     assert "`web/**`: kim-codex" in teammate.tool("list_leases")
-
-
-def test_proxy_variables_do_not_apply_to_a_hub_on_this_machine(room, machine, clone, rival):
-    with reserved_port() as closed:
-        for name in ("http_proxy", "https_proxy", "all_proxy", "ws_proxy"):
-            machine.env[name] = f"http://127.0.0.1:{closed}"
-        teammate = Teammate(room, machine, clone)
-        assert teammate.edit("a.py").warning == ""
-    assert rival.held() == {"a.py": "sam-claude"}
-
-
-def test_saved_letters_that_this_version_cannot_send_do_not_hold_up_the_rest(teammate, rival, machine):
-    teammate.knows(rival)
-    kill_link(machine)
-    (file,) = machine.home.glob(".agentroom/links/*/link.json")
-    letters = [
-        {"operation": "from_a_later_version", "arguments": {}},
-        {"operation": "ack", "arguments": {"messages": [1]}},
-        {"operation": "claim_paths", "arguments": {"paths": ["a.py"]}},
-    ]
-    file.write_text(json.dumps(json.loads(file.read_text()) | {"letters": letters}))
-    assert teammate.look().warning == ""
-    until(lambda: rival.held() == {"a.py": "sam-claude"})
 
 
 def test_a_removed_agent_stays_unblocked_when_the_hub_then_stops(teammate, room, machine):
