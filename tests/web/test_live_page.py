@@ -133,6 +133,7 @@ def test_a_page_kept_live_equals_a_reloaded_one_through_every_kind_of_event(room
     expect(view.page).to_have_title("(1) store · agentroom")
 
 
+@pytest.mark.long
 def test_a_dropped_socket_mends_itself_and_the_draft_is_kept(browser, start_hub):
     hub = start_hub()
     room, other = Room(hub), start_hub(DATABASE_URL=hub.database_url)

@@ -4,6 +4,8 @@ import json
 import signal
 import subprocess
 
+import pytest
+
 from agentroom_cli.terminal import feed
 from agentroom_hub.protocol.frames import read_frame
 from tests.cli.joining import call, create_room
@@ -44,6 +46,7 @@ def test_history_comes_first_then_live_talk_and_tool_calls_and_ctrl_c_is_quiet(r
     assert (watch.process.wait(20), watch.err.read_text()) == (0, "")
 
 
+@pytest.mark.long
 def test_across_a_restart_each_event_comes_once_until_the_room_is_gone(machine, start_hub):
     hub = start_hub()
     seat = create_room(machine, hub)["seat"]

@@ -59,6 +59,7 @@ def test_an_ack_works_while_the_hub_is_away_and_reaches_it_later(teammate, rival
     )
 
 
+@pytest.mark.long
 def test_a_hub_that_hangs_delays_one_edit_and_not_the_next(teammate, room):
     def timed_edit(path):
         started = time.monotonic()
@@ -73,6 +74,7 @@ def test_a_hub_that_hangs_delays_one_edit_and_not_the_next(teammate, room):
     assert later < 1 < first < 5
 
 
+@pytest.mark.long
 def test_a_proxy_that_answers_404_and_502_in_the_hubs_place_is_only_an_outage(teammate, rival, room):
     statuses = [404, 502]
 
@@ -94,6 +96,7 @@ def test_a_proxy_that_answers_404_and_502_in_the_hubs_place_is_only_an_outage(te
     assert "`web/**`: kim-codex" in teammate.tool("list_leases")
 
 
+@pytest.mark.long
 def test_a_removed_agent_stays_unblocked_when_the_hub_then_stops(teammate, room, machine):
     room.sam.request(text="use cents")
     room.sam.pause()
@@ -120,6 +123,7 @@ print(client.ask_link(*agents_here(), calls.Resume(), calls.Resumed).was_paused)
 """
 
 
+@pytest.mark.long
 def test_a_pause_outlasts_the_hub_and_a_resume_needs_no_hub(teammate, room, machine, clone):
     room.sam.pause()
     teammate.knows(room.sam)
