@@ -1,6 +1,7 @@
 """Hubs as users run them: `agentroom hub` in a process of its own."""
 
 import os
+import signal
 import subprocess
 from contextlib import ExitStack, contextmanager
 
@@ -48,7 +49,8 @@ class HubProcess:
             until(lambda: self._is_healthy(client), seconds=60, explain=self.log.read_text)
 
     def stop(self):
-        self.process.terminate()
+        # After SIGTERM Python runs no exit handler, so the measurements would not be saved.
+        self.process.send_signal(signal.SIGINT if COVERAGE else signal.SIGTERM)
         try:
             self.process.wait(30)
         except subprocess.TimeoutExpired:
