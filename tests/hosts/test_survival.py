@@ -3,7 +3,7 @@
 import json
 
 from tests.cli.install.test_layouts import set_up
-from tests.support.agents import ClaudeCode, Codex, shell, write
+from tests.support.agents import ClaudeCode, Codex, shell, tool, write
 from tests.support.team import join
 from tests.support.waiting import until
 from tests.support.working import by_hand
@@ -72,3 +72,20 @@ def test_codex_sees_the_protocol_beside_35_kb_of_instructions(machine, clone, ro
     codex.start()
 
     assert "agentroom:end" in json.dumps(codex.request.body)
+
+
+def test_after_git_clean_between_sessions_claude_code_gets_its_hooks_back(machine, clone, room, rival):
+    rival.claim_paths(paths=["web/"])
+    claude = ClaudeCode(machine, clone)
+    join(room, machine, clone, claude.host)
+    machine.end_links()
+    machine.git("clean", "-fdx", cwd=clone)
+
+    claude.start()
+    claude.do(tool("list_leases"))
+    until((clone / ".claude/settings.local.json").exists)
+    print("NOW", claude.do(write("web/cart.js", "pears\n")), room.sam.snapshot()["agents"])
+    claude.finish()
+
+    claude.start()
+    assert_is_guarded(claude)

@@ -1,6 +1,7 @@
 """Hubs as users run them: `agentroom hub` in a process of its own."""
 
 import os
+import signal
 import subprocess
 from contextlib import ExitStack, contextmanager
 
@@ -8,7 +9,7 @@ import httpx
 import pytest
 
 from tests.support.ports import reserved_port
-from tests.support.programs import AGENTROOM
+from tests.support.programs import AGENTROOM, COVERAGE
 from tests.support.waiting import until
 
 # Loading the certificates takes longer than a call, so it is done once.
@@ -22,7 +23,9 @@ class HubProcess:
         self.url = f"http://127.0.0.1:{port}"
         self.database_url = environment.get("DATABASE_URL")
         self.log = folder / "hub.log"
-        self.environment = {"PATH": os.defpath, "HOME": folder, "PYTHONUNBUFFERED": 1} | environment
+        self.environment = (
+            {"PATH": os.defpath, "HOME": folder, "PYTHONUNBUFFERED": 1} | COVERAGE | environment
+        )
         self.process = None
         self.command = [program, "hub", "--port", str(port), *arguments]
 
@@ -46,7 +49,8 @@ class HubProcess:
             until(lambda: self._is_healthy(client), seconds=60, explain=self.log.read_text)
 
     def stop(self):
-        self.process.terminate()
+        # After SIGTERM Python runs no exit handler, so the measurements would not be saved.
+        self.process.send_signal(signal.SIGINT if COVERAGE else signal.SIGTERM)
         try:
             self.process.wait(30)
         except subprocess.TimeoutExpired:

@@ -3,6 +3,8 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from agentroom_hub.protocol.events import Event
 from agentroom_hub.protocol.frames import _kinds
 from agentroom_hub.room.core.presence import HEARTBEAT_SECONDS
@@ -132,6 +134,7 @@ def test_a_page_kept_live_equals_a_reloaded_one_through_every_kind_of_event(room
     expect(view.page).to_have_title("(1) store · agentroom")
 
 
+@pytest.mark.long
 def test_a_dropped_socket_mends_itself_and_the_draft_is_kept(browser, start_hub):
     hub = start_hub()
     room, other = Room(hub), start_hub(DATABASE_URL=hub.database_url)
@@ -242,6 +245,7 @@ def test_users_text_does_not_reorder_what_is_around_it(room, ada, view):
     assert not {"\u2069", "\u202e"} & set(view.page.content())
 
 
+@pytest.mark.long
 def test_a_silent_agent_goes_offline_with_no_event_to_say_so(room, ada, view):
     state = view.page.locator("#agent-ada .state")
     ada.report_activity(turn="working")

@@ -72,6 +72,7 @@ def files_of_the_user(machine):
     }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("layout", LAYOUTS | HOOK_MANAGERS)
 def test_a_held_file_is_safe_and_leaving_restores_everything(machine, origin, room, rival, layout):
     tree = set_up(machine, origin, layout)
