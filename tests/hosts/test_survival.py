@@ -1,9 +1,10 @@
 """A held file stays safe in the real hosts, whatever is done to the clone and however it is laid out."""
 
+import itertools
 import json
 
 from tests.cli.install.test_layouts import set_up
-from tests.support.agents import ClaudeCode, Codex, shell, tool, write
+from tests.support.agents import ClaudeCode, Codex, shell, write
 from tests.support.team import join
 from tests.support.waiting import until
 from tests.support.working import by_hand
@@ -82,10 +83,7 @@ def test_after_git_clean_between_sessions_claude_code_gets_its_hooks_back(machin
     machine.git("clean", "-fdx", cwd=clone)
 
     claude.start()
-    claude.do(tool("list_leases"))
-    until((clone / ".claude/settings.local.json").exists)
-    print("NOW", claude.do(write("web/cart.js", "pears\n")), room.sam.snapshot()["agents"])
-    claude.finish()
 
-    claude.start()
-    assert_is_guarded(claude)
+    # Its MCP server starts the link, which puts the settings back, and Claude Code reads them a moment later.
+    new_files = (f"web/{number}.js" for number in itertools.count())
+    until(lambda: "leased by kim-codex" in claude.do(write(next(new_files), "pears\n")), 40)

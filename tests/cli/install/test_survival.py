@@ -189,3 +189,13 @@ def test_doctor_names_a_home_that_cannot_be_written(room, machine, clone):
     done = machine.run("sh", "-c", "trap '' XFSZ; ulimit -f 0; agentroom doctor", cwd=clone, check=False)
 
     assert "The link cannot start, as it cannot write in" in done.stdout
+
+
+@pytest.mark.processes
+def test_a_host_that_calls_tools_without_hooks_shows_as_unguarded_until_one_runs(teammate, room):
+    teammate.tool("briefing")
+    teammate.rpc("tools/call", name="briefing", arguments={}, _meta={"claudecode/toolUseId": "one"})
+    assert "runs no hooks" in until(lambda: unguarded(room))
+
+    teammate.look()
+    until(lambda: not unguarded(room))
