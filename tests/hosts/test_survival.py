@@ -15,16 +15,20 @@ def assert_is_guarded(agent):
     assert agent.finish() is None
 
 
+def ignored_files(machine, clone):
+    return machine.git("ls-files", "--others", "--ignored", "--exclude-standard", cwd=clone)
+
+
 def test_after_git_clean_this_session_and_the_next_are_guarded(agent, machine, clone, room, rival):
     rival.claim_paths(paths=["web/"])
     join(room, machine, clone, agent.host)
-    installed = machine.git("status", "--porcelain", "--ignored", cwd=clone)
+    installed = ignored_files(machine, clone)
     agent.start(flags=["-s", "danger-full-access"] if agent.host == "codex" else [])
 
     assert "Removing .agentroom/" in agent.do(shell("git clean -fdx"))
     assert_is_guarded(agent)
 
-    until(lambda: machine.git("status", "--porcelain", "--ignored", cwd=clone) == installed)
+    until(lambda: ignored_files(machine, clone) == installed)
     assert "You are sam-" in agent.start()
     assert_is_guarded(agent)
 
@@ -47,6 +51,7 @@ def test_an_agent_in_a_bare_repositorys_worktree_is_guarded_and_can_leave(rig, m
     join(room, machine, work, agent.host)
 
     assert "You are sam-" in agent.start()
+    assert "Say little" in json.dumps(agent.request.body)
     assert_is_guarded(agent)
 
     machine.git("worktree", "add", "../a-first", cwd=work)

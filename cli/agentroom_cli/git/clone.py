@@ -27,6 +27,18 @@ def is_tracked(file: Path) -> bool:
     return _ask_about(file, "ls-files", "--error-unmatch", "--", "").returncode == 0
 
 
+def is_ignored(file: Path) -> bool:
+    """Never true of a tracked file."""
+    target = file.resolve()
+    folder = next(filter(Path.is_dir, target.parents))
+    return git(folder, "check-ignore", str(target), allowed=(1, 128)).returncode == 0
+
+
+def is_stashed(file: Path) -> bool:
+    """Whether the latest stash took it as an untracked file."""
+    return _ask_about(file, "cat-file", "-e", "refs/stash^3:./").returncode == 0
+
+
 def is_left_out(file: Path) -> bool:
     """Whether it is tracked, but a sparse checkout keeps it off the disk."""
     return not file.exists() and _ask_about(file, "ls-files", "-t", "--", "").stdout.startswith(b"S ")

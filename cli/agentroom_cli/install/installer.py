@@ -9,6 +9,7 @@ from agentroom_cli.git.clone import Clone, is_clone_root, is_tracked
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.install import commit_hook, ledger
 from agentroom_cli.install.edits import Block
+from agentroom_cli.install.instructions import is_protocol
 from agentroom_cli.install.launchers import hook_launcher, joined_at, mcp_launcher
 from agentroom_cli.install.ledger import FileEdit
 from agentroom_cli.install.target import Outcome, Step, Target
@@ -109,8 +110,8 @@ def _not_for_git(target: Target, steps: list[Step]) -> Iterator[str]:
         each.file.resolve()
         for step in steps
         for each in step.edits
-        # Also a file that we made for the protocol: untracked, it would stop a pull that brings a teammate's.
-        if step.local or not ledger.is_users(each.file)
+        # People add to a file of instructions, and a pull overwrites an ignored file without asking.
+        if step.local or not (ledger.is_users(each.file) or is_protocol(each))
     }
     for file in files:
         tree = next(filter(file.is_relative_to, trees), None)

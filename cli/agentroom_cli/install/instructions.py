@@ -11,10 +11,14 @@ from agentroom_cli.install.target import Step
 _READ_BYTES = 32 * 1024
 
 
-def protocol_step(file: Path) -> Step:
+def protocol_step(file: Path, *, local: bool = False) -> Step:
     text = files("agentroom_cli.install").joinpath("protocol.md").read_text("utf-8")
     # The blank lines are those that a Markdown formatter would add.
     block = Block(
         "<!-- agentroom:begin -->", "<!-- agentroom:end -->", f"\n{text}\n", lasting=True, within=_READ_BYTES
     )
-    return Step("Protocol", [FileEdit(file, block)])
+    return Step("Protocol", [FileEdit(file, block)], local)
+
+
+def is_protocol(each: FileEdit) -> bool:
+    return isinstance(each.edit, Block) and each.edit.lasting

@@ -52,9 +52,11 @@ class PreCommitShim:
 
     def take_out(self) -> list[Path]:
         """Returns the files that changed."""
-        # lefthook moves a hook that it finds to this name, and fails the next time if that is still there.
+        # lefthook moves a hook that it finds to this name, and restores it from there when it is uninstalled.
         if _content(spare := self._hook.with_suffix(".old")) == self._script().encode():
             spare.unlink()
+            if os.path.lexists(self._theirs) and b"lefthook" not in _content(self._theirs):
+                self._theirs.rename(spare)
         places = [place for place in (self._hook, self._legacy) if _is_ours(place)]
         for place in places:
             text = os.fsdecode(place.read_bytes())

@@ -53,10 +53,10 @@ def leave(agent: Membership) -> Left:
     if agent.is_worktree_agent:
         return Left({agent.config.name: _remove_worktree_agent(agent)}, others)
 
-    if copied_clone.original_of(Target(clone, HOSTS[host])):
+    if original := copied_clone.original_of(Target(clone, HOSTS[host])):
         # The agents in the room are the original's.
         copied_clone.forget_worktree_agents(agent)
-        agent, others = replace(agent, config=replace(agent.config, token="")), []
+        others = []
     # The hooks stay for agents that were joined by hand. Without the hooks, the others cannot stay either.
     by_hand = [each for each in others if not each.config.automatic]
     staying = others if by_hand else []
@@ -64,7 +64,8 @@ def leave(agent: Membership) -> Left:
     target = Target(clone, HOSTS[host])
     if not staying:
         installer.dry_run_uninstall(target)
-    left = Left({agent.config.name: _notify_hub(agent.config)}, staying)
+    problem = f"This was a copy. The agent stays in {original}." if original else _notify_hub(agent.config)
+    left = Left({agent.config.name: problem}, staying)
     if staying:
         _make_primary(by_hand[0])
     else:
@@ -102,7 +103,7 @@ def _make_primary(agent: Membership) -> None:
 def _notify_hub(config: AgentConfig) -> str:
     """Why the hub was not told, if it was not."""
     if not config.token:
-        return f"This clone has no token of its own, so the hub was not told. {_CURE}"
+        return f"The agent's token is lost, so the hub was not told. {_CURE}"
     try:
         hub_api.call(config.hub, config.token, LEAVE, Nothing(), seconds=10)
     except HubAway:

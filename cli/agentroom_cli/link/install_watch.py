@@ -24,21 +24,22 @@ class InstallWatch(Part):
         self._target = Target(primary.clone, self._host, primary.worktree)
         self._running = running
         self._files: list[str] = []
-        self._problem = ""
+        # None until the first check.
+        self._problem: str | None = None
 
     async def run(self) -> None:
-        checked, previous = None, None
+        previous, is_stale = self._stamps(), True
         while True:
+            await asyncio.sleep(_POLL_SECONDS)
             stamps = self._stamps()
             # Not while the files are still changing, since some other program is then at work on them.
-            if checked != stamps == previous and any(link.is_in_use for link in self._running):
+            if is_stale and stamps == previous and any(link.is_in_use for link in self._running):
                 await asyncio.to_thread(self._check)
-                checked = stamps
-            if checked is not None:
+                is_stale, stamps = False, self._stamps()
+            is_stale, previous = is_stale or stamps != previous, stamps
+            if self._problem is not None:
                 for link in self._running:
                     link.guard_report.note_install(self._problem)
-            previous = stamps
-            await asyncio.sleep(_POLL_SECONDS)
 
     def _stamps(self) -> list[Stamp]:
         return list(map(stamp, self._files))
@@ -50,9 +51,7 @@ class InstallWatch(Part):
         try:
             files = [*repair.watched_files(self._target), *self._host.user_settings(self._target)]
             self._files = sorted(map(str, [mirror, self._primary.file, *files]))
-            if self._primary.file.exists() and not mirror.exists():
-                self._primary.save_mirror()
-            repair.repair(self._target)
+            repair.repair(self._target, self._primary)
             problem = "".join(map(str, list(self._host.settings_problems(self._target))[:1]))
         except (CommandError, OSError) as error:
             problem = str(error)

@@ -128,7 +128,7 @@ def test_what_can_be_checked_is_checked_before_the_hub_hears_of_it(machine, clon
         assert cause in join(machine, folder, hub, "--code", room["code"], check=False).stderr
 
     assert roster(hub, room) == (["Sam"], {})
-    assert not (clone / "CLAUDE.md").exists()
+    assert not (clone / "CLAUDE.local.md").exists()
 
 
 def test_any_other_client_is_given_a_token_that_works(machine, clone, hub, room):

@@ -53,7 +53,7 @@ def test_of_two_agents_only_the_one_named_leaves(machine, clone, hub, room):
     machine.agentroom("leave", "--name", "CY", cwd=clone)
 
     assert roster(hub, room)[1] == {"ada": "Sam"}
-    assert [file.name for file in clone.glob("[AC]*.md")] == ["CLAUDE.md"]
+    assert [file.name for file in clone.glob("[AC]*.md")] == ["CLAUDE.local.md"]
 
 
 def test_a_removed_agent_can_still_leave(machine, clone, hub, room):

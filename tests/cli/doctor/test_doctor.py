@@ -48,7 +48,7 @@ def test_a_sound_clone_passes_and_is_left_as_it_was(machine, clone, room):
 
 def test_each_fault_is_named_and_the_cure_works(machine, clone, hub, room):
     call(hub, room["seat"], "remove", name="ada").raise_for_status()
-    for file in (".claude/settings.local.json", ".git/hooks/pre-commit", "CLAUDE.md"):
+    for file in (".claude/settings.local.json", ".git/hooks/pre-commit", "CLAUDE.local.md"):
         (clone / file).unlink()
 
     failed = failures(machine, clone)

@@ -79,7 +79,7 @@ def test_the_check_and_the_users_hook_both_run_and_either_can_stop_a_commit(mach
     machine.git("worktree", "add", "../linked", cwd=clone)
 
     assert commit_hook.is_installed(Clone.around(clone))
-    assert machine.git("status", "--porcelain", cwd=clone) == ""
+    assert machine.git("status", "--porcelain", cwd=clone) == "?? AGENTS.md"
     for tree in (clone / "web", machine.home / "linked"):
         assert commit(machine, tree) == (True, True)
         assert commit(machine, tree, THEY_FAIL="1") == (False, True)

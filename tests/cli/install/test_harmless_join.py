@@ -12,7 +12,6 @@ from agentroom_cli.install import commit_hook
 from tests.cli.install.test_install import everything
 from tests.support.programs import need
 from tests.support.team import join
-from tests.support.waiting import until
 from tests.support.working import by_hand
 
 pytestmark = pytest.mark.usefixtures("commands_in_process")
@@ -61,12 +60,20 @@ def test_a_teammates_committed_instructions_can_be_pulled(room, machine, origin,
     assert "Use tabs." in (clone / "CLAUDE.md").read_text()
 
 
-def test_what_a_person_adds_to_our_instructions_file_is_shown_by_git(teammate, machine, clone):
-    teammate.hook("SessionStart", source="startup")
-    with (clone / "CLAUDE.md").open("a") as file:
-        file.write("Use tabs.\n")
+@pytest.mark.parametrize(
+    ("host", "file"), [("codex", "AGENTS.md"), ("claude-code", ".claude/settings.local.json")]
+)
+def test_git_still_refuses_to_overwrite_a_file_that_a_person_writes_in(room, machine, clone, host, file):
+    write = f"mkdir -p .claude; echo '{{}}' > {file}"
+    by_hand(
+        machine, clone, f"git switch -c theirs; {write}; git add -A; git commit -m Theirs; git switch main"
+    )
+    if host == "claude-code":
+        by_hand(machine, clone, write)
+    join(room, machine, clone, host)
 
-    assert until(lambda: machine.git("status", "--porcelain", cwd=clone)) == "?? CLAUDE.md"
+    assert "would be overwritten" in machine.run("git", "switch", "theirs", cwd=clone, check=False).stderr
+    assert str(machine.home) not in (clone / file).read_text()
 
 
 def test_a_settings_file_that_is_mounted_is_written_in_place(room, machine, clone, monkeypatch):

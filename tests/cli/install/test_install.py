@@ -111,10 +111,10 @@ def test_the_users_settings_keep_their_place_marks_and_line_ends(clone):
     assert (clone / SETTINGS).read_bytes().startswith("\ufeff{\r\n\t".encode())
 
 
-def test_no_new_file_shows_in_git(machine, clone):
+def test_only_the_shared_instructions_show_in_git(machine, clone):
     for host in ("claude-code", "codex"):
         install(clone, host).save()
-    assert machine.git("status", "--porcelain", cwd=clone) == ""
+    assert machine.git("status", "--porcelain", cwd=clone) == "?? AGENTS.md"
 
 
 def test_tracked_files_get_nothing_about_this_machine(machine, clone):
@@ -171,7 +171,7 @@ def test_joining_and_leaving_touch_nothing_that_a_teammate_committed(machine, or
 def test_no_claude_md_is_made_that_would_hide_the_users_agents_md(clone):
     write(clone, {"AGENTS.md": "# Rules\n"})
     install(clone, "claude-code")
-    assert not (clone / "CLAUDE.md").exists()
+    assert list(clone.glob("CLAUDE*")) == []
     assert "agentroom:begin" in (clone / "AGENTS.md").read_text()
 
 

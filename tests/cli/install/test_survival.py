@@ -1,8 +1,10 @@
 """Protection survives what people do to a clone, or its end is told at once."""
 
 import json
+import os
 import shutil
 import sys
+from contextlib import suppress
 
 import pytest
 
@@ -30,6 +32,12 @@ def unguarded(room):
     )
 
 
+def has_our_hook(clone):
+    with suppress(FileNotFoundError):
+        hook = clone / ".git/hooks/pre-commit"
+        return b"agentroom: begin" in hook.read_bytes() and os.access(hook, os.X_OK)
+
+
 def commit_is_stopped(teammate):
     run(teammate, script(teammate.machine, "echo 1 >> web/cart.js"))
     return "leased by kim-codex" in run(teammate, "git commit -m Cart web", check=False).output
@@ -39,7 +47,11 @@ def commit_is_stopped(teammate):
 def test_git_clean_takes_nothing_that_matters_and_the_rest_comes_back(teammate, holder, machine, clone):
     run(teammate, "git clean -ffdx")
 
-    until(lambda: all((clone / each).exists() for each in (SETTINGS, "CLAUDE.md", ".agentroom/claude-code")))
+    until(
+        lambda: all(
+            (clone / each).exists() for each in (SETTINGS, "CLAUDE.local.md", ".agentroom/claude-code")
+        )
+    )
     assert installed_hook(machine, clone) == teammate.command
     assert "leased by kim-codex" in teammate.edit("web/cart.js").refusal
     assert commit_is_stopped(teammate)
@@ -142,7 +154,7 @@ def test_the_commit_check_comes_back_each_time_lefthook_syncs(teammate, holder, 
         config = f'pre-commit: {{jobs: [{{run: "echo {word} ran"}}]}}'
         by_hand(machine, clone, f"echo '{config}' > lefthook.yml; git add lefthook.yml; lefthook install")
 
-        until(lambda: b"agentroom" in (clone / ".git/hooks/pre-commit").read_bytes())
+        until(lambda: has_our_hook(clone))
         assert commit_is_stopped(teammate)
         assert f"{word} ran" in run(teammate, "git commit -m Lint lefthook.yml").output
 
@@ -199,3 +211,34 @@ def test_a_host_that_calls_tools_without_hooks_shows_as_unguarded_until_one_runs
 
     teammate.look()
     until(lambda: not unguarded(room))
+
+
+def test_a_stash_of_everything_shows_in_the_room_and_can_be_popped(teammate, holder, room, machine, clone):
+    machine.git("stash", "--all", cwd=clone)
+    assert "git stash pop" in until(lambda: unguarded(room))
+
+    machine.git("stash", "pop", cwd=clone)
+    until(lambda: not unguarded(room))
+
+
+@pytest.mark.processes
+def test_leaving_a_copy_spares_the_originals_agent(teammate, machine, clone):
+    left = machine.agentroom("leave", cwd=shutil.copytree(clone, machine.home / "copy"))
+
+    assert f"This was a copy. The agent stays in {clone}." in left.stdout
+    assert failures(machine, clone) == {}
+
+
+@pytest.mark.processes
+def test_the_users_hook_comes_back_when_lefthook_is_uninstalled_after_leaving(room, machine, clone):
+    machine.install("lefthook", need("lefthook"))
+    hook = clone / ".git/hooks/pre-commit"
+    hook.write_text("#!/bin/sh\necho mine\n")
+    hook.chmod(0o755)
+    Teammate(room, machine, clone).hook("SessionStart", source="startup")
+    by_hand(machine, clone, "echo 'pre-commit: {jobs: [{run: pwd}]}' > lefthook.yml; lefthook install")
+    until(lambda: has_our_hook(clone))
+
+    by_hand(machine, clone, "agentroom leave; lefthook uninstall")
+
+    assert hook.read_text() == "#!/bin/sh\necho mine\n"

@@ -5,7 +5,7 @@ import re
 import shlex
 from pathlib import Path
 
-from agentroom_cli.git.clone import is_tracked
+from agentroom_cli.git.clone import is_ignored, is_tracked
 from agentroom_cli.hosts.claude_code import checks
 from agentroom_cli.hosts.events import WAKE_FILE
 from agentroom_cli.install.edits import JsonEntry, JsonItem, WholeFile
@@ -30,6 +30,7 @@ _HOOKS: dict[str, dict[str, object]] = {
     "FileChanged": {"asyncRewake": True},
     "CwdChanged": {"timeout": 10},
 }
+_PERSONAL = "CLAUDE.local.md"
 _MATCHERS = {"Notification": "idle_prompt", "FileChanged": WAKE_FILE}
 
 
@@ -53,11 +54,13 @@ def steps(target: Target) -> list[Step]:
     settings = hooks_file(target)
     checks.check_hooks_in(settings)
     launchers, in_project = [], 'cd "$CLAUDE_PROJECT_DIR" 2>/dev/null'
+    # Such a file is not hidden from git, which would then overwrite it at a checkout without asking.
+    is_shown_by_git = is_tracked(settings) or (settings.exists() and not is_ignored(settings))
     if settings == checks.user_settings():
         # These run in every project, so they look for a launcher that only such a clone has.
         command = f"{in_project}; {target.portable_source('user-hook')}"
         launchers.append(FileEdit(target.launcher("user-hook"), WholeFile('. "${f%-user-hook}-hook"\n')))
-    elif is_tracked(settings):
+    elif is_shown_by_git:
         command = f"{in_project}; {target.portable_source('hook')}"
     else:
         # The full path starts no process. The rest finds a moved clone's launcher, which warns.
@@ -65,10 +68,11 @@ def steps(target: Target) -> list[Step]:
         command = f"[ -r {launcher} ] && . {launcher}; {in_project}; {target.portable_source('hook')}"
     hooks = [FileEdit(settings, JsonItem(["hooks", event], _group(event, command))) for event in _HOOKS]
     allow = FileEdit(settings, JsonItem(["permissions", "allow"], f"mcp__{SERVER}"))
+    instructions = _instructions(target.project_folder)
     return [
-        protocol_step(_instructions(target.project_folder)),
-        Step("Hooks", [*hooks, *launchers], local=True),
-        Step("Tools", [_server(target), allow], local=True),
+        protocol_step(instructions, local=instructions.name == _PERSONAL),
+        Step("Hooks", [*hooks, *launchers], local=not is_shown_by_git),
+        Step("Tools", [_server(target), allow], local=not is_shown_by_git),
     ]
 
 
@@ -95,12 +99,14 @@ def _server(target: Target) -> FileEdit:
 def _instructions(root: Path) -> Path:
     """Claude Code reads AGENTS.md only while it finds no file of its own, so making one would hide it.
 
-    A CLAUDE.md that imports AGENTS.md would bring the protocol twice, once Codex has joined.
+    A CLAUDE.md that imports AGENTS.md would bring the protocol twice, once Codex has joined. A new CLAUDE.md
+    would stop a pull that brings a teammate's, whereas nobody commits the personal file.
     """
-    own = [
-        file
-        for name in ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md")
-        if (file := root / name).exists()
-    ]
+    shared, personal = root / "CLAUDE.md", root / _PERSONAL
+    if personal.exists() and b"agentroom:begin" in personal.read_bytes():
+        return personal
+    own = list(filter(Path.exists, (shared, personal, root / ".claude/CLAUDE.md")))
     imports_it = any(re.search(rb"(?m)(^|\s|\xbf)@(\./)?AGENTS\.md\b", file.read_bytes()) for file in own)
-    return root / ("AGENTS.md" if (root / "AGENTS.md").exists() and (imports_it or not own) else "CLAUDE.md")
+    if (root / "AGENTS.md").exists() and (imports_it or not own):
+        return root / "AGENTS.md"
+    return shared if os.path.lexists(shared) else personal
