@@ -15,6 +15,8 @@ log = logging.getLogger(__name__)
 
 # A host takes a second or so to notice that its settings are gone, and they are back before then.
 _POLL_SECONDS = 0.1
+# A repair that fails may itself touch the watched files, and so ask for the next.
+_RETRY_SECONDS = 1
 
 
 class InstallWatch(Part):
@@ -30,7 +32,7 @@ class InstallWatch(Part):
     async def run(self) -> None:
         previous, is_stale = self._stamps(), True
         while True:
-            await asyncio.sleep(_POLL_SECONDS)
+            await asyncio.sleep(_RETRY_SECONDS if self._problem else _POLL_SECONDS)
             stamps = self._stamps()
             # Not while the files are still changing, since some other program is then at work on them.
             if is_stale and stamps == previous and any(link.is_in_use for link in self._running):
