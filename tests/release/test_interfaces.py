@@ -139,8 +139,11 @@ def test_a_join_installs_the_same_hooks_and_a_server_with_the_same_tools(
     def hooks(host):
         """Codex trusts a hook by a hash of its definition, so even an added field would switch it off."""
         definitions = host.hook_definitions().items()
+        texts = (repr((event, each)) for event, all in definitions for each in all)
+        # Claude Code's command names this clone's launcher, and what it does when that is missing may change.
         return {
-            repr((event, each)).replace(str(host.clone), "") for event, all in definitions for each in all
+            re.sub(r"(?<=&& \. )\S*(/claude-code-hook);.*?exit 0'", r"\1", text.replace(str(host.clone), ""))
+            for text in texts
         }
 
     for old, new in zip(*joined, strict=True):

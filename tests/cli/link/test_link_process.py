@@ -32,12 +32,12 @@ def test_no_fault_of_ours_blocks_an_edit(teammate, rival, machine, clone):
     assert machine.run("sh", "-c", teammate.command, input="not json").stdout == ""
 
     machine.kill_link()
-    (clone / ".agentroom/claude-code/agent.json").write_text("{")
+    (clone / ".git/agentroom/claude-code.json").write_text("{")
     answer = teammate.edit("web/cart.js")
     assert (answer.status, answer.refusal) == (0, None)
     assert "not checking edits" in answer.warning
 
-    shutil.rmtree(clone / ".agentroom")
+    shutil.rmtree(clone / ".git/agentroom")
     answer = teammate.edit("web/cart.js")
     assert (answer.status, answer.refusal) == (0, None)
 

@@ -84,7 +84,7 @@ def test_a_conflict_can_be_aborted_even_while_an_interrupt_is_pending(teammate, 
     run(teammate, "git switch ours")
     room.sam.request(text="Stop")
     teammate.knows(holder)
-    assert "Stop" in run(teammate, "git status").context
+    assert "Stop" in run(teammate, "git status").told
     for action in ("merge", "rebase", "cherry-pick"):
         assert "CONFLICT" in run(teammate, f"git {action} origin/main", check=False).output
         run(teammate, f"git {action} --abort")
@@ -111,7 +111,7 @@ def test_what_git_brings_in_is_neither_reported_nor_stopped(teammate, holder, ma
         "git reset --soft HEAD^ && git commit -m Again",
     ):
         run(teammate, command)
-    by_hand(machine, clone, "git checkout origin/main -- web; git commit -m 'By a person'")
+    by_hand(machine, clone, "git checkout ours -- web; git commit -m 'By a person'")
     assert_never_told(holder, teammate)
 
 
