@@ -1,6 +1,7 @@
 """Today's package is installed over a release's, at the same paths, and nobody joins again."""
 
 import json
+import shutil
 from contextlib import closing
 from itertools import count
 
@@ -107,6 +108,12 @@ def test_a_joined_clone_stays_guarded_and_leave_restores_every_byte(
     machine.end_links()
 
     # With nothing of the release running, the hooks start them.
+    assert_edits_are_refused(hosts, holder)
+
+    for host in ("claude-code", "codex"):
+        until((clone / f".git/agentroom/{host}.json").exists)
+        shutil.rmtree(clone / ".agentroom" / host)
+        until((clone / ".agentroom" / host / "agent.json").exists)
     assert_edits_are_refused(hosts, holder)
     for host in hosts:
         server = host.start_mcp_server()

@@ -7,6 +7,7 @@ write next, since a file of ours in that place would stop the checkout, the pull
 from pathlib import Path
 
 from agentroom_cli.errors import CommandError, NeedsJoin
+from agentroom_cli.files import write_atomically
 from agentroom_cli.git.clone import is_ignored, is_stashed, is_tracked
 from agentroom_cli.identity.membership import CONFIG_FILE, Membership
 from agentroom_cli.install import commit_hook, installer, ledger
@@ -31,9 +32,7 @@ def repair(target: Target, primary: Membership) -> None:
         lost += [each.file for each in lacking if each.file not in files and not is_protocol(each)]
         if files and _is_intact(primary):
             ledger.install(owner, edits, only=files)
-    mirror = primary.clone_folder / CONFIG_FILE
-    if not (mirror.exists() or is_stashed(mirror)) and _is_intact(primary):
-        primary.save_mirror()
+    _keep_both_copies(primary)
     if installer.owners_of(target) and not commit_hook.is_installed(target.clone) and _is_intact(primary):
         commit_hook.install(target.clone)
         if not commit_hook.is_installed(target.clone):
@@ -42,6 +41,15 @@ def repair(target: Target, primary: Membership) -> None:
         raise CommandError(f"{target.shown(lost[0])} is in the stash.", "Run `git stash pop`.")
     if lost:
         raise NeedsJoin(f"agentroom's settings are gone from {target.shown(lost[0])}, which git tracks.")
+
+
+def _keep_both_copies(primary: Membership) -> None:
+    mirror = primary.clone_folder / CONFIG_FILE
+    if not (mirror.exists() or is_stashed(mirror)) and _is_intact(primary):
+        primary.save_mirror()
+    # The first release kept the token in the worktree alone, where `git clean` deletes it.
+    if not primary.file.exists() and _is_intact(primary):
+        write_atomically(primary.file, mirror.read_bytes(), mode=0o600)
 
 
 def _is_ours_to_write(each: FileEdit) -> bool:

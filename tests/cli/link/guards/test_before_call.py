@@ -100,6 +100,7 @@ def test_an_agent_cannot_edit_the_files_that_guard_it(teammate, machine):
         ".agentroom/claude-code/agent.json",
         ".claude/settings.local.json",
         ".git/agentroom/claude-code-hook",
+        ".git/agentroom/claude-code.json",
     ]
     for path in [*ours, machine.home / ".agentroom/seats.json"]:
         assert "agentroom's own set-up" in teammate.edit(path).refusal
