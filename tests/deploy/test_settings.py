@@ -22,15 +22,18 @@ def test_requirements_pin_every_dependency_and_end_in_the_project():
     pins = [Requirement(line) for line in lines]
     assert last == "."
     assert all([each.operator for each in pin.specifier] == ["=="] for pin in pins)
-    for needed in map(Requirement, tomllib.loads(read("pyproject.toml"))["project"]["dependencies"]):
-        versions = [
-            each.version
-            for pin in pins
-            if pin.name == canonicalize_name(needed.name)
-            for each in pin.specifier
-        ]
-        assert versions, f"{needed.name} is not pinned. Run `make requirements`."
-        assert all(version in needed.specifier for version in versions), f"{needed}: run `make requirements`."
+    dependencies = tomllib.loads(read("pyproject.toml"))["project"]["dependencies"]
+    for platform in ("linux", "darwin"):
+        machine = {"sys_platform": platform, "platform_machine": "x86_64"}
+        pinned, needs = (
+            [each for each in requirements if not each.marker or each.marker.evaluate(machine)]
+            for requirements in (pins, map(Requirement, dependencies))
+        )
+        for needed in needs:
+            name = canonicalize_name(needed.name)
+            versions = [each.version for pin in pinned if pin.name == name for each in pin.specifier]
+            assert versions, f"{name} is not pinned. Run `make requirements`."
+            assert all(each in needed.specifier for each in versions), f"{needed}: run `make requirements`."
 
 
 def test_the_manifests_agree_and_set_only_variables_that_the_manual_has():

@@ -101,8 +101,11 @@ def test_a_patch_is_refused_whole_and_a_sandboxed_agent_can_undo_its_script(agen
 
 def test_an_edit_made_in_spite_of_our_refusal_is_noticed(agent, member, rival):
     # Both hosts go ahead when a hook prints a stray line before its answer.
+    # It is put in the record of the install too, or the link would repair the launcher.
+    agent.machine.end_links()
     launcher = agent.clone / f".git/agentroom/{agent.host}-hook"
-    launcher.write_text(launcher.read_text().replace("\n", "\necho stray\n", 1))
+    for file in (launcher, agent.machine.home / ".agentroom/installed.json"):
+        file.write_text(file.read_text().replace("if [ -x ", "echo stray; if [ -x "))
     agent.start(flags=WITH_GIT[agent.host])
     agent.do(write("web/cart.js", "taken\n"))
     assert (agent.clone / "web/cart.js").read_text() == "taken\n"

@@ -73,6 +73,8 @@ def test_doctor_sees_what_would_make_codex_skip_the_hooks(machine, clone, room):
     assert doctor(machine, clone)["trust"] == "Codex does not trust this project"
 
     settings.write_text(re.sub("trusted_hash = .*", "", trusting, count=1))
+    # A running link would set the new worktree up.
+    machine.end_links()
     machine.git("worktree", "add", "../later", cwd=clone)
     found = doctor(machine, clone)
     assert found["trust"].startswith("Codex does not trust 1 of")

@@ -55,7 +55,9 @@ def test_a_search_hit_opens_with_its_replies(ada, bob, view):
     asked = ada.send_message(text="Are totals in cents?")["id"]
     bob.send_message(text="Yes, integers.", reply_to=asked)
     view.jump("total cent")
-    expect(view.opened.locator(".prose")).to_have_text(["Are totals in cents?", "Yes, integers."])
+    expect(view.opened.locator(".prose:not(.receipts *)")).to_have_text(
+        ["Are totals in cents?", "Yes, integers."]
+    )
 
 
 def test_search_finds_words_as_people_type_them_and_only_in_this_room(room, ada, bob):

@@ -49,12 +49,14 @@ def run_checks(membership: Membership) -> list[CheckResult]:
     results = [CheckResult("clone", "ok", str(membership.root))]
     checks = {
         "hub": agent.hub,
-        "link": agent.link,
         "protocol text": agent.protocol_text,
         "hooks": agent.hooks,
-        "tools": agent.tools,
         "commit check": agent.commit_check,
         "worktrees": agent.worktrees,
+        # From here on a link runs, and may repair what the checks above look for.
+        "tools": agent.tools,
+        "link": agent.link,
+        "last hook": agent.last_hook,
         "versions": agent.versions,
     }
     link_was_running = link_is_running(membership)
@@ -153,9 +155,11 @@ class _Checks:
             )
         ]
         yield from problems or [CheckResult("trust", "ok", "the host's settings let the hooks run")]
+
+    def last_hook(self) -> Iterator[CheckResult]:
         if self._link and self._link.last_hook:
             yield CheckResult("last hook", "ok", f"{self._link.last_hook.astimezone():%Y-%m-%d %H:%M:%S}")
-        elif self._link:
+        elif self._link and self._host.has_hooks:
             cure = f"Start `{self._host.program}` in this clone, or restart it, and give it a prompt."
             yield CheckResult("last hook", "note", "none has run yet", cure)
 

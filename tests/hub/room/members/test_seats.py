@@ -140,6 +140,7 @@ ANYONE = {
     "get_contract",
     "get_proposal",
     "snapshot",
+    "brief_snapshot",
     "head",
 }
 ANYONE |= {
@@ -168,7 +169,6 @@ READER |= {
     "report_project",
     "report_worktree",
     "report_host",
-    "brief_snapshot",
     "report_guards",
     "answer_inquiry",
     "report_panel",
