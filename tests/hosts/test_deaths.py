@@ -1,5 +1,7 @@
 """A host that is killed, and one that only seems to be."""
 
+import json
+
 import psutil
 import pytest
 
@@ -23,6 +25,11 @@ def link_of(machine):
     return psutil.Process(hook.link_pid(str(folder)))
 
 
+def saved_sessions(machine):
+    states = (json.loads(file.read_text()) for file in machine.home.glob(".agentroom/links/*/link.json"))
+    return {session["id"] for state in states for session in state.get("sessions", [])}
+
+
 @pytest.mark.parametrize("with_link", [False, True], ids=["alone", "with its link"])
 def test_a_killed_host_is_gone_within_15_seconds(agent, room, bob, with_link):
     me = join(room, agent.machine, agent.clone, agent.host)
@@ -44,13 +51,16 @@ def test_claude_code_keeps_its_files_through_clear_and_a_new_link_but_not_a_kill
     me.claim_paths(paths=["web/"])
     agent.open_terminal()
     until_supervised(room)
+    first = until(lambda: saved_sessions(machine))
     with room.sam.socket() as socket:
         link_of(machine).kill()
         until(
             lambda: socket.next("presence")["presence"][0]["name"] == me.name and presence(room, me)["online"]
         )
-        agent.type("/clear")
-        until(lambda: socket.next("presence")["presence"][0]["turn"] == "idle")
+    agent.type("/clear")
+    # A kill between the end of one session and the start of the next would pass for a clean exit.
+    until(lambda: saved_sessions(machine) - first)
+    until_supervised(room)
     with refused("leased"):
         bob.claim_paths(paths=["web/"], take_over=True)
     assert room.sql("SELECT name FROM signs_of_life WHERE room = %s AND died_at IS NOT NULL", room.id) == []
