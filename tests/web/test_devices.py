@@ -17,7 +17,7 @@ def test_a_person_ends_one_device_and_then_all_the_others(browser, room, ada, vi
         expect(phone.connection).to_have_text("This browser has been signed out.")
     expect(devices).to_have_count(2)
     ada.head()
-    view.press("End all the others", confirm=True)
+    view.press("Sign out everywhere else", confirm=True)
     expect(devices).to_have_count(1)
     for ended in (room.sam, ada):
         with refused("unauthorized"):

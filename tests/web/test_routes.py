@@ -108,7 +108,7 @@ def test_any_operation_can_be_a_form(room, client):
         ("operation=request&text=+", 400, "is empty"),
         ("operation=request&text=a%00", 400, "NUL"),
         ("operation=request&text=%ff", 400, "UTF-8"),
-        ("operation=withdraw_request&id=x", 400, "Expected <code>int</code>"),
+        ("operation=withdraw_request&id=x", 400, "must be a whole number"),
         ("operation=shout", 404, "no operation"),
         ("operation=claim_task&id=1", 403, "Only agents"),
         pytest.param("operation=request&text=" + "a" * 40_000, 413, "32 KiB", id="too long"),

@@ -153,9 +153,10 @@ def test_the_owner_replaces_the_code_and_their_link_and_deletes_the_room(room, v
     view.press("Replace the code")
     assert view.page.locator("#answer pre").inner_text() == room.sam.invite()["code"] != room.code
     view.press("Close")
-    view.press("Sign out everywhere", confirm=True)
-    expect(view.connection).to_have_text("This browser has been signed out.")
-    view.page.get_by_role("link", name="Open it in this browser").click()
+    view.press("Sign out everywhere else", confirm=True)
+    expect(view.page.locator("#toast")).to_contain_text("Ended 1 of your devices")
+    view.page.mouse.click(5, 5)
+    view.page.reload()
     view.wait_until_live()
     assert view.page.request.get(room.sam.link).status == 401
 

@@ -24,9 +24,10 @@ from agentroom_hub.api.request_context import AnyRequest, check_protocol
 from agentroom_hub.protocol import limits
 from agentroom_hub.protocol.errors import Refusal
 from agentroom_hub.settings import Settings
-from agentroom_web import browsers, lobby, palette, room_page, views
+from agentroom_web import browsers, lobby, palette, refusals, room_page, views
 from agentroom_web.broadcasts import Broadcasts
 from agentroom_web.rendering import STATIC, page
+from agentroom_web.versions import Stale
 
 
 def create_app() -> Litestar:
@@ -80,10 +81,13 @@ def explain(request: AnyRequest, error: Exception) -> Response[Any]:
     """Renders an error: as a fragment for a form, as a page for a browser, and as JSON for a program."""
     refusal = error if isinstance(error, Refusal | HTTPException) else None
     status, reason = as_refusal(refusal or InternalServerException("The hub met a fault, and has logged it"))
+    plain = refusal if isinstance(refusal, Refusal) else Refusal(reason.code, reason.message)
     if "hx-request" in request.headers:
-        return page("answers/refused.html", status, message=reason.message)
+        field, sentence = refusals.explain(plain) if request.method == "POST" else (None, plain.reason)
+        stale = plain if isinstance(plain, Stale) else None
+        return page("answers/refused.html", status, message=sentence, field=field, stale=stale)
     if browsers.wants_a_page(request):
-        return page("error.html", status, status=status, message=reason.message)
+        return page("error.html", status, status=status, message=plain.reason)
     # A fault must not look like a refusal, which tells a client that nothing was changed.
     return refuse(request, refusal) if refusal else create_exception_response(request, error)
 

@@ -1,7 +1,6 @@
 """A form has only text. This reads an operation's arguments from it."""
 
 import re
-from contextlib import suppress
 from urllib.parse import parse_qsl
 
 import msgspec
@@ -15,6 +14,8 @@ from agentroom_hub.room.core import threads
 
 # In these a blank field clears what was there. In any other it is left out.
 _EDITS = (takes.UpdateTask, takes.UpdateRoom)
+# A bound this high is only the database's, and would mean nothing to a person.
+_NO_LIMIT = 2**31 - 1
 
 
 async def form_of(request: AnyRequest) -> dict[str, str]:
@@ -39,21 +40,42 @@ def arguments_from(form: dict[str, str], kind: type[A]) -> A:
         if form.get(field.name) == "" and not field.required and kind not in _EDITS:
             del values[field.name]
         elif field.name in form:
-            # What does not convert is refused below, with the same message as in the API.
-            with suppress(msgspec.ValidationError):
-                values[field.name] = _value(form[field.name], field.type)
+            wanted = _first(inspect.type_info(field.type))
+            try:
+                values[field.name] = msgspec.convert(
+                    _value(form[field.name], wanted), field.type, strict=False
+                )
+            except msgspec.ValidationError:
+                raise Refusal(Code.INVALID, f"`{field.name}` must be {_describe(wanted)}.") from None
     return read_arguments(msgspec.json.encode(values), kind)
 
 
-def _value(text: str, annotation: object) -> object:
-    wanted = inspect.type_info(annotation)
-    match wanted.types[0] if isinstance(wanted, inspect.UnionType) else wanted:
+def _first(wanted: inspect.Type) -> inspect.Type:
+    return wanted.types[0] if isinstance(wanted, inspect.UnionType) else wanted
+
+
+def _value(text: str, wanted: inspect.Type) -> object:
+    match wanted:
         case inspect.StrType():
             return text
         case inspect.ListType(item_type=inspect.IntType()):
-            numbers = re.findall(r"[^\s,#]+", text)
-            return msgspec.convert(numbers, list[int], strict=False)
+            return re.findall(r"[^\s,;#]+", text)
         case inspect.ListType():
             # By lines alone, since a path may hold spaces and a pattern commas.
             return [line.strip() for line in text.splitlines() if line.strip()]
-    return msgspec.convert(text, annotation, strict=False)
+    return text.strip()
+
+
+def _describe(wanted: inspect.Type) -> str:
+    match wanted:
+        case inspect.IntType(ge=int(least), le=int(most)) if most < _NO_LIMIT:
+            return f"a whole number from {least:,} to {most:,}"
+        case inspect.IntType(ge=int(least)):
+            return f"a whole number, {least} or more"
+        case inspect.ListType(item_type=inspect.IntType()):
+            return "numbers from the board, such as 2, 3"
+        case inspect.ListType(max_length=int(most)):
+            return f"at most {most:,} lines"
+        case inspect.StrType(max_length=int(most)):
+            return f"at most {most:,} characters"
+    return "one of the values that the page offers"

@@ -22,6 +22,7 @@ from agentroom_web import browsers, forms, page_state, personal
 from agentroom_web.broadcasts import Broadcasts
 from agentroom_web.page_state import PageData, PageState
 from agentroom_web.rendering import page
+from agentroom_web.versions import Shown
 
 
 @get("/room/{room:str}")
@@ -66,9 +67,9 @@ async def perform(request: AnyRequest, room: FromPath[str]) -> Response[str]:
     owner = await hub.rooms.room_of(bearer)
     form = await forms.form_of(request)
     operation = operation_named(form.pop("operation", ""))
+    shown = Shown.take_from(form)
     given = await threads.run(owner, forms.arguments_from, form, operation.arguments)
-    key = request.headers.get("idempotency-key")
-    result = await hub.call(bearer, operation, given, key)
+    result = await hub.call(bearer, operation, given, request.headers.get("idempotency-key"), shown.check)
     return page(
         [f"answers/{operation.name}.html", "answers/done.html"], result=result, hub=address_of(request)
     )

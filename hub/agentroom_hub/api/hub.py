@@ -27,7 +27,7 @@ from agentroom_hub.protocol.operations import Operation, R
 from agentroom_hub.room.core import presence, threads
 from agentroom_hub.room.core.database import Database
 from agentroom_hub.room.core.tokens import digest
-from agentroom_hub.room.dispatch import Bearer, Rooms
+from agentroom_hub.room.dispatch import Bearer, Precondition, Rooms
 from agentroom_hub.settings import Settings
 
 _BYTES_NOT_COUNTED = 1024
@@ -135,11 +135,18 @@ class Hub:
             return read_arguments(data, operation.arguments)
         return await threads.run(room, read_arguments, data, operation.arguments)
 
-    async def call(self, bearer: Bearer, operation: Operation[A, R], given: A, key: str | None = None) -> R:
+    async def call(
+        self,
+        bearer: Bearer,
+        operation: Operation[A, R],
+        given: A,
+        key: str | None = None,
+        precondition: Precondition | None = None,
+    ) -> R:
         with self.metrics.call(operation.name, timed=not operation.waits):
             if not operation.reads:
                 self._writes.count(writer := digest(bearer.secret))
                 # Small calls are not counted, so that a writer who is over the limit can still claim and ack.
                 if (size := len(msgspec.json.encode(given))) > _BYTES_NOT_COUNTED:
                     self._text.count(writer, size / quotas.MIB)
-            return await self.rooms.perform(bearer, operation, given, key)
+            return await self.rooms.perform(bearer, operation, given, key, precondition)

@@ -13,7 +13,11 @@ Obstacle = Literal["unshared", "absent", "unreadable", "folder"]
 
 
 def _patterns(values: list[str], what: str = "paths") -> list[str]:
-    return list(dict.fromkeys(each.text for each in patterns.parse_all(fields.paths(values, what))))
+    try:
+        return list(dict.fromkeys(each.text for each in patterns.parse_all(fields.paths(values, what))))
+    except Refusal as refusal:
+        refusal.field = what
+        raise
 
 
 class Nothing(Arguments): ...
@@ -304,6 +308,8 @@ class AskApproval(ByKey):
 class AnswerApproval(ByKey):
     allow: bool
     note: str = ""
+    # Agents choose their own keys, so two may share one.
+    agent: str | None = None
 
     def __post_init__(self) -> None:
         self.note = fields.prose(self.note, "note", optional=True)

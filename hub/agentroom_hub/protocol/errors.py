@@ -1,5 +1,6 @@
 """The reasons for which the hub says no."""
 
+import re
 from enum import StrEnum
 
 from msgspec import Struct
@@ -51,12 +52,18 @@ class ErrorBody(Struct):
 
 
 class Refusal(Exception):
-    """The hub said no and changed nothing. The message names the cause and, where there is one, the cure."""
+    """The hub said no and changed nothing. The message names the cause and, where there is one, the cure.
 
-    def __init__(self, code: str, message: str) -> None:
-        super().__init__(message)
+    `advice` ends the message with a cure that only a model or a program can use, and `reason` is the message
+    without it. `field` is the argument at fault, which a message can also name by starting with it.
+    """
+
+    def __init__(self, code: str, message: str, advice: str = "", *, field: str | None = None) -> None:
         self.code = code
-        self.message = message
+        self.reason = message
+        self.message = f"{message} {advice}" if advice else message
+        self.field = field or (named[1] if (named := re.match(r"`(\w+)` ", message)) else None)
+        super().__init__(self.message)
 
     @property
     def error(self) -> Error:

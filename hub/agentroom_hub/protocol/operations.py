@@ -340,7 +340,7 @@ ADMIT = Operation(
 ANSWER_APPROVAL = Operation(
     "answer_approval", takes.AnswerApproval, gives.Done,
     "Allow or deny a permission prompt of your own agent. Only a signed-in browser can.",
-    people="viewer", locks=False,
+    people="viewer",
 )
 INVITE = Operation(
     "invite", takes.Nothing, gives.Invitation,

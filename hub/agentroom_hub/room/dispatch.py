@@ -25,6 +25,9 @@ from agentroom_hub.room.members import join_retries, joining, seats
 
 T = TypeVar("T")
 
+# Runs in a call's own transaction, just before its handler, and may refuse it. A retry skips it.
+Precondition = Callable[[Act], Awaitable[None]]
+
 
 @dataclass(frozen=True, slots=True)
 class Bearer:
@@ -100,19 +103,33 @@ class Rooms:
             return act.room.id
 
     async def perform(
-        self, bearer: Bearer, operation: Operation[A, R], given: A, key: str | None = None
+        self,
+        bearer: Bearer,
+        operation: Operation[A, R],
+        given: A,
+        key: str | None = None,
+        precondition: Precondition | None = None,
     ) -> R:
+        run_handler = partial(self._handle, bearer, operation, given, key, precondition)
         if (coordinator := COORDINATORS.get(operation)) is None:
-            return await self._handle(bearer, operation, given, key)
-        run_handler = partial(self._handle, bearer, operation, given, key)
+            return await run_handler()
         call = LongCall(run_handler, partial(self.as_bearer, bearer), self.broker, self.waits)
         result: R = await coordinator(call, given)
         return result
 
-    async def _handle(self, bearer: Bearer, operation: Operation[A, R], given: A, key: str | None) -> R:
+    async def _handle(
+        self,
+        bearer: Bearer,
+        operation: Operation[A, R],
+        given: A,
+        key: str | None,
+        precondition: Precondition | None,
+    ) -> R:
         key = idempotency.key_for(operation, key)
         try:
-            return await self._run(bearer, operation, lambda act: _perform(act, operation, given, key), key)
+            return await self._run(
+                bearer, operation, lambda act: _perform(act, operation, given, key, precondition), key
+            )
         except Waitlisted as refusal:
             await self._run(bearer, operation, partial(_remember, refusal))
             raise
@@ -181,13 +198,17 @@ class Rooms:
             self.broker.publish(act.room.id, act.frames)
 
 
-async def _perform(act: Act, operation: Operation[A, R], given: A, key: str | None) -> R:
+async def _perform(
+    act: Act, operation: Operation[A, R], given: A, key: str | None, precondition: Precondition | None
+) -> R:
     # This comes before the tier check, because the first try may itself have lowered the caller's tier.
     if key and (earlier := idempotency.recall(act, key, operation, given)):
         return earlier
     _check_caller(act, operation)
     if act.caller.agent and act.roster.agents[act.me].paused and not _allowed_while_paused(operation, given):
         raise Refusal(Code.FORBIDDEN, telling.PAUSED)
+    if precondition:
+        await precondition(act)
     result: R = await HANDLERS[operation](act, given)
     if act.changed_roster and not operation.changes_roster:
         raise AssertionError(f"{operation.name} must be declared with changes_roster=True.")
@@ -225,4 +246,4 @@ def _check_caller(act: Act, operation: Operation[Any, Any]) -> None:
         raise Refusal(Code.FORBIDDEN, f"Only {others} can call {operation.name}.")
     if not at_least(act.tier, needed):
         who = f"{act.caller.person} is" if act.caller.agent else "you are"
-        raise Refusal(Code.FORBIDDEN, f"{operation.name} needs the tier {needed}, and {who} a {act.tier}.")
+        raise Refusal(Code.FORBIDDEN, f"That needs the tier {needed}, and {who} a {act.tier}.")

@@ -41,6 +41,8 @@ def replace_code(act: Act) -> None:
 async def update_room(act: Act, given: takes.UpdateRoom) -> gives.Done:
     changes = {name: value for name, value in msgspec.structs.asdict(given).items() if value is not None}
     before, act.room = act.room, msgspec.structs.replace(act.room, **changes)
+    if act.room == before:
+        return gives.Done(summary="Nothing has changed.")
     act.sql.put("rooms", act.room, code=act.code)
     act.emit(events.RoomUpdated(act.room))
     if act.room.guidance != before.guidance:
@@ -59,7 +61,7 @@ def _tell_guidance(act: Act) -> str:
 @handles(ops.DELETE_ROOM)
 async def delete_room(act: Act, given: takes.ByName) -> gives.Done:
     if fold(" ".join(given.name.split())) != fold(act.room.name):
-        raise Refusal(Code.INVALID, f"To delete this room, give its name: {act.room.name!r}.")
+        raise Refusal(Code.INVALID, f"To delete this room, give its name: {act.room.name!r}.", field="name")
     # A long history takes a while to delete.
     act.sql.set_timeout(25)
     act.write("DELETE FROM rooms WHERE id = %(room)s")

@@ -39,6 +39,18 @@ async def waiting(act: Act, person: str) -> list[Approval]:
     )
 
 
+async def lock_if_waiting(act: Act, agent: str, key: str) -> Approval | None:
+    """One of the caller's prompts. Links do not take the room's lock, so this takes the row's."""
+    return await act.row(
+        Approval,
+        """SELECT * FROM approvals WHERE room = %(room)s AND person = %(me)s AND agent = %(agent)s
+           AND key = %(key)s AND state = 'waiting' AND least(expires_at, lapses_at) > now() FOR UPDATE""",
+        me=act.me,
+        agent=agent,
+        key=key,
+    )
+
+
 @handles(ops.ASK_APPROVAL)
 async def ask_approval(act: Act, given: takes.AskApproval) -> gives.Verdict:
     # Asking again never changes the command, so what was allowed is what was shown.
@@ -79,7 +91,9 @@ async def answer_approval(act: Act, given: takes.AnswerApproval) -> gives.Done:
     agents = await act.column(
         """UPDATE approvals SET state = %(state)s, note = %(note)s, detail = ''
            WHERE room = %(room)s AND person = %(me)s AND key = %(key)s AND state = 'waiting'
-             AND least(expires_at, lapses_at) > now() RETURNING agent""",
+             AND agent = coalesce(%(agent)s, agent) AND least(expires_at, lapses_at) > now()
+           RETURNING agent""",
+        agent=given.agent and act.roster.agent(given.agent).name,
         state="allowed" if given.allow else "denied",
         note=given.note,
         me=act.me,

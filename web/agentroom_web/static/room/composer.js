@@ -4,27 +4,33 @@ const [room, composer, verdict, replying] = ["room", "composer", "verdict", "rep
 );
 const { text, operation, to, reply_to } = composer.elements;
 const draft = `draft ${room.dataset.home}`;
-let attempt;
+// Kept apart from the list, which loses an agent that leaves.
+let addressee = "";
+
+// Falling back to "Every agent" would send one agent's message to all. The hub refuses one who has left.
+function showAddressee() {
+  if (![...to.options].some(({ value }) => value === addressee)) to.add(new Option(`${addressee} (has left)`, addressee));
+  if (to.value !== addressee) to.value = addressee;
+  replying.hidden = !reply_to.value;
+  const replyingTo = `Replying to ${to.selectedOptions[0].text} ✕`;
+  if (replying.textContent !== replyingTo) replying.textContent = replyingTo;
+}
 
 function noteDraft() {
   if (operation.value !== "ask") reply_to.value = "";
-  replying.hidden = !reply_to.value;
-  replying.textContent = `Replying to ${to.value || "every agent"} ✕`;
+  showAddressee();
   text.placeholder = composer.querySelector("[name=operation]:checked").dataset.prompt;
-  const fields = [text.value, operation.value, to.value, reply_to.value];
+  const fields = [text.value, operation.value, addressee, reply_to.value];
   sessionStorage.setItem(draft, JSON.stringify(fields));
-  // Sending the same draft again, after an answer was lost, must not say it twice.
-  attempt = crypto.getRandomValues(new Uint32Array(4)).join("-");
 }
 
 function address(agent, message = "") {
-  [operation.value, to.value, reply_to.value] = ["ask", agent, message];
-  if (to.selectedIndex < 0) to.value = "";
+  [operation.value, addressee, reply_to.value] = ["ask", agent, message];
   noteDraft();
 }
 
 function fitTier() {
-  if (room.dataset.tier === "guest" && operation.value !== "ask") address(to.value);
+  if (room.dataset.tier === "guest" && operation.value !== "ask") address(addressee);
 }
 
 document.addEventListener("click", ({ target }) => {
@@ -34,15 +40,17 @@ document.addEventListener("click", ({ target }) => {
   document.querySelector("#panes [value=feed]").checked = true;
   text.focus();
 });
-replying.addEventListener("click", () => (address(to.value), text.focus()));
-composer.addEventListener("input", noteDraft);
+replying.addEventListener("click", () => (address(addressee), text.focus()));
+composer.addEventListener("input", ({ target }) => {
+  if (target === to) addressee = to.value;
+  noteDraft();
+});
 text.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
   event.preventDefault();
   composer.requestSubmit();
 });
 composer.addEventListener("htmx:config:request", ({ detail: { ctx } }) => {
-  ctx.request.headers["Idempotency-Key"] = attempt;
   if (operation.value !== "ask") for (const { name } of [to, reply_to]) ctx.request.body.delete(name);
   ctx.sent = text.value;
   verdict.replaceChildren();
@@ -55,10 +63,9 @@ composer.addEventListener("htmx:after:request", ({ detail: { ctx } }) => {
   noteDraft();
   document.dispatchEvent(new Event("room:said"));
 });
-document.addEventListener("room:changed", fitTier);
+document.addEventListener("room:changed", () => (showAddressee(), fitTier()));
 
 const kept = JSON.parse(sessionStorage.getItem(draft));
-if (kept) [text.value, operation.value, to.value, reply_to.value] = kept;
-if (to.selectedIndex < 0) to.value = "";
+if (kept) [text.value, operation.value, addressee, reply_to.value] = kept;
 noteDraft();
 fitTier();

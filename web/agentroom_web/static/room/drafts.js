@@ -1,41 +1,76 @@
-// What is typed in a view's form survives leaving the view and a reload, until it is sent or discarded.
+// A form shows what the hub last sent, with the person's changes laid over it. The changes outlast live updates,
+// leaving the view and a reload, until they are sent or discarded.
 const { home } = document.getElementById("room").dataset;
-const keyOf = (form) => `draft ${home} ${form.dataset.draft}`;
-const filled = new WeakSet();
+const FORMS = "form[hx-vals]";
 
-const touched = (field) => !(field.selectedOptions?.[0].defaultSelected ?? field.value === field.defaultValue);
+const sentWith = (form) => JSON.parse(form.getAttribute("hx-vals"));
+const keyOf = (form) => `draft ${home} ${form.id} ${sentWith(form).shown ?? ""}`;
 const fieldsOf = (form) => [...form.querySelectorAll("input, textarea, select")];
+const offered = (select) => [...select.options].find((option) => option.defaultSelected) ?? select.options[0];
+const original = (field) => (field.options ? offered(field).value : field.defaultValue);
 
-function fill() {
-  const form = document.querySelector("form[data-draft]");
-  if (!form || filled.has(form)) return;
-  filled.add(form);
-  const kept = JSON.parse(sessionStorage.getItem(keyOf(form))) ?? {};
-  for (const field of fieldsOf(form)) {
-    const value = kept[field.name];
-    const offered = !field.options || [...field.options].some((option) => option.value === value);
-    if (value !== undefined && offered) field.value = value;
+// For each changed field: its value, and the version of what it replaces.
+const draftOf = (form) => JSON.parse(sessionStorage.getItem(keyOf(form))) ?? {};
+
+function edit(key, change) {
+  const draft = JSON.parse(sessionStorage.getItem(key)) ?? {};
+  change(draft);
+  if (Object.keys(draft).length) sessionStorage.setItem(key, JSON.stringify(draft));
+  else sessionStorage.removeItem(key);
+}
+
+function note(field) {
+  const { form, name, value } = field;
+  edit(keyOf(form), (draft) => {
+    if (value === original(field)) delete draft[name];
+    else draft[name] = { value, version: draft[name]?.version ?? sentWith(form)[`shown.${name}`] };
+  });
+}
+
+function restore() {
+  for (const form of document.querySelectorAll(FORMS)) {
+    const draft = draftOf(form);
+    for (const field of fieldsOf(form)) {
+      const value = draft[field.name]?.value ?? original(field);
+      // Falling back to another choice would send something that the person never chose.
+      if (field.options && ![...field.options].some((option) => option.value === value)) {
+        field.add(new Option(`${value} (has left)`, value));
+      }
+      if (field.value !== value) field.value = value;
+      if (field.name in draft) note(field);
+    }
   }
 }
 
-function forget(form) {
-  if (form.matches("[data-draft]")) sessionStorage.removeItem(keyOf(form));
-}
+document.addEventListener("input", ({ target }) => target.form?.matches(FORMS) && note(target));
+document.addEventListener("reset", ({ target }) => target.matches(FORMS) && sessionStorage.removeItem(keyOf(target)));
 
-// Keeping or sending a field that was not touched would undo what an agent has changed in it meanwhile.
-document.addEventListener("input", ({ target: { form } }) => {
-  if (!form?.matches("[data-draft]")) return;
-  const changes = fieldsOf(form).filter(touched).map(({ name, value }) => [name, value]);
-  sessionStorage.setItem(keyOf(form), JSON.stringify(Object.fromEntries(changes)));
+document.addEventListener("htmx:config:request", ({ detail: { ctx } }) => {
+  const { form, body } = ctx.request;
+  if (!form?.matches(FORMS)) return;
+  const draft = draftOf(form);
+  ctx.draft = { key: keyOf(form), sent: draft };
+  for (const field of fieldsOf(form)) {
+    const change = draft[field.name];
+    if (change?.version) body.set(`shown.${field.name}`, change.version);
+    if (change) ctx.confirm ??= field.selectedOptions?.[0].dataset.confirm;
+    else if (form.matches("[data-changes-only]")) for (const name of [field.name, `shown.${field.name}`]) body.delete(name);
+  }
 });
-document.addEventListener("htmx:config:request", ({ target, detail: { ctx } }) => {
-  if (!target.matches?.("[data-changes-only]")) return;
-  for (const field of fieldsOf(target)) if (!touched(field)) ctx.request.body.delete(field.name);
-});
-
 document.addEventListener("htmx:after:request", ({ detail: { ctx } }) => {
-  if (ctx.response.status === 200) forget(ctx.sourceElement);
+  if (!ctx.draft || ctx.response.status !== 200) return;
+  edit(ctx.draft.key, (draft) => {
+    // Whatever was typed while the form was on its way stays.
+    for (const [name, { value }] of Object.entries(ctx.draft.sent)) if (draft[name]?.value === value) delete draft[name];
+  });
 });
-document.addEventListener("reset", ({ target }) => forget(target));
-document.addEventListener("room:added", fill);
-fill();
+// The refusal shows what the field now holds, so sending it again replaces that knowingly.
+document.addEventListener("form:refused", ({ target, detail: { field, version } }) => {
+  if (version) edit(keyOf(target), (draft) => draft[field] && (draft[field].version = version));
+});
+
+for (const event of ["room:added", "room:changed"]) document.addEventListener(event, restore);
+for (const form of document.querySelectorAll(FORMS)) {
+  for (const field of fieldsOf(form)) if (field.value !== original(field)) note(field);
+}
+restore();

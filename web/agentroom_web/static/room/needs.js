@@ -38,12 +38,6 @@ notify.addEventListener("click", async () => {
   showChoice();
   if (permission === "denied") notify.textContent = "Blocked by this browser";
 });
-// The second half of a double click would land on the card that has moved up into the first one's place.
-document.querySelector(".queue").addEventListener("click", (event) => {
-  if (event.detail < 2 || !event.target.closest(".need button")) return;
-  event.preventDefault();
-  event.stopPropagation();
-}, { capture: true });
 
 document.addEventListener("room:changed", announce);
 setInterval(countDown, 1000);

@@ -29,10 +29,12 @@ async function open(address, { remember = true } = {}) {
   if (!closing) {
     const { text, ok, overtaken } = await read(address);
     if (overtaken) return;
-    if (!text) return document.dispatchEvent(new Event("room:unreachable"));
-    if (!ok) return put(text, toast, "innerHTML");
+    // Back and Forward have already changed the address, so the old view cannot stay under it.
+    if (remember && !text) return document.dispatchEvent(new Event("room:unreachable"));
+    if (remember && !ok) return put(text, toast, "innerHTML");
     if (!view.hasChildNodes()) opener = document.activeElement;
-    await put(text, view, "innerHTML");
+    await put(text || document.getElementById("unread-view").innerHTML, view, "innerHTML");
+    if (!ok) readAt = null;
   }
   if (remember && new URL(address, location).href !== location.href) history.pushState(null, "", address);
   showing = here();
@@ -41,7 +43,7 @@ async function open(address, { remember = true } = {}) {
     latest++;
     view.replaceChildren();
     (opener?.checkVisibility() && opener !== document.body ? opener : scroller).focus({ preventScroll: true });
-  } else (view.querySelector("[autofocus]") ?? view.querySelector("h2")).focus();
+  } else (view.querySelector("[autofocus]") ?? view.querySelector("h2"))?.focus();
 }
 
 async function go(address, options) {
@@ -56,8 +58,12 @@ async function refresh(stirred = false) {
   if (!view.hasChildNodes() || opening || !stale) return;
   if (refreshing) return void (refreshing.again = true);
   refreshing = {};
-  const { text, ok } = await read(location.href);
-  if (text) await put(text, view, ok ? "innerMorph" : "innerHTML");
+  const { text, ok } = await read(showing);
+  if (text) {
+    document.dispatchEvent(new Event("view:changing"));
+    await put(text, view, ok ? "innerMorph" : "innerHTML");
+    document.dispatchEvent(new Event("view:changed"));
+  }
   await new Promise((resume) => setTimeout(resume, REST));
   const { again } = refreshing;
   refreshing = null;
@@ -80,9 +86,14 @@ document.addEventListener("keydown", ({ key, target }) => {
   const busy = target.closest("dialog, .fields");
   if (key === "Escape" && view.hasChildNodes() && !busy) go(home);
 });
+document.addEventListener("htmx:config:request", ({ detail: { ctx } }) => (ctx.sentFrom = showing));
 document.addEventListener("htmx:after:request", ({ detail: { ctx } }) => {
   const { then } = ctx.sourceElement.dataset;
-  if (then !== undefined && ctx.response.status === 200) go(home + then);
+  // The person may have gone elsewhere while the answer was on its way.
+  if (then !== undefined && ctx.response.status === 200 && ctx.sentFrom === showing) return void go(home + then);
+  // The socket may be down, and a stale control should show what is true now.
+  readAt = null;
+  refresh();
 });
 document.addEventListener("room:said", () => {
   opener = document.activeElement;

@@ -1,0 +1,22 @@
+"""Puts a refusal in words for a person who has sent a form."""
+
+from typing import NamedTuple
+
+from agentroom_hub.protocol.errors import Refusal
+
+# It stands beside the field, so for most of them "This" is clear.
+_SUBJECTS = {"you": "Your name", "text": "The message", "name": "The name", "title": "The title"}
+
+
+class Problem(NamedTuple):
+    # The name of the field to show it beside, if one is at fault.
+    field: str | None
+    sentence: str
+
+
+def explain(refusal: Refusal) -> Problem:
+    named = f"`{refusal.field}` "
+    if refusal.field and refusal.reason.startswith(named):
+        subject = _SUBJECTS.get(refusal.field, "This")
+        return Problem(refusal.field, f"{subject} {refusal.reason.removeprefix(named)}")
+    return Problem(refusal.field, refusal.reason)
