@@ -12,6 +12,7 @@ from agentroom_hub.live.send_queue import SendQueue
 from agentroom_hub.protocol import events
 from agentroom_hub.protocol.errors import Refusal
 from agentroom_hub.protocol.frames import ProjectChanged
+from agentroom_hub.protocol.records import Message
 from agentroom_hub.room.core import presence, threads
 from agentroom_hub.room.talk.approvals import Approval
 from agentroom_hub.room.views import feed
@@ -67,6 +68,8 @@ class Broadcast:
                 | events.QuestionClosed(message=message)
             ):
                 self._messages.add(message.id)
+            case events.MessageSent(message=Message(reply_to=int(original), notice=False)):
+                self._messages.add(original)
             case events.ProposalClosed(proposal=proposal):
                 self._proposals.add(proposal.id)
 

@@ -8,6 +8,14 @@ from agentroom_hub.protocol.records import Delivery, Message, Receipt
 from agentroom_hub.room.core.act import Act
 
 
+class Response(Receipt, kw_only=True):
+    """A receipt as the room's history has it, which outlives the agent."""
+
+    has_left: bool
+    # The agent has sent a message in reply, which acknowledging alone is not.
+    replied: bool
+
+
 def address(act: Act, message: Message, agents: list[str]) -> None:
     if agents:
         act.write(
@@ -22,6 +30,22 @@ def address(act: Act, message: Message, agents: list[str]) -> None:
 async def of(act: Act, messages: Iterable[int]) -> list[Receipt]:
     query = "SELECT * FROM receipts WHERE room = %(room)s AND message = ANY(%(ids)s) ORDER BY message, agent"
     return await act.rows(Receipt, query, ids=ids) if (ids := list(messages)) else []
+
+
+async def responses_to(act: Act, messages: list[int], noted: Iterable[int] = ()) -> list[Response]:
+    """As `of`, with the acknowledgements of agents that have left. For `noted`, only those with a note."""
+    query = """
+        SELECT message, agent, state, note, at, left_at < 'infinity' AS has_left, EXISTS (
+                   SELECT FROM messages m WHERE m.room = %(room)s AND m.reply_to = r.message
+                     AND m.by = r.agent AND NOT m.notice AND m.at <= left_at) AS replied
+        FROM (SELECT message, agent, state, note, at, timestamptz 'infinity' AS left_at FROM receipts
+              WHERE room = %(room)s AND message = ANY(%(ids)s)
+              UNION ALL
+              SELECT message, agent, 'acknowledged', note, at, left_at FROM former_receipts
+              WHERE room = %(room)s AND message = ANY(%(ids)s)) r
+        WHERE message = ANY(%(whole)s) OR note <> '' ORDER BY message, agent, left_at"""
+    ids = list({*messages, *noted})
+    return await act.rows(Response, query, ids=ids, whole=messages) if ids else []
 
 
 async def waiting_for(

@@ -193,7 +193,7 @@ async def _hand_lead(act: Act, request: Message, lead: str | None) -> None:
         return
     views = [
         f"\n- {each.agent}: {inline(each.note, 500)}"
-        for each in await receipts.of(act, [request.id])
+        for each in await receipts.responses_to(act, [request.id])
         if each.note
     ]
     duty = (

@@ -9,7 +9,7 @@ from msgspec import Struct
 from agentroom_hub.protocol import events
 from agentroom_hub.protocol.events import Event
 from agentroom_hub.protocol.frames import read_frame
-from agentroom_hub.protocol.records import Activity, Message, Proposal, Receipt
+from agentroom_hub.protocol.records import Activity, Message, Proposal
 from agentroom_hub.room.contract import documents
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.talk import receipts
@@ -66,7 +66,7 @@ class FeedMessage(Struct):
     """A message as it stands now."""
 
     message: Message
-    receipts: list[Receipt]
+    responses: list[receipts.Response]
     answers: Quote | None
 
 
@@ -169,9 +169,10 @@ async def messages_by_id(act: Act, ids: Collection[int]) -> list[FeedMessage]:
         "SELECT * FROM messages WHERE room = %(room)s AND id = ANY(%(ids)s) AND NOT notice ORDER BY id",
         ids=list(ids),
     )
-    answers = defaultdict(list)
-    for receipt in await receipts.of(act, [each.id for each in messages if each.is_prompt]):
-        answers[receipt.message].append(receipt)
+    responses = defaultdict(list)
+    prompt = [each.id for each in messages if each.is_prompt]
+    for response in await receipts.responses_to(act, prompt, noted=[each.id for each in messages]):
+        responses[response.message].append(response)
     quotes = await act.rows(
         Quote,
         "SELECT id, by, left(text, 160) AS text FROM messages "
@@ -179,7 +180,7 @@ async def messages_by_id(act: Act, ids: Collection[int]) -> list[FeedMessage]:
         ids=[each.reply_to for each in messages if each.reply_to],
     )
     quoted: dict[int | None, Quote] = {each.id: each for each in quotes}
-    return [FeedMessage(message, answers[message.id], quoted.get(message.reply_to)) for message in messages]
+    return [FeedMessage(message, responses[message.id], quoted.get(message.reply_to)) for message in messages]
 
 
 async def proposals_by_id(act: Act, ids: Collection[int]) -> list[FeedProposal]:
