@@ -156,6 +156,17 @@ def test_a_small_change_to_the_largest_document_has_a_small_diff():
     assert len(diff(f"x\n{half}{half}x\n", f"y\n{half}z\n{half}y\n").splitlines()) < 25
 
 
+def test_a_long_document_is_matched_in_parts_and_shows_only_what_changed():
+    lines = [f"{number:x}\n" for number in range(95_000)]
+    changed = ["x\n" if number % 50 == 0 else line for number, line in enumerate(lines)]
+    # The first line at which it could be split has moved to the end.
+    changed.append(changed.pop(47_508))
+    old, new = "".join(lines), "".join(changed)
+    hunks = diff(old, new)
+    assert apply(hunks, old) == new
+    assert hunks.count("\n+") == hunks.count("\n-") == 1901
+
+
 def test_an_agents_deprecation_is_reviewed_and_a_change_revives_the_document(room, ada):
     ada.propose_contract_change(doc="api", reason="First", content="GET /")
     bob = room.sam.bring("bob")
