@@ -4,7 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from agentroom_hub.protocol.patterns import Pattern, Segments, alternatives_overlap, fold
 from agentroom_hub.protocol.records import Lease
@@ -13,7 +14,8 @@ _WILDCARD = re.compile(r"[*?]")
 _WILDCARD_OR_SLASH = re.compile(r"[*?/]")
 
 
-class _Outline(NamedTuple):
+# A book has one of these for each lease, and the garbage collector stops every room while it walks objects.
+class _Outline(Struct, gc=False):
     """The plain ends of one alternative. Comparing these rules out most pairs for very little."""
 
     # All that comes before the first wildcard, and what the file's name has after the last.
@@ -28,7 +30,9 @@ class _Outline(NamedTuple):
         return cls(head, (rest[-1] if rest else head).rpartition("/")[2], bool(rest), segments)
 
 
-_Entry = tuple[_Outline, Lease]
+class _Entry(Struct, gc=False):
+    outline: _Outline
+    lease: Lease
 
 
 def _unlimited() -> None: ...
@@ -36,17 +40,18 @@ def _unlimited() -> None: ...
 
 class LeaseBook:
     def __init__(self, leases: Iterable[Lease] = ()) -> None:
-        self._by_stem: defaultdict[str, dict[int, list[_Entry]]] = defaultdict(dict)
+        self._by_stem: defaultdict[str, dict[int, tuple[_Entry, ...]]] = defaultdict(dict)
         self._prepared: dict[Pattern, list[Lease]] = {}
         for lease in leases:
             self.put(lease)
 
     def __iter__(self) -> Iterator[Lease]:
-        return (entries[0][1] for leases in self._by_stem.values() for entries in leases.values())
+        return (entries[0].lease for leases in self._by_stem.values() for entries in leases.values())
 
     def put(self, lease: Lease) -> None:
         shape = lease.shape
-        self._by_stem[shape.stem][lease.id] = [(_Outline.of(each), lease) for each in shape.alternatives]
+        entries = tuple(_Entry(_Outline.of(each), lease) for each in shape.alternatives)
+        self._by_stem[shape.stem][lease.id] = entries
         self._prepared.clear()
 
     def drop(self, lease: Lease) -> None:
@@ -85,7 +90,7 @@ class LeaseBook:
             stems.update(longer for longer in self._by_stem if longer.startswith(stem))
         leases = (each for stem in stems & self._by_stem.keys() for each in self._by_stem[stem].values())
         near = [entry for entries in leases for entry in entries]
-        return [each for each in near if not each[0].wild], [each for each in near if each[0].wild]
+        return [each for each in near if not each.outline.wild], [each for each in near if each.outline.wild]
 
 
 def _place(pattern: Pattern) -> tuple[str, bool]:
@@ -100,7 +105,8 @@ def _covering(
     for ours in map(_Outline.of, wanted.alternatives):
         check()
         counts: Counter[str] = Counter()
-        for theirs, lease in sorted(_candidates(ours, plain, wild), key=lambda entry: entry[1].id):
+        for entry in sorted(_candidates(ours, plain, wild), key=lambda entry: entry.lease.id):
+            theirs, lease = entry.outline, entry.lease
             if lease.id in found or counts[lease.holder] == most:
                 continue
             check()
@@ -117,12 +123,12 @@ def _candidates(ours: _Outline, plain: list[_Entry], wild: list[_Entry]) -> list
     head, tail = ours.head, ours.tail
     pieces = _WILDCARD_OR_SLASH.split("/".join(ours.segments)) if ours.wild else [head]
     for piece in sorted(set(pieces) - {""}, key=len, reverse=True)[:3]:
-        plain = [each for each in plain if piece in (path := each[0].head) or head.startswith(path)]
+        plain = [each for each in plain if piece in (path := each.outline.head) or head.startswith(path)]
     return plain + [
         each
         for each in wild
         if (
-            (tail.endswith((theirs := each[0]).tail) or theirs.tail.endswith(tail) or not ours.wild)
+            (tail.endswith((theirs := each.outline).tail) or theirs.tail.endswith(tail) or not ours.wild)
             and (head.startswith(theirs.head) or theirs.head.startswith(head))
         )
     ]

@@ -1,10 +1,13 @@
 """No call or room stalls the others. `make bench` has the times; these hold what makes them short."""
 
 import asyncio
+import gc
 import threading
 import time
 import tracemalloc
+import weakref
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import psycopg
 import pytest
@@ -108,6 +111,37 @@ def test_the_loop_runs_beside_a_thread_and_each_owner_gets_only_one():
         await asyncio.gather(*busy)
 
     asyncio.run(run())
+
+
+def test_what_refused_work_has_built_is_freed_without_the_garbage_collector():
+    built = weakref.WeakSet()
+
+    def work():
+        book = book_of(FILES[:1])
+        built.add(book)
+        raise Refusal("too_large", "Too slow")
+
+    async def run():
+        with suppress(Refusal):
+            await threads.run("room", work)
+
+    gc.disable()
+    try:
+        asyncio.run(run())
+        assert not built
+    finally:
+        gc.enable()
+
+
+def test_a_book_gives_the_garbage_collector_little_to_walk_for_each_lease():
+    leases = [Lease(id=id, pattern=parse(text).text, holder="ada") for id, text in enumerate(FILES)]
+    gc.collect()
+    before = len(gc.get_objects())
+    book = LeaseBook(leases)
+    gc.collect()
+    # From Python 3.14 on, the dictionary of each stem counts.
+    assert len(gc.get_objects()) - before < 1.1 * len(leases)
+    assert list(book) == leases
 
 
 def test_a_locked_room_leaves_connections_for_the_others(hub, room, ada):

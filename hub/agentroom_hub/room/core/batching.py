@@ -138,7 +138,8 @@ class Batcher:
                     with sql.undoable():
                         outcomes.append(await call.work(own))
                 except Refusal as refusal:
-                    outcomes.append(refusal)
+                    # Its traceback would keep all that the call had read until a full garbage collection.
+                    outcomes.append(refusal.with_traceback(None))
                 else:
                     act = own
                     frames += own.frames

@@ -27,7 +27,11 @@ async def run(owner: str, work: Callable[P, T], /, *arguments: P.args, **named: 
     running = asyncio.ensure_future(asyncio.to_thread(work, *arguments, **named))
     # A thread cannot be cancelled, so the turn lasts until it ends, even if the caller has gone.
     running.add_done_callback(lambda _: turn.release())
-    return await asyncio.shield(running)
+    try:
+        return await asyncio.shield(running)
+    finally:
+        # An error's traceback leads here. The cycle would keep all that `work` built until a full collection.
+        del running
 
 
 def time_limit(seconds: float, message: str) -> Callable[[], None]:
