@@ -130,8 +130,9 @@ def _handlers(hub: str) -> list[BaseHandler]:
         from agentroom_cli.socks import SocksHandler
 
         return [ProxyHandler({}), SocksHandler(proxy)]
-    tls = [HTTPSHandler(context=network.tls_context())] if scheme == "https" else []
-    return [ProxyHandler({scheme: proxy} if proxy else {}), *tls]
+    # Given no context, urllib reads every certificate of the system, even for a call that uses none.
+    tls = network.tls_context() if scheme == "https" or proxy else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    return [ProxyHandler({scheme: proxy} if proxy else {}), HTTPSHandler(context=tls)]
 
 
 def _open(opener: OpenerDirector, request: Request, seconds: float) -> HTTPResponse:
