@@ -79,12 +79,13 @@ def _fill(agent, count):
 
 def leases(stage):
     room = Room(stage.hubs[0])
-    ada, bob, cy, dee = (room.sam.bring(name) for name in ("ada", "bob", "cy", "dee"))
+    ada, bob, cy, dee, eve = map(room.sam.bring, ("ada", "bob", "cy", "dee", "eve"))
     _fill(ada, QUOTAS.max_agent_leases)
     _fill(bob, QUOTAS.max_agent_leases)
     _fill(cy, QUOTAS.max_room_leases - 2 * QUOTAS.max_agent_leases - MOST)
     wide = [f"**/*.e{number}" for number in range(MOST)]
     braces = [f"{'{a,b}' * 6}/{'ab/' * 300}{number}" for number in range(8)]
+    lent = [f"lent/{number}.py" for number in range(MOST - 1)]
     claim = partial(_call, dee, "claim_paths", answers=(200, 413))
     release = _call(dee, "release_paths")
     yield from _beside(
@@ -99,6 +100,15 @@ def leases(stage):
             "handing 8,000 leases over and back": _all(
                 _call(ada, "release_paths", to="dee", answers=(200, 413)),
                 _call(dee, "release_paths", to="ada", answers=(200, 413)),
+            ),
+            "lending 500 files of a lease and returning them": _all(
+                claim(paths=["lent/"]),
+                _call(dee, "release_paths", paths=lent, to="eve"),
+                _call(eve, "release_paths"),
+                release,
+            ),
+            "a refusal of 500 paths, and their release": _all(
+                claim(paths=["lent/"]), _call(eve, "claim_edit", files=lent, answers=(409,)), release
             ),
             "eight lists of every lease at once": _at_once(_call(ada, "list_leases")),
         },

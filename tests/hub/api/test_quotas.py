@@ -34,6 +34,14 @@ def test_leases_are_limited_for_an_agent_and_for_a_room(ada, bob):
     assert sorted(ada.held()) == ["b", "c", "d", "x", "y"]
 
 
+def test_lending_files_counts_against_the_rooms_limit_alone(ada, bob):
+    ada.claim_paths(paths=["web/"])
+    ada.release_paths(paths=["web/a", "web/b", "web/c", "web/d"], to="bob")
+    with refused("too_large", "A room can have 5 leases"):
+        ada.release_paths(paths=["web/e"], to="bob")
+    assert len(ada.held()) == 5
+
+
 def test_a_full_room_takes_no_more_text_but_work_can_be_finished(room, ada):
     ada.create_task(title="Last", paths=["a"])
     with refused("too_large", "can store 3 MiB.*HUB_MAX_ROOM_MIB"):

@@ -9,6 +9,8 @@ from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.talk import messages
 
+_WARNING = "Your edits may not be checked against leases."
+
 
 @handles(ops.REPORT_GUARDS)
 async def report_guards(act: Act, given: takes.ReportGuards) -> gives.Done:
@@ -18,11 +20,14 @@ async def report_guards(act: Act, given: takes.ReportGuards) -> gives.Done:
     agent.unguarded = given.problem
     act.put("agents", agent)
     act.emit(events.GuardsChanged(agent))
+    await messages.withdraw_notices(act, [agent.name], _WARNING)
     if given.problem:
         # Urgent, because only an interrupt follows every tool's result, which is all that reaches it now.
         text = (
-            f"Your edits may not be checked against leases. Your link says:\n{quote(given.problem)}\n"
+            f"{_WARNING} Your link says:\n{quote(given.problem)}\n"
             "Tell your user. Until it is fixed, call claim_paths before you edit a file."
         )
         messages.notify(act, [agent.name], text, urgent=True)
+    else:
+        messages.notify(act, [agent.name], "Your edits are checked against leases again.")
     return gives.Done()

@@ -15,6 +15,8 @@ from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.members import seats, waiting_room
 from agentroom_hub.room.talk import messages
 
+_GUIDANCE = "The room's standing instructions"
+
 
 @handles(ops.INVITE)
 async def invite(act: Act, _: takes.Nothing) -> gives.Invitation:
@@ -46,16 +48,15 @@ async def update_room(act: Act, given: takes.UpdateRoom) -> gives.Done:
     act.sql.put("rooms", act.room, code=act.code)
     act.emit(events.RoomUpdated(act.room))
     if act.room.guidance != before.guidance:
+        await messages.withdraw_notices(act, act.roster.agents, _GUIDANCE)
         messages.notify(act, act.roster.agents, _tell_guidance(act))
     return gives.Done(summary="Saved.")
 
 
 def _tell_guidance(act: Act) -> str:
     if not act.room.guidance:
-        return f"{act.me} has withdrawn the room's standing instructions."
-    return (
-        f"{act.me} has changed the room's standing instructions. They now read:\n{quote(act.room.guidance)}"
-    )
+        return f"{_GUIDANCE} were withdrawn by {act.me}."
+    return f"{_GUIDANCE} were changed by {act.me}. They now read:\n{quote(act.room.guidance)}"
 
 
 @handles(ops.DELETE_ROOM)

@@ -58,6 +58,19 @@ def notify(
     return notice.id
 
 
+async def withdraw_notices(act: Act, agents: Iterable[str], opening: str) -> None:
+    """Takes the notices that begin with these words out of the agents' inboxes, once they are out of date."""
+    for row in await act.fetch(
+        """SELECT m.id, array_agg(r.agent) AS agents
+           FROM receipts r JOIN messages m ON (m.room, m.id) = (r.room, r.message)
+           WHERE r.room = %(room)s AND r.agent = ANY(%(agents)s) AND r.waiting
+             AND m.notice AND starts_with(m.text, %(opening)s) GROUP BY m.id ORDER BY m.id""",
+        agents=list(agents),
+        opening=opening,
+    ):
+        await receipts.close(act, row["id"], "waived", row["agents"])
+
+
 @handles(ops.SEND_MESSAGE)
 async def send_message(act: Act, given: takes.SendMessage) -> gives.Created:
     to = [act.roster.member(name).name for name in given.names]
@@ -98,6 +111,8 @@ async def _ask_holders(act: Act, readers: list[str]) -> str:
             f"yet, tell {act.me} when with send_message."
         )
         notify(act, [each.holder], text, wakes=True)
+    if away := [each.holder for each in asked if each.away]:
+        return f" No answer may come from {listed(away)}. Take the files with take_over=true in claim_paths."
     return f" {telling.HOW_TO_WAIT}" if asked else ""
 
 

@@ -41,7 +41,7 @@ async def claim(
     }
     new = [pattern for text, pattern in wanted.items() if text not in held]
     abandoned = await _check_clashes(act, agent, new, book, take_over=take_over)
-    await _check_quotas(act, agent, len(new), ending=len(abandoned))
+    await check_quotas(act, agent, len(new), ending=len(abandoned))
     adopted = [lease for lease in held.values() if task is not None and lease.task is None]
     for lease in adopted:
         lease.task = task
@@ -51,7 +51,8 @@ async def claim(
     return [*held.values(), *granted]
 
 
-async def _check_quotas(act: Act, agent: str, more: int, *, ending: int = 0) -> None:
+async def check_quotas(act: Act, agent: str | None, more: int, *, ending: int = 0) -> None:
+    """With no agent, only the room's limit counts."""
     for_agent, for_room = act.sql.quotas.max_agent_leases, act.sql.quotas.max_room_leases
     # A room that has never granted that many needs no count, which saves an edit a round trip.
     ever = act.counters.get("lease", 0) + more
@@ -63,7 +64,7 @@ async def _check_quotas(act: Act, agent: str, more: int, *, ending: int = 0) -> 
         agent=agent,
     )
     cure = "Release some, or claim a folder in place of its files."
-    if held["agent"] + more > for_agent > 0:
+    if agent and held["agent"] + more > for_agent > 0:
         raise quotas.exceeded("max_agent_leases", f"An agent can hold {for_agent:,} leases. {cure}")
     if held["room"] - ending + more > for_room > 0:
         raise quotas.exceeded("max_room_leases", f"A room can have {for_room:,} leases. {cure}")
@@ -204,7 +205,7 @@ async def _lease_free_files(act: Act, files: list[Pattern], book: LeaseBook) -> 
     free = {file.alternatives: file for file in files if not book.covering(file)}
     if not free:
         return []
-    await _check_quotas(act, act.me, len(free))
+    await check_quotas(act, act.me, len(free))
     # The files were presumably edited for the agent's current task, so their leases end with it.
     latest = await act.column(
         "SELECT max(id) FROM tasks WHERE room = %(room)s AND holder = %(me)s AND status = 'claimed'",

@@ -163,8 +163,10 @@ async def wait_for(act: Act, wanted: list[Pattern], *, by_edit: bool) -> None:
         free = listed(code(each.text) for each in wanted)
         messages.notify(act, [act.me], f"{free} is free now. {how_to_update(act, act.me)}", wakes=True)
     new = [(each, holder) for each, holder in refused if (each.text, holder) not in known]
-    for each, holder in new:
-        act.put("waits", Wait(act.next_id("wait"), act.me, each.text, each.literal, holder))
+    if new:
+        act.put_all(
+            "waits", [Wait(act.next_id("wait"), act.me, each.text, each.literal, by) for each, by in new]
+        )
     if by_edit and new:
         act.emit(events.EditRefused(new[0][0].text, new[0][1]))
     for holder in {holder for _, holder in new} - {holder for _, holder in known}:
@@ -191,15 +193,27 @@ async def notify_waiters(act: Act, holders: set[str]) -> None:
         act, act.roster.agents[waits[0].agent].project, [wait.shape for wait in waits], matching.A_FEW
     )
     freed: defaultdict[str, list[Wait]] = defaultdict(list)
+    moved: defaultdict[tuple[str, str], list[Wait]] = defaultdict(list)
+    ended = []
     for wait in waits:
         if against := book.against(wait.agent, wait.shape):
-            wait.holder = against[0].holder
-            act.put("waits", wait)
+            if against[0].holder != wait.holder:
+                moved[wait.agent, against[0].holder].append(wait)
             continue
-        act.write("DELETE FROM waits WHERE room = %(room)s AND id = %(id)s", id=wait.id)
+        ended.append(wait.id)
         # If the waiter now holds the path itself, it knows already.
         if not book.covering(wait.shape):
             freed[wait.agent].append(wait)
+    act.write("DELETE FROM waits WHERE room = %(room)s AND id = ANY(%(ids)s)", ids=ended)
+    for (agent, holder), theirs in moved.items():
+        # The choice to let it wait was made for the earlier holder.
+        act.write(
+            """UPDATE waits SET holder = %(holder)s, dismissed = false
+               WHERE room = %(room)s AND id = ANY(%(ids)s)""",
+            holder=holder,
+            ids=[wait.id for wait in theirs],
+        )
+        messages.notify(act, [holder], f"{agent} waits for {describe(theirs)}, which you hold.")
     for agent, theirs in freed.items():
         text = f"{describe(theirs)} is free now. {how_to_update(act, agent)}"
         messages.notify(act, [agent], text, wakes=True)

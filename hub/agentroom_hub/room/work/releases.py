@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import groupby
 
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import operations as ops
@@ -14,7 +15,7 @@ from agentroom_hub.protocol.records import Lease
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.talk import messages
-from agentroom_hub.room.work import leases
+from agentroom_hub.room.work import claims, leases
 
 
 @dataclass
@@ -111,8 +112,9 @@ async def _hand_over(act: Act, receiver: str, release: _Release) -> None:
         (ending if lease.lent_from in theirs or fold(lease.pattern) in carved else moving).append(lease)
     await leases.delete(act, ending)
     await _move(act, receiver, moving)
-    for file, around in release.carved.items():
-        leases.grant(act, receiver, [file], lent_from=around[0].id)
+    await claims.check_quotas(act, None, len(release.carved))
+    for lender, files in groupby(release.carved, key=lambda file: release.carved[file][0].id):
+        leases.grant(act, receiver, files, lent_from=lender)
     update = leases.how_to_update(act, receiver)
     text = f"{act.me} has handed you {release.names}. {update} Release it when you are done."
     messages.notify(act, [receiver], text, wakes=True)

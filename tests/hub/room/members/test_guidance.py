@@ -35,3 +35,9 @@ def test_agents_hear_of_each_change_of_guidance_and_of_nothing_else(room, ada):
     room.sam.update_room(guidance="")
     assert "withdrawn" in ada.inbox()
     assert "Standing" not in ada.briefing()["text"]
+
+
+def test_an_agent_that_was_away_is_told_only_the_last_guidance(room, ada):
+    for tool in ("npm", "yarn", "bun"):
+        room.sam.update_room(guidance=f"Use {tool}")
+    assert ada.inbox() == "The room's standing instructions were changed by Sam. They now read:\n> Use bun"

@@ -66,3 +66,38 @@ def test_a_dependent_is_told_of_failed_tests_and_where_the_work_is(ada, bob):
     assert "last test run failed" in ada.update_task(id=1, status="done")["summary"]
     for told in (bob.inbox(), bob.claim_task(id=2)["summary"]):
         assert 'branch `schema` at c0ffee, `schema.sql` uncommitted; tests failed ("3 failed")' in told
+
+
+def test_an_ask_names_a_path_in_any_case_among_any_number_of_leases(ada, bob):
+    ada.claim_edit(files=[f"src/{number}.py" for number in range(400)] + ["Web/Cart.js"])
+    ada.claim_paths(paths=["api"])
+    for text in ("I need `src/399.py`.", "web/cart.js, please", "And api/pay.py?", "That was rapid"):
+        bob.send_message(to="ada", text=text)
+    assert [each["wakes"] for each in ada.read_inbox()["messages"]] == [True, True, True, False]
+
+
+def test_an_ask_to_a_dead_holder_promises_no_answer(ada, bob):
+    ada.claim_paths(paths=["web/"])
+    bob.report_refusal(files=["web/cart.js"])
+    ada.report_host(killed=True)
+    summary = bob.send_message(to="ada", text="May I?")["summary"]
+    assert "take_over=true" in summary
+    assert HOW_TO_WAIT not in summary
+
+
+def test_a_wait_follows_its_file_to_the_next_holder_and_that_holders_person(room, kim, ada, bob):
+    cy = kim.bring("cy")
+    ada.claim_paths(paths=["web/", "docs/"])
+    bob.report_refusal(files=["web/cart.js", "docs/a.md"])
+    room.sam.end_wait(waiter="bob", holder="ada", paths=["web/cart.js", "docs/a.md"], release=False)
+    ada.release_paths(paths=["web/"], to="cy")
+    assert "bob waits for `web/cart.js`, which you hold" in cy.inbox()
+    waits = room.sql("SELECT holder, dismissed FROM waits WHERE room = %s ORDER BY id", room.id)
+    assert waits == [("cy", False), ("ada", True)]
+
+
+def test_an_agent_that_can_only_read_waits_for_nothing(room, ada, bob):
+    ada.claim_paths(paths=["web/"])
+    bob.report_refusal(files=["web/cart.js"])
+    room.sam.set_tier(person="Kim", tier="viewer")
+    assert "waits for" not in ada.briefing()["text"]
