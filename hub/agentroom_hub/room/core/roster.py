@@ -73,8 +73,13 @@ class Roster:
 
     def sharers(self, project: str, asker: str) -> list[Agent]:
         """The project's agents other than `asker`, whose clones can be asked for its files."""
-        if found := [agent for agent in self.agents_in(self.project(project)) if agent.name != asker]:
+        others = [agent for agent in self.agents_in(self.project(project)) if agent.name != asker]
+        if found := [agent for agent in others if at_least(self.tier_of(agent), "member")]:
             return found
+        if others:
+            raise Refusal(
+                Code.FORBIDDEN, f"The agents of {self.project(project)} can only read, so none can answer."
+            )
         raise Refusal(
             Code.INVALID, f"{self.project(project)} is your own project, and yours is its only clone."
         )

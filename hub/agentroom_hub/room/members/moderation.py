@@ -139,7 +139,6 @@ async def leave(act: Act, _: takes.Nothing) -> gives.Done:
 async def remove_agent(act: Act, agent: Agent) -> None:
     del act.roster.agents[agent.name]
     await _release_work(act, agent)
-    await file_access.end_all(act, agent.name)
     await questions.notify_if_deserted(act, agent.project)
     act.write("DELETE FROM agents WHERE room = %(room)s AND name = %(name)s", name=agent.name)
     _free_name(act, agent.name)
@@ -153,6 +152,8 @@ def _free_name(act: Act, name: str) -> None:
 
 
 async def _release_work(act: Act, agent: Agent) -> None:
+    act.write("DELETE FROM waits WHERE room = %(room)s AND agent = %(agent)s", agent=agent.name)
+    await file_access.end_all(act, agent.name)
     await tasks.give_up_all(act, agent.name)
     await leases.end(act, await leases.held_by(act, agent.name))
     await proposals.withdraw_all(act, agent.name)

@@ -53,7 +53,7 @@ async def seat(act: Act, name: str, tier: Tier) -> None:
     check_person(act, name)
     await _end_what_the_name_had(act, name)
     person = act.roster.people[name] = Person(name=name, tier=tier, colour=act.next_id("person"))
-    act.put("people", person)
+    act.put("people", person, seated_after=act.counters.get("message", 0))
     presence.reset(act, name)
     act.emit(events.PersonJoined(person))
 

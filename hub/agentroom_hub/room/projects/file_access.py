@@ -46,13 +46,14 @@ async def granting_agents(act: Act, project: str, path: str) -> set[str]:
 
 
 async def end_all(act: Act, sharer: str) -> None:
-    """Ends the grants and requests for files of this agent's clone, which it has left."""
+    """Ends the grants and requests for files of this agent's clone."""
     ended = [each for each in await asked_or_granted(act) if each.keeper == sharer]
     for asker in dict.fromkeys(each.asker for each in ended):
         own = [each for each in ended if each.asker == asker]
         paths = listed(code(each.path) for each in own)
         news = (
-            f"{sharer} has left its clone of {own[0].project}, which ends what you asked for or had: {paths}."
+            f"{sharer} no longer shares its clone of {own[0].project}, "
+            f"which ends what you asked for or had: {paths}."
         )
         messages.notify(act, [asker], news, wakes=any(each.status == "asked" for each in own))
     act.write("DELETE FROM access WHERE room = %(room)s AND keeper = %(sharer)s", sharer=sharer)

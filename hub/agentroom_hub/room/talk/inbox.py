@@ -29,9 +29,9 @@ async def read_inbox(act: Act, given: takes.ReadInbox) -> gives.Inbox:
         await receipts.see(act, [message.id])
         return gives.Inbox([message], more=False)
     if act.caller.agent is None:
-        latest = (
-            'SELECT * FROM messages WHERE room = %(room)s AND %(me)s = ANY("to") ORDER BY id DESC LIMIT 51'
-        )
+        latest = """SELECT * FROM messages WHERE room = %(room)s AND %(me)s = ANY("to")
+                      AND id > (SELECT seated_after FROM people WHERE room = %(room)s AND name = %(me)s)
+                    ORDER BY id DESC LIMIT 51"""
         addressed = await act.rows(Message, latest, me=act.me)
         return gives.Inbox(addressed[:50], more=len(addressed) > 50)
     return await _show(act, await questions.waiting_for_caller(act))

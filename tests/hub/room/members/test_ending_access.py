@@ -29,6 +29,19 @@ def test_a_viewers_agent_does_not_rewrite_the_projects_card(room, ada, bob):
     assert (project["about"], project["branch"]) == ("The shop", "main")
 
 
+def test_a_viewers_agent_is_not_asked_for_its_files(room, kim, bob):
+    web = room.sam.bring("web", project="web")
+    web.request_access(project="main", path="a.py", reason="To compare")
+    room.sam.set_tier(person="Kim", tier="viewer")
+    assert "bob no longer shares its clone of main" in web.inbox()
+    with bob.socket(), refused("forbidden", "can only read"):
+        web.read_project_file(project="main", path="a.py")
+
+    room.sam.bring("ada")
+    with bob.socket(), refused("offline", "No clone of main is online"):
+        web.read_project_file(project="main", path="a.py")
+
+
 def test_a_viewers_agent_says_nothing_to_the_lead_through_its_ack(room, ada, bob):
     room.sam.set_tier(person="Kim", tier="viewer")
     request = room.sam.request(text="Use cents")["id"]
@@ -58,7 +71,7 @@ def test_a_newcomer_inherits_nothing_with_a_removed_persons_name(room, ada, kim)
     room.sam.remove(name="Kim")
     room.code = room.sam.invite()["code"]
     newcomer = room.seat("Kim")
-    assert cards(newcomer) == 0
+    assert (cards(newcomer), newcomer.inbox()) == (0, "")
     assert newcomer.read_inbox(id=request)["messages"][0]["status"] == "withdrawn"
     assert create_task(newcomer) != task
 
@@ -89,3 +102,12 @@ def test_a_keyless_hub_on_loopback_serves_only_local_pages_and_tunnels(room, ada
         ("/mcp", {"jsonrpc": "2.0", "id": 1, "method": "ping"}),
     ):
         assert http.post(room.hub.url + path, json=body, headers=headers).status_code == status
+
+
+def test_a_persons_inbox_begins_with_their_seat_and_outlasts_a_change_of_tier(room, ada, bob):
+    ada.send_message(text="For the agent", to="bob")
+    bob.leave()
+    person = room.seat("bob")
+    ada.send_message(text="For the person", to="bob")
+    room.sam.set_tier(person="bob", tier="guest")
+    assert person.inbox() == "For the person"
