@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from agentroom_hub.protocol.errors import Refusal
+from agentroom_hub.room.core.entering import unauthorized
 
 # It stands beside the field, so for most of them "This" is clear.
 _SUBJECTS = {"you": "Your name", "text": "The message", "name": "The name", "title": "The title"}
@@ -15,6 +16,8 @@ class Problem(NamedTuple):
 
 
 def explain(refusal: Refusal) -> Problem:
+    if refusal.message == unauthorized().message:
+        return Problem(None, "This browser no longer has a seat in the room.")
     named = f"`{refusal.field}` "
     if refusal.field and refusal.reason.startswith(named):
         subject = _SUBJECTS.get(refusal.field, "This")

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import UNSET, Meta, UnsetType
 
 from agentroom_hub.protocol import fields, limits, patterns, quoting
-from agentroom_hub.protocol.errors import Code, Refusal
+from agentroom_hub.protocol.errors import Code, Refusal, about
 from agentroom_hub.protocol.fields import Arguments, Count, Id, Ids
 from agentroom_hub.protocol.records import Host, Reach, TaskStatus, Tier, Turn
 
@@ -13,11 +13,8 @@ Obstacle = Literal["unshared", "absent", "unreadable", "folder"]
 
 
 def _patterns(values: list[str], what: str = "paths") -> list[str]:
-    try:
+    with about(what):
         return list(dict.fromkeys(each.text for each in patterns.parse_all(fields.paths(values, what))))
-    except Refusal as refusal:
-        refusal.field = what
-        raise
 
 
 class Nothing(Arguments): ...

@@ -1,6 +1,8 @@
 """The reasons for which the hub says no."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 
 from msgspec import Struct
@@ -68,3 +70,13 @@ class Refusal(Exception):
     @property
     def error(self) -> Error:
         return Error(self.code, self.message)
+
+
+@contextmanager
+def about(field: str) -> Iterator[None]:
+    """Marks any refusal in the block as one about that argument."""
+    try:
+        yield
+    except Refusal as refusal:
+        refusal.field = field
+        raise

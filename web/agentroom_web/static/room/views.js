@@ -3,6 +3,8 @@ const [view, scroller, toast] = ["view", "scroller", "toast"].map((id) => docume
 const { home } = document.getElementById("room").dataset;
 const head = () => document.getElementById("head").value;
 const here = () => location.pathname + location.search;
+// Not `autofocus`, which htmx would focus again at each live update.
+const firstField = () => view.querySelector("[data-first-focus]");
 const REST = 500;
 let readAt = head();
 let latest = 0;
@@ -43,7 +45,7 @@ async function open(address, { remember = true } = {}) {
     latest++;
     view.replaceChildren();
     (opener?.checkVisibility() && opener !== document.body ? opener : scroller).focus({ preventScroll: true });
-  } else (view.querySelector("[autofocus]") ?? view.querySelector("h2"))?.focus();
+  } else (firstField() ?? view.querySelector("h2"))?.focus();
 }
 
 async function go(address, options) {
@@ -102,3 +104,4 @@ document.addEventListener("room:said", () => {
 document.addEventListener("room:changed", () => (markCurrent(), refresh(true)));
 addEventListener("popstate", () => here() === showing || go(location.href, { remember: false }));
 markCurrent();
+firstField()?.focus();

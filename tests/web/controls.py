@@ -1,0 +1,109 @@
+"""Every control in a room that writes, as the templates have them, and how a person reaches each."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import agentroom_web
+from tests.support.room import post
+
+TEMPLATES = Path(agentroom_web.__file__).with_name("templates")
+# A call of `does` or `review`, but not their definitions, or a form that posts without them.
+_WRITES = re.compile(r"""(?<!macro )\b(?:does|review)\((?!operation,)(?:"(\w+)",)?|<form [^>]*hx-post""")
+
+
+def walk():
+    """Each control's template, its place in that template, and its operation if that is fixed."""
+    for template in sorted(TEMPLATES.rglob("*.html")):
+        for place, found in enumerate(_WRITES.finditer(template.read_text())):
+            yield template.relative_to(TEMPLATES).as_posix(), place, found[1]
+
+
+@dataclass
+class Route:
+    button: str
+    within: str = "#view"
+    address: str = ""
+    typed: dict[str, str] = field(default_factory=dict)
+    by: str = "Sam"
+    phone: bool = False
+    empty_room: bool = False
+
+
+ROUTES = {
+    "choices.html": [Route("Pause all agents", "#palette")],
+    "needs/access.html": [Route("Grant", "#access-2"), Route("Deny", "#access-2")],
+    "needs/applicant.html": [Route("Let in", "#needs"), Route("Turn away", "#needs")],
+    "needs/approval.html": [Route("Deny", "form.need"), Route("Allow", "form.need")],
+    "needs/message.html": [Route("Dismiss", "#needs")],
+    "needs/waiter.html": [Route("Release", "#needs"), Route("Let it wait", "#needs")],
+    "room.html": [
+        Route("Invite", ".bar"),
+        Route("Invite", ".side.left", phone=True),
+        Route("Bring my agent", ".side.left"),
+        Route("Send", "#composer", typed={"Message": "Prices are in cents"}),
+    ],
+    "room/controls.html": [Route("Release web/**", address="leases")],
+    "room/message.html": [Route("Withdraw", "#feed")],
+    "room/reader.html": [Route("Pause all", ".bar")],
+    "room/welcome.html": [Route("Get my line", "#welcome", empty_room=True)],
+    "views/agent.html": [Route("Pause", address="agents/ada"), Route("Remove", address="agents/ada")],
+    "views/consult.html": [Route("Accept", address="consults/1")],
+    "views/decision.html": [Route("Approve", address="decisions/1")],
+    "views/device_list.html": [
+        Route("End", '.device:has-text("Terminal")', "devices"),
+        Route("Sign out everywhere else", address="devices"),
+    ],
+    "views/document.html": [Route("Deprecate", address="contract/api", typed={"say why": "Too old"})],
+    "views/edit_task.html": [Route("Save", address="tasks/1/edit", typed={"Title": "Refunds"})],
+    "views/new_task.html": [Route("Create task", address="new-task", typed={"Title": "Refunds"})],
+    "views/project_list.html": [Route("Close", address="projects"), Route("Revoke", address="projects")],
+    "views/proposal.html": [Route("Accept", address="proposals/2")],
+    "views/settings.html": [
+        Route("Save the instructions", address="settings", typed={"What every agent": "Use tabs"}),
+        Route("Guest", address="settings"),
+        Route("Make owner", address="settings"),
+        Route("Remove", address="settings"),
+        Route("Replace my link", address="settings"),
+        Route("Sign out everywhere else", address="settings"),
+        Route("Leave the room", address="settings", by="Kim"),
+        Route("Turn off", address="settings"),
+        Route("Replace the code", address="settings"),
+        Route("Save", address="settings", typed={"Room name": "store"}),
+        Route("Delete the room", address="settings", typed={"Type the room's name": "shop"}),
+    ],
+    "views/task.html": [Route("Reopen", address="tasks/2"), Route("Cancel task", address="tasks/1")],
+}
+
+
+def keep_prompts(room):
+    """No link is asking again, so they would lapse on a slow machine."""
+    room.sql("UPDATE approvals SET lapses_at = expires_at WHERE room = %s", room.id)
+
+
+def furnish(room, kim):
+    """Gives Sam one of everything to act on."""
+    sam, ada, bob = room.sam, room.sam.bring("ada"), kim.bring("bob")
+    dee = kim.bring("dee", project="web")
+    for title in ("Orders", "Models"):
+        ada.create_task(title=title)
+    ada.update_task(id=2, status="done")
+    ada.claim_paths(paths=["web/**"])
+    bob.report_refusal(files=["web/pay.js"])
+    room.sql("UPDATE waits SET since = now() - interval '6 minutes' WHERE room = %s", room.id)
+    ada.propose_contract_change(doc="api", reason="First", content="GET /old\n")
+    sam.review_proposal(id=1, accept=True)
+    ada.propose_contract_change(doc="api", reason="Rename", content="GET /new\n", base_version=1)
+    ada.record_decision(what="Use cents", why="Floats drift")
+    ada.share_consult(task="Split orders", pattern="deliberation", advisors=["a"], seconds=600)
+    ada.end_consult(id=1, outcome="finished", conclusion="Do")
+    ada.send_message(text="Which port?", to="Sam")
+    for path in ("a.py", "b.py"):
+        dee.request_access(project="main", path=path, reason="Types")
+    sam.in_browser().answer_access(id=1, grant=True)
+    dee.ask_project(project="main", question="Which table?")
+    ada.ask_approval(key="prompt", tool="Bash", detail="ls -la", seconds=600)
+    keep_prompts(room)
+    sam.request(text="Use UTC")
+    sam.update_room(waiting_room=True)
+    post(f"{room.hub.url}/api/join", code=room.code, you="Robin")
