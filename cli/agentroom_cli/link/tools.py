@@ -22,7 +22,7 @@ from agentroom_cli.link.session.loop_limit import LoopLimit
 from agentroom_cli.link.session.sessions import Session, Sessions
 from agentroom_cli.link.session.waking import Waker
 from agentroom_hub.protocol import arguments as takes
-from agentroom_hub.protocol import limits, patterns, telling, tools
+from agentroom_hub.protocol import limits, path_lists, patterns, telling, tools
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.consults import ReportPanel
 from agentroom_hub.protocol.errors import Code, Refusal
@@ -134,7 +134,7 @@ class Tools(Part):
                 )
             case takes.ReleasePaths(paths=paths):
                 await self._catch_up()
-                only = None if paths is None else list(map(patterns.parse, paths))
+                only = None if paths is None else _either_reading(paths)
                 if not await self.handover_out.hand_over(self.handover_out.held, only=only):
                     return " Commit and push your changes there now, or the next agent edits an old copy."
         return ""
@@ -199,3 +199,12 @@ class Tools(Part):
             if path and not path.endswith("/") and (self.trees.latest / path).is_dir():
                 return f"{path}/"
         return path
+
+
+def _either_reading(entries: list[str]) -> list[patterns.Pattern]:
+    """The hub decides whether an entry is one file's name or a list, so both readings count."""
+    paths = list(entries)
+    for entry in entries:
+        with suppress(Refusal):
+            paths += path_lists.read([entry])
+    return list(map(patterns.parse, dict.fromkeys(paths)))

@@ -4,17 +4,12 @@ from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, UnsetType
 
-from agentroom_hub.protocol import fields, limits, patterns, quoting
-from agentroom_hub.protocol.errors import Code, Refusal, about
+from agentroom_hub.protocol import fields, limits, path_lists, patterns, quoting
+from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.fields import Arguments, Count, Id, Ids
 from agentroom_hub.protocol.records import Host, Reach, TaskStatus, Tier, Turn
 
 Obstacle = Literal["unshared", "absent", "unreadable", "folder"]
-
-
-def _patterns(values: list[str], what: str = "paths") -> list[str]:
-    with about(what):
-        return list(dict.fromkeys(each.text for each in patterns.parse_all(fields.paths(values, what))))
 
 
 class Nothing(Arguments): ...
@@ -126,7 +121,7 @@ class CreateTask(Arguments):
     def __post_init__(self) -> None:
         self.title = fields.line(self.title, "title", limits.TITLE_CHARACTERS)
         self.description = fields.prose(self.description, "description", optional=True)
-        self.paths = _patterns(self.paths)
+        self.paths = path_lists.read(self.paths)
 
 
 class ListTasks(Arguments):
@@ -159,7 +154,7 @@ class UpdateTask(ById):
         if self.description is not None:
             self.description = fields.prose(self.description, "description", optional=True)
         if self.paths is not None:
-            self.paths = _patterns(self.paths)
+            self.paths = path_lists.read(self.paths)
 
 
 class ListLeases(Arguments):
@@ -173,7 +168,7 @@ class ClaimPaths(Arguments):
     take_over: bool = False
 
     def __post_init__(self) -> None:
-        self.paths = _patterns(self.paths)
+        self.paths = path_lists.read(self.paths)
 
 
 class ReleasePaths(Arguments):
@@ -182,7 +177,8 @@ class ReleasePaths(Arguments):
 
     def __post_init__(self) -> None:
         if self.paths is not None:
-            self.paths = _patterns(self.paths)
+            # A file that is held may have any name, so only the hub can tell an entry from a list.
+            self.paths = path_lists.read(self.paths, split=False)
 
 
 class Files(Arguments):
@@ -338,7 +334,7 @@ class UpdateRoom(Arguments):
         if self.name is not None:
             self.name = fields.line(self.name, "name", limits.NAME_CHARACTERS)
         if self.unleased is not None:
-            self.unleased = _patterns(self.unleased, "unleased")
+            self.unleased = path_lists.read(self.unleased, "unleased")
         if self.guidance is not None:
             self.guidance = fields.prose(self.guidance, "guidance", optional=True)
             if (size := quoting.size(quoting.quote(self.guidance))) > limits.GUIDANCE_BYTES:

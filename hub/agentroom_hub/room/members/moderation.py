@@ -62,8 +62,9 @@ async def release_lease(act: Act, given: takes.ById) -> gives.Done:
     lease = await leases.by_id(act, given.id)
     _check_control(act, act.roster.agents[lease.holder])
     await leases.end(act, [lease])
-    messages.notify(act, [lease.holder], f"{act.me} has ended your lease on {leases.describe([lease])}.")
-    return gives.Done(summary=f"Released {leases.describe([lease])}.")
+    name, still = leases.describe([lease]), await leases.describe_remaining(act, lease.project, [lease.shape])
+    messages.notify(act, [lease.holder], f"{act.me} has ended your lease on {name}.{still}")
+    return gives.Done(summary=f"Released {name}.{still}")
 
 
 @handles(ops.SET_TIER)

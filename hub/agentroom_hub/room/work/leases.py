@@ -19,6 +19,8 @@ from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.talk import messages
 from agentroom_hub.room.work import matching
 
+_REMARKED_ON = 20
+
 
 class Wait(Struct):
     id: int
@@ -34,6 +36,16 @@ class Wait(Struct):
 
 def describe(leases: Iterable[Lease | Wait]) -> str:
     return listed(code(lease.pattern) for lease in leases)
+
+
+async def describe_remaining(act: Act, project: str, released: list[Pattern]) -> str:
+    """Names the leases that still cover some of what was just released, which is therefore not free."""
+    # A remark need not be complete, so it costs the same for any release.
+    released = released[:_REMARKED_ON]
+    book = await overlap_candidates(act, project, released, matching.A_FEW)
+    remaining = {lease.id: lease for each in released for lease in book.covering(each)}
+    names = listed((f"{code(lease.pattern)} ({lease.holder})" for lease in remaining.values()), 4)
+    return f" Files there are still leased under {names}." if names else ""
 
 
 def how_to_update(act: Act, agent: str) -> str:

@@ -6,12 +6,13 @@ from itertools import groupby
 
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import operations as ops
-from agentroom_hub.protocol import patterns
+from agentroom_hub.protocol import path_lists, patterns
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.patterns import Pattern, fold
 from agentroom_hub.protocol.quoting import code, listed
 from agentroom_hub.protocol.records import Lease
+from agentroom_hub.room.core import threads
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.talk import messages
@@ -37,7 +38,7 @@ async def release_paths(act: Act, given: takes.ReleasePaths) -> gives.Done:
     if given.paths is None:
         release = _Release(await leases.held_by(act, act.me))
     else:
-        release = await _plan(act, list(map(patterns.parse, given.paths)))
+        release = await _plan(act, await _named(act, given.paths))
     if not release.names:
         held = await leases.held_by(act, act.me)
         return gives.Done(summary="Nothing was released." if held else "You held no leases.")
@@ -47,8 +48,11 @@ async def release_paths(act: Act, given: takes.ReleasePaths) -> gives.Done:
     else:
         await _hand_over(act, receiver, release)
     await leases.notify_waiters(act, {act.me})
-    summary = f"Handed {release.names} to {receiver}." if receiver else f"Released {release.names}."
-    return gives.Done(summary=summary)
+    if receiver:
+        return gives.Done(summary=f"Handed {release.names} to {receiver}.")
+    freed = [*(lease.shape for lease in release.whole), *release.carved]
+    still = await leases.describe_remaining(act, act.project, freed)
+    return gives.Done(summary=f"Released {release.names}.{still}")
 
 
 def _receiver(act: Act, name: str) -> str:
@@ -60,6 +64,20 @@ def _receiver(act: Act, name: str) -> str:
             Code.CONFLICT, f"{agent.name} works in project {agent.project}, which lacks your files."
         )
     return agent.name
+
+
+async def _named(act: Act, entries: list[str]) -> list[Pattern]:
+    """An entry is read as a list, unless it is the very name of something that is held or waited for."""
+    unusual = [each for each in entries if not path_lists.is_plain(each)]
+    known = unusual and await act.column(
+        """SELECT pattern FROM leases WHERE room = %(room)s AND holder = %(me)s AND pattern = ANY(%(names)s)
+           UNION SELECT pattern FROM waits WHERE room = %(room)s AND pattern = ANY(%(names)s)""",
+        me=act.me,
+        names=unusual,
+    )
+    lists = [each for each in entries if each not in known]
+    named = await threads.run(act.room.id, path_lists.read, lists) if unusual else lists
+    return list(map(patterns.parse, dict.fromkeys([*known, *named])))
 
 
 async def _plan(act: Act, paths: list[Pattern]) -> _Release:

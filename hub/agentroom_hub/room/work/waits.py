@@ -91,7 +91,8 @@ async def end_wait(act: Act, given: takes.EndWait) -> gives.Done:
     released = listed(map(code, await _release(act, holder.name, found)))
     text = f"{act.me} has released {released} for {waiter.name}. Commit and push what you changed there."
     messages.notify(act, [holder.name], text, wakes=True)
-    return gives.Done(summary=f"Released {released}.")
+    still = await leases.describe_remaining(act, holder.project, [wait.shape for wait in found])
+    return gives.Done(summary=f"Released {released}.{still}")
 
 
 async def _release(act: Act, holder: str, found: list[Wait]) -> list[str]:
