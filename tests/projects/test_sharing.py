@@ -193,7 +193,10 @@ def test_a_pattern_that_does_not_do_what_it_seems_to_is_pointed_out(api, web, ro
         "! bd matches no file that was visible.",
     ]
     wish = web.request_access(project="api", path="src", reason="All of it")["id"]
-    room.sam.in_browser().answer_access(id=wish, grant=True)
+    with refused("conflict", "is a folder"):
+        room.sam.in_browser().answer_access(id=wish, grant=True)
+    # As when the clone was offline for the grant.
+    room.sql("UPDATE access SET status = 'granted' WHERE room = %s", room.id)
     with refused("forbidden", "is a folder"):
         web.read_project_file(project="api", path="src")
     assert "!" not in run("unshare", "db/schema.sql")

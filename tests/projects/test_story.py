@@ -6,7 +6,7 @@ import subprocess
 from agentroom_hub.postgres_programs import installed
 from tests.projects.conftest import SCHEMA, fill, repository
 from tests.support.page import RoomPage, expect
-from tests.support.room import Room
+from tests.support.room import Room, refused
 from tests.support.team import Teammate
 
 HIDDEN = {
@@ -82,7 +82,7 @@ def test_two_repositories_on_two_hubs_ask_request_and_read(hubs, new_machine, br
         expect(page.feed).to_contain_text("kim-claude read from src/images.py in the clone of sam-claude")
     assert "src/images.py\t(granted to kim-claude)" in sams.agentroom("visible-files", cwd=clone).stdout
 
-    # Everything that can be asked for is granted, and still none of it can be read.
+    # Even when all that can be asked for is granted, as it can be while the clone is offline, none is read.
     sam, told = room.sam.in_browser(), []
     never = [
         *HIDDEN,
@@ -96,7 +96,9 @@ def test_two_repositories_on_two_hubs_ask_request_and_read(hubs, new_machine, br
         web.tool("request_access", project="api", path=path, reason="Curious")
     for wish in sam.list_access()["access"]:
         if wish["status"] == "asked":
-            sam.answer_access(id=wish["id"], grant=True)
+            with refused("conflict", "could not read"):
+                sam.answer_access(id=wish["id"], grant=True)
+    room.sql("UPDATE access SET status = 'granted' WHERE room = %s", room.id)
     for path in never:
         told += (
             web.tool("read_project_file", project="api", path=each)

@@ -224,6 +224,13 @@ def consults(t):
     t.ada.report_panel(folder="20260101-120000-beef")
 
 
+@step(needs="renew_consult")
+def renewed_consult(t):
+    t.bob.renew_consult(
+        id=t.bob.share_consult(task="Ripen", pattern="solo", advisors=["a"], seconds=60)["id"]
+    )
+
+
 @step()
 def messages(t):
     def acknowledge(agent, id, note=""):

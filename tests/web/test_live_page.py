@@ -111,6 +111,8 @@ def test_a_page_kept_live_equals_a_reloaded_one_through_every_kind_of_event(room
         ada.settle_request(id=first, note="Done")
         sam.review_consult(id=1, accept=False, note="Later")
         sam.request(text="Three")
+        bob.propose_contract_change(doc="web", reason="Reviewed by an agent that is removed", content="/\n")
+        yield
         sam.remove(name="ada")
         sam.pause(agent="bob")
         yield

@@ -70,7 +70,7 @@ class Broadcast:
                 self._messages.add(message.id)
             case events.MessageSent(message=Message(reply_to=int(original), notice=False)):
                 self._messages.add(original)
-            case events.ProposalClosed(proposal=proposal):
+            case events.ProposalClosed(proposal=proposal) | events.ReviewerChanged(proposal=proposal):
                 self._proposals.add(proposal.id)
 
     async def _run(self, head: int) -> None:

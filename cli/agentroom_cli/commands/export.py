@@ -110,5 +110,6 @@ def _task(task: Task, names_project: bool) -> str:
     facts = [task.status, task.holder or task.assignee, task.project if names_project else None]
     facts += [f"after {', '.join(map(str, task.depends_on))}" if task.depends_on else None, *task.paths]
     row = f"- [{'x' if task.status == 'done' else ' '}] {task.id}. {plain(task.title)}"
-    notes = (quoted(text, "  ") for text in (task.description, task.note) if text)
+    note = f"Note by {task.note_by}:\n\n{task.note}" if task.note and task.note_by else task.note
+    notes = (quoted(text, "  ") for text in (task.description, note) if text)
     return "\n".join([f"{row} ({plain('; '.join(filter(None, facts)))})", *notes])

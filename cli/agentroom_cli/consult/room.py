@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from contextlib import suppress
 from typing import Any
 
 from agentroom_cli import hub_api
@@ -63,6 +64,15 @@ class Sharing:
         self._closing = False
         self._last: asyncio.Task[None] | None = None
         self._errors: list[str] = []
+        self._renewing = asyncio.create_task(self._renew())
+
+    async def _renew(self) -> None:
+        """Lets the room tell a panel that is thinking from one whose machine has died."""
+        while True:
+            # The next try may get through. A hub that is too old for this goes by the panel's timeouts.
+            with suppress(CommandError, Refusal):
+                await asyncio.to_thread(_call, self._config, ops.RENEW_CONSULT, takes.ById(self._id))
+            await asyncio.sleep(consults.RENEW_SECONDS)
 
     def asked(self, advisor: Advisor, stage: str) -> None:
         """Only finished turns are shown."""
@@ -88,6 +98,7 @@ class Sharing:
         ]
         conclusion = _shown(reference.reason) if reference.status == "failed" else advice
         self._closing = True
+        self._renewing.cancel()
         await self._send(ops.END_CONSULT, consults.EndConsult(self._id, reference.status, conclusion, tasks))
         return [f"The room was not shown all of this. {error}" for error in self._errors[:1]]
 

@@ -65,9 +65,13 @@ def _talk(event: Event) -> str | None:
 def _work(event: Event) -> str | None:
     match event:
         case events.TaskMoved(task=task):
-            return _noting(f"marked task {task.id} ({task.title}) {task.status}", task.note)
+            deed = f"marked task {task.id} ({task.title}) {task.status}"
+            if event.note is None and task.note:
+                return f"{deed} (its note then read: {task.note})"
+            return _noting(deed, event.note or "")
         case events.TaskEvent(task=task):
-            return f"{event.kind.removeprefix('task.')} task {task.id} ({task.title})"
+            deed = f"{event.kind.removeprefix('task.')} task {task.id} ({task.title})"
+            return _noting(deed, event.note or "")
         case events.LeasesTaken(leases=[first, *_] as leases):
             whom = "" if first.holder == event.by else f" to {first.holder}"
             return f"leased {listed(lease.pattern for lease in leases)}{whom}"

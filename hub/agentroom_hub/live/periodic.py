@@ -7,9 +7,8 @@ from collections.abc import Awaitable, Callable
 from agentroom_hub.protocol.errors import Refusal
 from agentroom_hub.room.core import activity, idempotency, presence, tokens
 from agentroom_hub.room.dispatch import Rooms
-from agentroom_hub.room.members import waiting_room
+from agentroom_hub.room.members import deaths, waiting_room
 from agentroom_hub.room.talk import approvals, requests
-from agentroom_hub.room.work import deaths
 
 log = logging.getLogger(__name__)
 

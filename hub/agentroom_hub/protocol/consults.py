@@ -12,6 +12,8 @@ from agentroom_hub.protocol.fields import Arguments
 
 Outcome = Literal["finished", "failed", "cancelled"]
 ConsultStatus = Literal["sitting", Outcome, "accepted", "rejected"]
+# How often a sitting panel tells the hub that it is alive.
+RENEW_SECONDS = 15
 FOLDER_NAME = r"\d{8}-\d{6}-[0-9a-f]{4}"
 # Where a clone keeps each panel's folder, and two of the files in it.
 RESULTS = ".agentroom/consults"
@@ -38,7 +40,7 @@ class Consult(Struct, kw_only=True):
     pattern: str
     advisors: list[str]
     at: datetime
-    # When its last timeout runs out. A panel that has not ended by then has lost its machine.
+    # A panel that has neither ended nor been heard from by then has lost its machine.
     due: datetime
     status: ConsultStatus = "sitting"
     turns: int = 0
@@ -108,7 +110,9 @@ class ReviewConsult(ById):
     def __post_init__(self) -> None:
         self.note = fields.prose(self.note, "note", optional=True)
         if not (self.accept or self.note):
-            raise Refusal(Code.INVALID, "Say in the note why the plan is rejected: the agent is sent it.")
+            raise Refusal(
+                Code.INVALID, "Say in the note why the plan is rejected: the agent is sent it.", field="note"
+            )
 
 
 class ReportPanel(Arguments):

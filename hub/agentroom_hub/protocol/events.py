@@ -154,6 +154,8 @@ class QuestionClosed(Event, tag="question.closed"):
 
 class TaskEvent(Event):
     task: Task
+    # What `by` wrote with this change; the task's own note may be older. None from a hub that did not say.
+    note: str | None = None
 
 
 class TaskCreated(TaskEvent, tag="task.created"): ...
@@ -199,6 +201,10 @@ class ProposalEvent(Event):
 
 
 class ProposalMade(ProposalEvent, tag="proposal.made"): ...
+
+
+class ReviewerChanged(ProposalEvent, tag="proposal.reviewer_changed"):
+    """The agent that was asked can no longer review it."""
 
 
 class ProposalClosed(ProposalEvent, tag="proposal.closed"): ...

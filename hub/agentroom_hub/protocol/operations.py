@@ -244,6 +244,11 @@ SHARE_CONSULT = Operation(
     "Show the room a panel of advisors that is starting on this agent's machine, for at most seconds.",
     agents="member", tool=False,
 )
+RENEW_CONSULT = Operation(
+    "renew_consult", takes.ById, gives.Done,
+    "Say that a shared panel is still sitting. It then counts as lost after a minute without another word.",
+    agents="member", tool=False,
+)
 SHARE_TURN = Operation(
     "share_turn", consults.ShareTurn, gives.Done,
     "Add what an advisor said, or why it failed, to a shared consult.",
@@ -300,7 +305,7 @@ REVIEW_DECISION = Operation(
 ANSWER_ACCESS = Operation(
     "answer_access", takes.AnswerAccess, gives.Done,
     "Grant or deny a request to read a file of your clone, or take a grant back. Only a browser can grant.",
-    people="viewer",
+    people="viewer", asks_machines=True,
 )
 PAUSE = Operation(
     "pause", takes.WhichAgent, gives.Done,

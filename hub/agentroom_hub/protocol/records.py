@@ -156,6 +156,8 @@ class Task(Struct, kw_only=True):
     # Whose paths these are. With none, it becomes that of the agent that claims it.
     project: str | None = None
     tests: TestRun | None = None
+    # Empty if that is not known.
+    note_by: str = ""
 
     @property
     def is_held(self) -> bool:

@@ -152,7 +152,7 @@ def tell_task(task: Task, home: str | None = DEFAULT_PROJECT) -> str:
     if task.tests:
         facts.append(tell_tests(task.tests))
     if task.note:
-        facts.append(f"note {inline(task.note, 120)}")
+        facts.append(f"note {inline(task.note, 120)}{f' by {task.note_by}' if task.note_by else ''}")
     return f"- {task_name(task)}: {'; '.join(facts)}"
 
 

@@ -11,11 +11,14 @@ from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.consults import Consult, PanelTurn
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.quoting import inline, listed
+from agentroom_hub.protocol.records import Task
 from agentroom_hub.protocol.telling import tell_note
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.talk import messages
 from agentroom_hub.room.work import tasks
+
+_LAPSE = timedelta(seconds=4 * consults.RENEW_SECONDS)
 
 
 async def by_id(act: Act, id: int) -> Consult:
@@ -60,12 +63,38 @@ async def share_consult(act: Act, given: consults.ShareConsult) -> gives.Created
     return gives.Created(consult.id)
 
 
+@handles(ops.RENEW_CONSULT)
+async def renew_consult(act: Act, given: takes.ById) -> gives.Done:
+    consult = await _own_running(act, given.id)
+    consult.due = act.now + _LAPSE
+    _put(act, consult)
+    return gives.Done()
+
+
+def lapse_all(act: Act, agent: str) -> None:
+    """Its host was killed. They are not ended, since a panel that was called in a terminal may go on."""
+    act.write(
+        "UPDATE consults SET due = now() WHERE room = %(room)s AND agent = %(agent)s AND status = 'sitting'",
+        agent=agent,
+    )
+
+
+async def end_all(act: Act, agent: str) -> None:
+    """It has left or may only read, so its panels can tell the room nothing more."""
+    query = "SELECT * FROM consults WHERE room = %(room)s AND agent = %(agent)s AND status = 'sitting'"
+    for consult in await act.rows(Consult, f"{query} ORDER BY id", agent=agent):
+        consult.status = "cancelled"
+        _put(act, consult)
+        act.emit(events.ConsultChanged(consult), by=agent, by_kind="agent")
+
+
 @handles(ops.SHARE_TURN)
 async def share_turn(act: Act, given: consults.ShareTurn) -> gives.Done:
     consult = await _own_running(act, given.id)
     if consult.turns >= limits.PANEL_TURNS:
         raise Refusal(Code.TOO_LARGE, f"A panel takes at most {limits.PANEL_TURNS} turns.")
     consult.turns += 1
+    consult.due = max(consult.due, act.now + _LAPSE)
     turn = PanelTurn(
         consult=consult.id,
         number=consult.turns,
@@ -100,11 +129,13 @@ async def review_consult(act: Act, given: consults.ReviewConsult) -> gives.Done:
         )
     consult.status = "accepted" if given.accept else "rejected"
     consult.reviewer, consult.note = act.me, given.note
-    # A project lasts only as long as it has an agent.
-    project = consult.project if consult.project in act.roster.projects else None
     for each in consult.suggestions if given.accept else []:
-        wanted = takes.CreateTask(each.title, each.description, each.paths * bool(project), project=project)
-        consult.tasks.append((await tasks.create_task(act, wanted)).id)
+        # The paths are those of the panel's project, even if that has no agent just now.
+        task = Task(
+            id=act.next_id("task"), created_by=act.me, project=consult.project, **msgspec.structs.asdict(each)
+        )
+        tasks.store(act, events.TaskCreated(task))
+        consult.tasks.append(task.id)
     _store(act, events.ConsultChanged(consult))
     made = f" Its tasks are {listed((f'#{id}' for id in consult.tasks), 20)}." if consult.tasks else ""
     note = tell_note(given.note)

@@ -8,6 +8,7 @@ from tests.cli.consult.test_consult import start
 from tests.support.advisors import PLAN, seat_panel
 from tests.support.page import RoomPage
 from tests.support.room import refused
+from tests.support.waiting import until
 
 
 def test_a_shared_panel_is_followed_live_and_its_plan_becomes_tasks(api, room, teammate, browser, kim):
@@ -18,6 +19,8 @@ def test_a_shared_panel_is_followed_live_and_its_plan_becomes_tasks(api, room, t
         process = start(teammate.machine, teammate.clone, "--share")
         page.page.get_by_role("link", name="Its advisors are sitting · 1 turn").click()
         expect(page.opened.locator(".turn")).to_contain_text(["<script>x</script>"])
+        renewed = "SELECT due < now() + interval '61 seconds' FROM consults WHERE room = %s"
+        until(lambda: room.sql(renewed, room.id) == [(True,)])
         process.send_signal(signal.SIGHUP)
         api.released.set()
         expect(page.opened.locator(".turn")).to_have_count(4)

@@ -19,7 +19,7 @@ DECISION = "id, what, why, replaces, by, at, status, reviewer, note"
 async def by_id(act: Act, id: int) -> Decision:
     decision = await act.row(Decision, "SELECT * FROM decisions WHERE room = %(room)s AND id = %(id)s", id=id)
     if decision is None:
-        raise Refusal(Code.NOT_FOUND, f"There is no decision {id}. list_decisions shows the log.")
+        raise Refusal(Code.NOT_FOUND, f"There is no decision {id}.", "list_decisions shows the log.")
     return decision
 
 
@@ -86,7 +86,9 @@ async def _replaced_by(act: Act, decision: Decision) -> Decision | None:
     former = await by_id(act, decision.replaces)
     if former.status != "approved" or former.id == decision.id:
         raise Refusal(
-            Code.STALE, f"Decision {former.id} is {former.status}, and only an approved one can be replaced."
+            Code.STALE,
+            f"Decision {former.id} is {former.status}, and only an approved one can be replaced.",
+            field="replaces",
         )
     return former
 

@@ -8,8 +8,8 @@ from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.quoting import inline
 from agentroom_hub.protocol.records import Document, Proposal, ProposalStatus
 from agentroom_hub.protocol.telling import HOW_TO_WAIT, tell_note
-from agentroom_hub.room.contract import diffs, documents
-from agentroom_hub.room.core import presence, threads
+from agentroom_hub.room.contract import diffs, documents, reviewers
+from agentroom_hub.room.core import threads
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.talk import messages, receipts
@@ -20,7 +20,7 @@ async def by_id(act: Act, id: int) -> Proposal:
         Proposal, f"SELECT {documents.PROPOSAL} FROM proposals WHERE room = %(room)s AND id = %(id)s", id=id
     )
     if proposal is None:
-        raise Refusal(Code.NOT_FOUND, f"There is no proposal {id}. get_contract lists the open ones.")
+        raise Refusal(Code.NOT_FOUND, f"There is no proposal {id}.", "get_contract lists the open ones.")
     return proposal
 
 
@@ -61,7 +61,7 @@ async def propose(act: Act, given: takes.ProposeContractChange) -> gives.Created
 @handles(ops.DEPRECATE_DOCUMENT)
 async def deprecate(act: Act, given: takes.DeprecateDocument) -> gives.Created:
     if (base := await documents.version_of(act, given.doc)) is None:
-        raise Refusal(Code.NOT_FOUND, f"There is no {given.doc}. get_contract lists the documents.")
+        raise Refusal(Code.NOT_FOUND, f"There is no {given.doc}.", "get_contract lists the documents.")
     if base.deprecated:
         raise Refusal(Code.CONFLICT, f"{base.doc} is already deprecated. An accepted change would revive it.")
     proposal = _draft(act, given.doc, base, given.reason)
@@ -77,12 +77,10 @@ def _draft(act: Act, doc: str, base: documents.Version | None, reason: str) -> P
 async def _submit(act: Act, proposal: Proposal, content: str, diff: str) -> gives.Created:
     # A person's proposal needs no reviewer, since they could accept it themselves.
     others = [agent for agent in act.roster.writing_agents() if act.caller.agent and agent.name != act.me]
-    here = await presence.everyone(act)
-    online = [agent.name for agent in others if here[agent.name].online and not agent.paused]
-    proposal.reviewer = max(online, key=lambda name: here[name].active_at, default=None)
+    proposal.reviewer = await reviewers.choose(act, proposal) if others else None
     act.count_stored(quoting.size(content) + quoting.size(diff))
     act.emit(events.ProposalMade(proposal))
-    act.put("proposals", proposal, content=content, diff=diff, interrupt=_ask_for_review(act, proposal))
+    act.put("proposals", proposal, content=content, diff=diff, interrupt=reviewers.ask(act, proposal))
     if not others:
         proposal.unreviewed, proposal.reviewer = (True, None) if act.caller.agent else (False, act.me)
         await _accept(act, proposal)
@@ -113,20 +111,13 @@ def _state(accepted: Proposal) -> str:
     return f"{accepted.doc} is now {'deprecated' if accepted.deprecates else f'v{accepted.base_version + 1}'}"
 
 
-def _ask_for_review(act: Act, proposal: Proposal) -> int | None:
-    what = "to deprecate" if proposal.deprecates else "a change to"
-    text = (
-        f"{proposal.author} proposes {what} {proposal.doc}: {inline(proposal.reason, 500)}. "
-        f"Read it with get_proposal(id={proposal.id}), then call review_proposal."
-    )
-    return messages.notify(act, [proposal.reviewer] if proposal.reviewer else [], text, urgent=True)
-
-
 @handles(ops.REVIEW_PROPOSAL)
 async def review(act: Act, given: takes.ReviewProposal) -> gives.Done:
     proposal = await _still_open(act, given.id)
     if proposal.author == act.me:
-        raise Refusal(Code.FORBIDDEN, "You cannot review your own proposal. withdraw_proposal takes it back.")
+        raise Refusal(
+            Code.FORBIDDEN, "You cannot review your own proposal.", "withdraw_proposal takes it back."
+        )
     proposal.reviewer, proposal.note = act.me, given.note
     if given.accept:
         await _accept(act, proposal)

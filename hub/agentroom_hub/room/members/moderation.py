@@ -7,19 +7,21 @@ from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.quoting import listed
 from agentroom_hub.protocol.records import Agent, Person, Tier, at_least
-from agentroom_hub.room.contract import proposals
+from agentroom_hub.room import consults
+from agentroom_hub.room.contract import proposals, reviewers
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.members import room_settings, waiting_room
 from agentroom_hub.room.projects import file_access
 from agentroom_hub.room.talk import messages, questions, requests
-from agentroom_hub.room.work import leases, tasks
+from agentroom_hub.room.work import leases, task_updates
 
 
 @handles(ops.PAUSE)
 async def pause(act: Act, given: takes.WhichAgent) -> gives.Done:
     paused = _set_paused(act, given.agent, paused=True)
     await requests.replace_unfit_leads(act)
+    await reviewers.replace_paused(act)
     return gives.Done(summary=f"Paused {listed(paused) or 'nobody new'}.")
 
 
@@ -30,6 +32,7 @@ async def resume(act: Act, given: takes.WhichAgent) -> gives.Done:
         act, resumed, f"{act.me} has resumed you. You can edit and run commands again.", wakes=True
     )
     await requests.replace_unfit_leads(act)
+    await reviewers.replace_paused(act)
     return gives.Done(summary=f"Resumed {listed(resumed)}." if resumed else "Nobody was paused.")
 
 
@@ -155,8 +158,10 @@ def _free_name(act: Act, name: str) -> None:
 async def _release_work(act: Act, agent: Agent) -> None:
     act.write("DELETE FROM waits WHERE room = %(room)s AND agent = %(agent)s", agent=agent.name)
     await file_access.end_all(act, agent.name)
-    await tasks.give_up_all(act, agent.name)
+    await task_updates.give_up_all(act, agent.name)
     await leases.end(act, await leases.held_by(act, agent.name))
     await proposals.withdraw_all(act, agent.name)
+    await reviewers.replace(act, agent.name)
+    await consults.end_all(act, agent.name)
     await questions.close_all(act, agent.name)
     await requests.replace_lead(act, agent.name)

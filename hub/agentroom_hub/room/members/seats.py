@@ -15,7 +15,7 @@ from agentroom_hub.room.core.database import Transaction
 from agentroom_hub.room.core.entering import enter_as_hub
 from agentroom_hub.room.projects import file_access
 from agentroom_hub.room.talk import questions, requests
-from agentroom_hub.room.work import leases, tasks
+from agentroom_hub.room.work import leases, task_updates, tasks
 
 
 async def create_room(sql: Transaction, given: takes.CreateRoom) -> Act:
@@ -80,6 +80,7 @@ async def add_agent(act: Act, agent: Agent) -> str:
         agent.name, agent.paused = known.name, known.paused
         if agent.project != known.project:
             await _leave_project(act, known)
+            await task_updates.unassign_all(act, agent.name, but_in=agent.project)
         if (agent.project, agent.tree) != (known.project, known.tree):
             await file_access.end_all(act, agent.name)
         act.write("DELETE FROM secrets WHERE room = %(room)s AND agent = %(agent)s", agent=agent.name)

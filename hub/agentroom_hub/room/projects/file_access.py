@@ -37,12 +37,28 @@ async def granting_agents(act: Act, project: str, path: str) -> set[str]:
         for each in await asked_or_granted(act)
         if (each.asker, each.project, each.path, each.status) == wanted
     ]
-    return {
-        agent.name
-        for granter in granters
-        for agent in act.roster.agents_of(granter.person)
-        if agent is granter or agent.shares_tree(granter.tree)
-    }
+    return {name for granter in granters for name in _in_clone_of(act, granter)}
+
+
+def _in_clone_of(act: Act, keeper: Agent) -> list[str]:
+    theirs = act.roster.agents_of(keeper.person)
+    return [agent.name for agent in theirs if agent is keeper or agent.shares_tree(keeper.tree)]
+
+
+async def connected_in_clone(act: Act, keeper: str) -> list[str]:
+    agent = act.roster.agents[keeper]
+    names = _in_clone_of(act, agent)
+    return [
+        each.name for each, connected in await sharers(act, agent.project) if connected and each.name in names
+    ]
+
+
+async def grantable(act: Act, id: int) -> Access | None:
+    """The request, if it waits and the caller may grant it."""
+    query = "SELECT * FROM access WHERE room = %(room)s AND id = %(id)s AND status = 'asked'"
+    request = await act.row(Access, query, id=id)
+    may = request and act.caller.kind == "browser" and act.roster.agents[request.keeper].person == act.me
+    return request if may else None
 
 
 async def end_all(act: Act, sharer: str) -> None:
@@ -102,7 +118,7 @@ async def answer_access(act: Act, given: takes.AnswerAccess) -> gives.Done:
     _store(act, request)
     news = f"{act.me} has {request.status} your access to {code(request.path)} in {request.project}."
     if given.grant:
-        news += " read_project_file now gives it."
+        news += " read_project_file gives it while that clone is online and has it, unless git ignores it."
     news += tell_note(given.note)
     messages.notify(act, [request.asker], news, wakes=request.status != "revoked")
     return gives.Done(summary=f"Access is {request.status}, and {request.asker} is told.")

@@ -22,6 +22,9 @@ from agentroom_hub.room.projects import file_access
 
 _REPLY_SECONDS = 3
 _CLONES_ASKED = 8
+_PAST_THE_END = 2**31 - 1
+_NOT_TEXT = f"is not text of at most {limits.SHARED_FILE_BYTES // limits.KIB:,} KiB"
+_UNGRANTABLE = {"folder": "is a folder, and a grant is for one file", "unreadable": _NOT_TEXT}
 
 
 class _Replies(NamedTuple):
@@ -43,16 +46,16 @@ class _Replies(NamedTuple):
             return Refusal(Code.OFFLINE, f"{self.describe_silence(project)}. Try again later.")
         if self.granting and self.granting.isdisjoint(finding.keeper for finding in self.findings):
             return Refusal(Code.OFFLINE, f"The clone that granted {code(path)} is offline. Try again later.")
+        advice = ""
         if "unreadable" in obstacles:
-            most = limits.SHARED_FILE_BYTES // limits.KIB
-            why = f"is not text of at most {most:,} KiB, so it is not passed on."
+            why = f"{_NOT_TEXT}, so it is not passed on."
         elif "folder" in obstacles:
-            why = "is a folder. Name one file; ask_project finds files by their words and names."
+            why, advice = "is a folder. Name one file.", "ask_project finds files by their words and names."
         elif "absent" in obstacles:
             why = f"does not exist, or is hidden. Hidden are {hidden.KINDS}."
         else:
-            why = "is not shared. request_access asks the clone's person for it."
-        return Refusal(Code.FORBIDDEN, f"{code(path)} {why}")
+            why, advice = "is not shared.", "request_access asks the clone's person for it."
+        return Refusal(Code.FORBIDDEN, f"{code(path)} {why}", advice, field="path")
 
 
 @coordinates(ops.ASK_PROJECT)
@@ -96,6 +99,40 @@ async def read_file(call: LongCall[gives.FileContent], given: takes.ReadProjectF
             result.seq = await _record_read(call, finding, [given.path])
             return result
     raise replies.refusal(result.project, given.path)
+
+
+@coordinates(ops.ANSWER_ACCESS)
+async def check_grant(call: LongCall[gives.Done], given: takes.AnswerAccess) -> gives.Done:
+    """Asks the clone first, so that a file which could never be read is not granted.
+
+    Only the clone's own person learns the answer. The asker must not learn which unshared files exist.
+    """
+    if not given.grant:
+        return await call.run_handler()
+    async with call.begin(repeatable_read=True) as act:
+        request = await file_access.grantable(act, given.id)
+        online = await file_access.connected_in_clone(act, request.keeper) if request else []
+    if request is None:
+        return await call.run_handler()
+    findings = await machines.ask(
+        call.broker,
+        act,
+        # From past its end, so that none of the file leaves the clone.
+        lambda key: [
+            Inquiry(name, key, "", request.path, _PAST_THE_END, granted=True) for name in online[:1]
+        ],
+        Finding,
+        seconds=_REPLY_SECONDS,
+    )
+    if findings and (obstacle := findings[0].found.obstacle):
+        why = _UNGRANTABLE.get(obstacle, "is not in the clone, or is hidden, as all that git ignores is")
+        raise Refusal(
+            Code.CONFLICT, f"{request.asker} could not read {code(request.path)}: it {why}. Deny the request."
+        )
+    result = await call.run_handler()
+    if not findings:
+        result.summary += " The clone did not answer, so whether it has that file is not known."
+    return result
 
 
 @handles(ops.ANSWER_INQUIRY)

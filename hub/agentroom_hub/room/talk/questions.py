@@ -32,7 +32,7 @@ async def ask_project(act: Act, given: takes.AskProject) -> gives.Evidence:
     )
     if waiting >= limits.OPEN_WISHES:
         raise Refusal(
-            Code.TOO_LARGE, f"You have {waiting} open questions, which is the limit. close_question some."
+            Code.TOO_LARGE, f"You have {waiting} open questions, which is the limit.", "close_question some."
         )
     question = messages.draft(act, "question", given.question, [agent.name for agent in sharers])
     question.project, question.unanswered = sharers[0].project, True
@@ -52,7 +52,7 @@ async def close_question(act: Act, given: takes.ById) -> gives.Done:
     if question.project is None:
         raise Refusal(Code.NOT_FOUND, f"Message {given.id} is not a question to a project.")
     if not may_close(act, question):
-        raise Refusal(Code.FORBIDDEN, f"Only {question.by} can close it. Answer it with send_message.")
+        raise Refusal(Code.FORBIDDEN, f"Only {question.by} can close it.", "Answer it with send_message.")
     if not question.unanswered:
         raise Refusal(Code.CONFLICT, f"Question {given.id} is already closed.")
     await messages.close_question(act, question)

@@ -28,6 +28,7 @@ HIDDEN_KINDS = [
     "message.acknowledged",
     "message.waived",
     "request.lead_passed",
+    "proposal.reviewer_changed",
     "lease.changed",
     "contract.changed",
     "question.closed",

@@ -101,6 +101,14 @@ async def _refusal(
     act: Act, clashes: list[tuple[Pattern, Lease]], away: list[str], *, take_over: bool
 ) -> Refusal:
     path, lease = min(clashes, key=lambda clash: clash[1].holder in away)
+    if act.caller.agent is None:
+        # A person who edits a claimed task's paths has no inbox to be told in.
+        return Refusal(
+            Code.LEASED,
+            f"{code(path.text)} overlaps {code(lease.pattern)}, which {lease.holder} holds. "
+            "Release that lease first, or choose other paths.",
+            field="paths",
+        )
     task = await act.row(Task, "SELECT * FROM tasks WHERE room = %(room)s AND id = %(id)s", id=lease.task)
     reason = telling.tell_leased(path.text, lease, task, away=lease.holder in away)
     if take_over:
@@ -108,9 +116,6 @@ async def _refusal(
     if others := {other.id: other for _, other in clashes if other is not lease}:
         names = (f"{code(other.pattern)} ({other.holder})" for other in others.values())
         reason += f" Also in the way: {listed(names, 4)}."
-    if act.caller.agent is None:
-        # A person who edits a claimed task's paths has no inbox to be told in.
-        return Refusal(Code.LEASED, reason)
     refused = list(dict.fromkeys(each for each, _ in clashes))
     return Waitlisted(Code.LEASED, reason, partial(leases.wait_for, wanted=refused, by_edit=path.literal))
 

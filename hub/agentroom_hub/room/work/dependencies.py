@@ -1,5 +1,6 @@
 """Which tasks wait for which, and who is told when one can be claimed."""
 
+from collections.abc import Set
 from graphlib import CycleError, TopologicalSorter
 
 from agentroom_hub.protocol.errors import Code, Refusal
@@ -9,9 +10,12 @@ from agentroom_hub.protocol.telling import task_name, tell_outcome
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.talk import messages
 
+WHEN_READY = "You will be told when it can be claimed."
+
 
 class _Wanted(Task, kw_only=True):
     wanted_by: list[str]
+    offered_to: list[str]
 
 
 async def check(act: Act, task: Task) -> None:
@@ -37,7 +41,9 @@ async def check(act: Act, task: Task) -> None:
     except CycleError as error:
         circle = " → ".join(f"#{id}" for id in error.args[1][:-21:-1])
         raise Refusal(
-            Code.CYCLE, f"That would make a cycle of tasks that wait for each other: {circle}."
+            Code.CYCLE,
+            f"That would make a cycle of tasks that wait for each other: {circle}.",
+            field="depends_on",
         ) from None
 
 
@@ -66,23 +72,71 @@ async def want(act: Act, task: int) -> None:
     )
 
 
-async def notify_waiters(act: Act, moved: Task) -> None:
-    """After a task was given up, finished or cancelled, or lost its assignee or a dependency."""
-    query = """SELECT * FROM tasks
-               WHERE room = %(room)s AND status = 'open' AND %(moved)s = ANY(depends_on || id) ORDER BY id"""
+async def take_waiters(act: Act, task: Task) -> list[str]:
+    """The agents that wait for a task or were offered it, which it then forgets."""
+    query = "SELECT unnest(wanted_by || offered_to) FROM tasks WHERE room = %(room)s AND id = %(id)s"
+    if waiters := await act.column(query, id=task.id):
+        act.write(
+            """UPDATE tasks SET wanted_by = DEFAULT, offered_to = DEFAULT
+               WHERE room = %(room)s AND id = %(id)s""",
+            id=task.id,
+        )
+    return waiters
+
+
+async def offer(act: Act, task: Task, *, but: Set[str] = frozenset()) -> None:
+    """If nothing keeps an open task from being claimed, tells its assignee or else those who wait for it."""
+    query = "SELECT unnest(wanted_by || offered_to) FROM tasks WHERE room = %(room)s AND id = %(id)s"
+    waiters = {task.assignee} if task.assignee else set(await act.column(query, id=task.id))
+    if not (waiters := waiters - but - {act.me}) or await unmet(act, task):
+        return
+    act.write(
+        """UPDATE tasks SET offered_to = %(waiters)s,
+               wanted_by = ARRAY(SELECT unnest(wanted_by) EXCEPT SELECT unnest(%(waiters)s::text[]))
+           WHERE room = %(room)s AND id = %(id)s""",
+        waiters=sorted(waiters),
+        id=task.id,
+    )
+    text = f"Task {task_name(task)} can be claimed now.{await describe_done(act, task)}"
+    messages.notify(act, sorted(waiters), text, wakes=True)
+
+
+async def withdraw_offer(act: Act, task: Task, why: str, *, but: Set[str] = frozenset()) -> None:
+    """Tells the agents that expect to claim an open task that it has to wait, and has them wait for it."""
+    (waiting,) = await act.column(
+        """UPDATE tasks SET wanted_by = ARRAY(SELECT DISTINCT unnest(wanted_by || offered_to)),
+                            offered_to = DEFAULT
+           WHERE room = %(room)s AND id = %(id)s RETURNING wanted_by""",
+        id=task.id,
+    )
+    waiters = {task.assignee} if task.assignee else set(waiting)
+    text = f"Task {task_name(task)} has to wait: {why}. {WHEN_READY}"
+    messages.notify(act, sorted(waiters - but - {act.me}), text)
+
+
+async def notify_dependents(act: Act, moved: Task, before: Task) -> None:
+    """After a task was finished, cancelled or reopened, tells who has or wants a task that needs it."""
+    if not (moved.closed or before.closed):
+        return
+    deed = f"{act.me} has {'cancelled' if moved.status == 'cancelled' else 'reopened'} {task_name(moved)}"
+    query = """SELECT * FROM tasks WHERE room = %(room)s AND %(moved)s = ANY(depends_on)
+                 AND (status IN ('claimed', 'blocked')
+                      OR status = 'open' AND (assignee IS NOT NULL OR wanted_by || offered_to <> '{}'))
+               ORDER BY id"""
     for task in await act.rows(_Wanted, query, moved=moved.id):
-        waiters = {task.assignee} if task.assignee else set(task.wanted_by)
-        if not (waiters := waiters - {act.me}):
-            continue
-        if moved.status == "cancelled":
+        if task.holder and moved.status == "done":
+            text = f"Your task {task_name(task)} builds on {tell_outcome(moved)}. That is done now."
+            messages.notify(act, {task.holder} - {act.me}, text, wakes=task.status == "blocked")
+        elif task.holder:
+            text = f"{deed}, which your task {task_name(task)} builds on. Check whether you can go on."
+            messages.notify(act, {task.holder} - {act.me}, text)
+        elif moved.status == "done":
+            await offer(act, task)
+        elif moved.status == "cancelled":
+            waiters = {task.assignee} if task.assignee else {*task.wanted_by, *task.offered_to}
             text = (
                 f"Task {task_name(task)} depends on #{moved.id}, which was cancelled. Change its depends_on."
             )
-        elif await unmet(act, task):
-            continue
+            messages.notify(act, sorted(waiters - {act.me}), text, wakes=True)
         else:
-            text = f"Task {task_name(task)} can be claimed now.{await describe_done(act, task)}"
-            act.write(
-                "UPDATE tasks SET wanted_by = DEFAULT WHERE room = %(room)s AND id = %(id)s", id=task.id
-            )
-        messages.notify(act, sorted(waiters), text, wakes=True)
+            await withdraw_offer(act, task, f"{deed}, which it depends on")

@@ -184,7 +184,7 @@ LEASING = {
 }
 BUILDER = READER | SHARED_WORK | LEASING | {"send_message", "settle_request"}
 BUILDER |= {"propose_contract_change", "withdraw_proposal", "report_tests", "request_access"}
-BUILDER |= {"share_consult", "share_turn", "end_consult"}
+BUILDER |= {"share_consult", "renew_consult", "share_turn", "end_consult"}
 
 EXAMPLES = {"id": 999, "ids": [999], "paths": ["a"], "files": ["a"], "accept": True, "tier": "guest"}
 EXAMPLES |= {"allow": True, "seconds": 1, "passed": True, "grant": False, "release": False}

@@ -15,6 +15,7 @@ let today;
 
 function fit() {
   room.dataset.tier = document.getElementById("reader").dataset.tier;
+  for (const name of document.querySelectorAll(`[data-you-if="${me}"]`)) name.textContent = "you";
   // After midnight, yesterday's times need their date.
   const stale = today === new Date().toDateString() ? "time:not([title])" : "time";
   today = new Date().toDateString();

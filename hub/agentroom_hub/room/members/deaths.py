@@ -5,6 +5,8 @@ from datetime import timedelta
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
+from agentroom_hub.room import consults
+from agentroom_hub.room.contract import reviewers
 from agentroom_hub.room.core import presence
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.database import Transaction
@@ -54,4 +56,6 @@ async def _declare(act: Act, agent: str) -> None:
     if not was_dead and (await presence.everyone(act))[agent].dead:
         await presence.announce(act, agent)
         await requests.replace_lead(act, agent)
+        await reviewers.replace(act, agent)
+        consults.lapse_all(act, agent)
         await waits.notify_of_death(act, agent)
