@@ -280,6 +280,12 @@ def waiting_room(t):
     t.sam.admit(name="Ann")
 
 
+@step(needs="turn_away")
+def turn_away(t):
+    post(f"{t.hub.url}/api/join", code=t.room.code, you="Robin")
+    t.sam.turn_away(name="Robin")
+
+
 @step()
 def reads(t):
     t.ada.briefing()

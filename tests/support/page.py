@@ -31,6 +31,8 @@ class RoomPage:
         self.draft = self.page.get_by_role("textbox", name="Message")
         self.refusal = self.page.locator("#composer").get_by_role("alert")
         self.connection = self.page.locator("#connection")
+        # Why the page has left the room.
+        self.ending = self.page.locator("#reason")
         self.page.goto(link)
         self.wait_until_live()
 

@@ -14,7 +14,7 @@ def test_a_person_ends_one_device_and_then_all_the_others(browser, room, ada, vi
         view.page.set_viewport_size({"width": 360, "height": 740})
         assert view.opened.locator(".body").evaluate("body => body.scrollWidth <= body.clientWidth")
         view.press("End", within=".device:has-text('iPhone')", confirm=True)
-        expect(phone.connection).to_have_text("This browser has been signed out.")
+        expect(phone.ending).to_have_text("This browser has been signed out.")
     expect(devices).to_have_count(2)
     ada.head()
     view.press("Sign out everywhere else", confirm=True)

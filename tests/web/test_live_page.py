@@ -259,8 +259,8 @@ def test_a_silent_agent_goes_offline_with_no_event_to_say_so(room, ada, view):
 def test_a_removed_persons_page_stops_at_once(browser, room):
     with RoomPage(browser, room.seat("Kim").link) as view:
         room.sam.remove(name="Kim")
-        expect(view.connection).to_have_text("You have been removed from the room.")
-        assert view.page.reload().status == 401
+        expect(view.ending).to_have_text("You have been removed from the room.")
+        assert view.page.goto(f"{room.hub.url}/room/{room.id}").status == 401
 
 
 def test_one_person_creates_a_room_and_another_follows_the_invitation(browser, hub):

@@ -144,7 +144,7 @@ def test_controls_follow_a_tier_at_once_on_another_hub_process(browser, start_hu
         expect(sam.opened.get_by_role("button", name="Delete the room")).to_have_count(0)
         kim.jump("settings")
         kim.press("Remove", confirm=True)
-        expect(sam.connection).to_have_text("You have been removed from the room.")
+        expect(sam.ending).to_have_text("You have been removed from the room.")
         expect(sam.draft).to_be_hidden()
 
 
@@ -169,4 +169,4 @@ def test_the_owner_replaces_the_code_and_their_link_and_deletes_the_room(room, v
     expect(view.page.get_by_role("alert")).to_contain_text("give its name")
     view.page.get_by_label("Type the room's name").fill("store")
     view.press("Delete the room")
-    expect(kims.connection).to_have_text("The room has been deleted.")
+    expect(kims.ending).to_have_text("The room has been deleted.")

@@ -1,7 +1,8 @@
-"""Signing a browser in, with one cookie for each of its rooms."""
+"""A browser's seats, which it holds as one cookie for each of its rooms."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
 from litestar import Response
 from litestar.datastructures import Cookie
@@ -15,6 +16,8 @@ from agentroom_hub.room.dispatch import Bearer
 from agentroom_web.rendering import HEADERS
 
 _COOKIE = "room_"
+# The same secret, for /link. One cookie for both paths would go to every other server on the same host.
+_LINK_COOKIE = "seat_"
 _NO_SEAT = (
     "This browser has no seat in that room. Open your sign-in link (`agentroom room` prints one), "
     "or join with a code."
@@ -30,7 +33,8 @@ def rooms_of(connection: Connection) -> list[str]:
 
 
 def bearer_in(connection: Connection, room: str) -> Bearer:
-    if not (secret := connection.cookies.get(_COOKIE + room)):
+    cookies = connection.cookies
+    if not (secret := cookies.get(_COOKIE + room) or cookies.get(_LINK_COOKIE + room)):
         raise Refusal(Code.UNAUTHORIZED, _NO_SEAT)
     return bearer_with(connection, secret)
 
@@ -50,17 +54,38 @@ async def seated_in(connection: Connection, room: str) -> AsyncIterator[Act]:
         raise
 
 
+async def seat_in(connection: Connection, room: str) -> Act | None:
+    try:
+        async with seated_in(connection, room) as act:
+            return act
+    except Refusal as refusal:
+        if refusal.code == Code.UNAUTHORIZED:
+            return None
+        raise
+
+
+def newcomer(request: AnyRequest) -> Bearer:
+    return replace(bearer_with(request, ""), in_browser=True)
+
+
+def redirect(path: str) -> Redirect:
+    return Redirect(path, status_code=303, headers=HEADERS)
+
+
 def go_to(room: str) -> Redirect:
-    return Redirect(f"/room/{room}", status_code=303, headers=HEADERS)
+    return redirect(f"/room/{room}")
 
 
-async def sign_in(request: AnyRequest, link: str, unused_seat: str | None = None) -> Response[str]:
-    """Takes a sign-in link, or its secret alone."""
-    bearer = bearer_with(request, link.rpartition("/")[2])
-    room, secret = await hub_of(request).rooms.sign_in(bearer, unused_seat)
+async def sign_in(request: AnyRequest, link_secret: str) -> Response[str]:
+    room, secret = await hub_of(request).rooms.sign_in(bearer_with(request, link_secret))
     response = go_to(room)
     response.set_cookie(cookie(request, _COOKIE + room, secret, "/room"))
     return response
+
+
+def show_seat_to_links(request: AnyRequest, room: str, response: Response[str]) -> None:
+    """Lets a sign-in link ask before it replaces this seat. Done at each page load, to cover older seats."""
+    response.set_cookie(cookie(request, _LINK_COOKIE + room, bearer_in(request, room).secret, "/link"))
 
 
 def cookie(request: AnyRequest, name: str, secret: str, path: str) -> Cookie:

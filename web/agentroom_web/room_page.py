@@ -34,7 +34,9 @@ async def whole_page(request: AnyRequest, room: str, view: Markup) -> Response[s
     async with browsers.seated_in(request, room) as act:
         data, own = await page_state.read(act), await personal.read(act, [act.me])
     before = _broadcasts(request).state_of(room)
-    return await threads.run(room, _draw, act, data, own[act.me], before, view)
+    response = await threads.run(room, _draw, act, data, own[act.me], before, view)
+    browsers.show_seat_to_links(request, room, response)
+    return response
 
 
 def _draw(
@@ -101,6 +103,8 @@ async def _admit(socket: Socket, room: str, queue: SendQueue, stack: AsyncExitSt
     hub = hub_of(socket)
     async with browsers.seated_in(socket, room) as act:
         caller, admitted = act.caller, act.head
+    if socket.query_params.get("as", caller.person) != caller.person:
+        raise Refusal(Code.UNAUTHORIZED, "The page shows another person than this browser now is.")
 
     def guard(encoded: EncodedFrame) -> None:
         # The channel may lag, and an earlier sign-out does not concern this browser.

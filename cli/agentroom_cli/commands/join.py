@@ -45,7 +45,7 @@ def join(
     """
     Args:
         hub: The hub's address. Needed unless this machine knows just one.
-        code: The room's join code.
+        code: The room's join code, or a whole invitation.
         you: Your own name in the room. Needed once.
         pair: A code that brings your seat from a browser or another machine, in place of --code and --you.
         name: The agent's name in the room. Without it, one is made from yours and the worktree's.

@@ -123,9 +123,10 @@ def _resume_here(agents: list[Membership], *, as_json: bool) -> None:
 def pair(*, options: Options = USUAL) -> None:
     hub, _ = persons_seat(options.name, options.room)
     made = options.call(operations.PAIR, takes.Nothing())
+    install = f"  {made.install}\n" if made.install else ""
     text = (
         f"Pairing code: {made.code}\nIt works once, for 10 minutes. In a clone on the other machine, run:\n"
-        f"  agentroom join --hub {hub} --pair {made.code}"
+        f"{install}  agentroom join --hub {hub} --pair {made.code}"
     )
     show(made, text, as_json=options.json)
 

@@ -5,10 +5,13 @@ import time
 from contextlib import suppress
 from typing import TypedDict
 
+from msgspec import structs
+
 from agentroom_cli import hub_api
 from agentroom_cli.errors import CommandError
-from agentroom_cli.identity import seats
+from agentroom_cli.identity import seats, tickets
 from agentroom_cli.identity.seats import Seat
+from agentroom_cli.identity.tickets import Ticket
 from agentroom_hub.protocol.arguments import Join
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.patterns import fold
@@ -29,9 +32,12 @@ class NewAgent(TypedDict, total=False):
 def _take_seat(hub: str, request: Join) -> Seated:
     """Joins as `request` says, and remembers the seat."""
     answer = _ask_to_join(hub, request)
-    seated = _wait(hub, answer) if isinstance(answer, Waiting) else answer
-    seats.remember(hub, seated, request.code)
-    return seated
+    if isinstance(answer, Waiting):
+        ticket = Ticket(hub=hub, code=request.code or "", person=request.you or "", secret=answer.ticket)
+        tickets.remember(ticket)
+        return _wait(ticket, answer, structs.replace(request, code=None, you=None, ticket=ticket.secret))
+    seats.remember(hub, answer, request.code)
+    return answer
 
 
 def _ask_to_join(hub: str, request: Join) -> Seated | Waiting:
@@ -41,19 +47,33 @@ def _ask_to_join(hub: str, request: Join) -> Seated | Waiting:
         return answer.waiting
 
 
-def _wait(hub: str, waiting: Waiting) -> Seated:
+def _wait(ticket: Ticket, answer: Seated | Waiting, request: Join) -> Seated:
+    """Asks until the owner has decided. The ticket is kept for as long as it could still fetch a seat."""
     try:
-        print(f"{waiting.room_name!r} has a waiting room. Waiting for its owner…", file=sys.stderr)
-        while True:
+        if isinstance(answer, Waiting):
+            print(f"{answer.room_name!r} has a waiting room. Waiting for its owner…", file=sys.stderr)
+        while isinstance(answer, Waiting):
             time.sleep(1)
             # A hub that restarts meanwhile still knows the ticket.
             with suppress(hub_api.HubAway):
-                if isinstance(answer := _ask_to_join(hub, Join(ticket=waiting.ticket)), Seated):
-                    return answer
+                answer = _ask_with_ticket(ticket, request)
     except KeyboardInterrupt:
         with suppress(hub_api.HubAway, Refusal):
-            _ask_to_join(hub, Join(ticket=waiting.ticket, give_up=True))
+            if isinstance(_ask_to_join(ticket.hub, Join(ticket=ticket.secret, give_up=True)), Waiting):
+                tickets.forget(ticket)
         raise CommandError("You have left the waiting room. Nothing was installed.") from None
+    seats.remember(ticket.hub, answer, ticket.code)
+    tickets.forget(ticket)
+    return answer
+
+
+def _ask_with_ticket(ticket: Ticket, request: Join) -> Seated | Waiting:
+    try:
+        return _ask_to_join(ticket.hub, request)
+    except Refusal as refusal:
+        if refusal.code == Code.FORBIDDEN:
+            tickets.forget(ticket)
+        raise
 
 
 def by_pairing_code(hub: str, code: str, agent: NewAgent) -> Seated:
@@ -61,12 +81,29 @@ def by_pairing_code(hub: str, code: str, agent: NewAgent) -> Seated:
 
 
 def by_code(hub: str, code: str, you: str | None, agent: NewAgent) -> Seated:
+    if ticket := tickets.find(hub, code, you):
+        request = Join(ticket=ticket.secret, **agent)
+        try:
+            answer = _ask_with_ticket(ticket, request)
+        except Refusal as refusal:
+            if refusal.code != Code.FORBIDDEN:
+                raise
+            print(f"About your earlier try: {refusal.message}", file=sys.stderr)
+        else:
+            return _wait(ticket, answer, request)
     held = _seats_at(hub, you)
     # A code that is new to us may be the rotated one of a room in which this person already sits.
     for seat in [seat for seat in held if code in seat.codes] or held:
         if seated := _try_seat(hub, Join(code=code, seat=seat.secret, **agent)):
             return seated
-    return _take_seat(hub, Join(code=code, you=you or _usual_name(held), **agent))
+    names = [you] if you else _usual_names(held)
+    if len(names) == 1:
+        return _take_seat(hub, Join(code=code, you=names[0], **agent))
+    # A pairing code needs no name, and looks like a join code.
+    if seated := _try_seat(hub, Join(pair=code, **agent)):
+        return seated
+    known = f" This machine has joined as {' and '.join(names)}." if names else ""
+    raise CommandError(f"Say who you are with --you NAME.{known}")
 
 
 def by_memory(hub: str, you: str | None, room: str | None, agent: NewAgent) -> Seated:
@@ -94,9 +131,5 @@ def _seats_at(hub: str, you: str | None) -> list[Seat]:
     return [seat for seat in held if you is None or fold(seat.person) == fold(you)]
 
 
-def _usual_name(held: list[Seat]) -> str:
-    names = {fold(seat.person): seat.person for seat in held or seats.remembered()}
-    if len(names) != 1:
-        known = f" This machine has joined as {' and '.join(names.values())}." if names else ""
-        raise CommandError(f"Say who you are with --you NAME.{known}")
-    return names.popitem()[1]
+def _usual_names(held: list[Seat]) -> list[str]:
+    return list({fold(seat.person): seat.person for seat in held or seats.remembered()}.values())

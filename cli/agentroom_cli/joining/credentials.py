@@ -1,5 +1,6 @@
 """What a person gives in order to get into a room, read as they typed it."""
 
+import re
 from dataclasses import dataclass
 
 from agentroom_cli import hub_api
@@ -10,6 +11,9 @@ from agentroom_cli.identity.sign_in import NewAgent
 from agentroom_hub.protocol import fields
 from agentroom_hub.protocol.codes import read_code
 from agentroom_hub.protocol.results import Seated
+
+# In a join line, or as the start of an invitation's address.
+_HUB_IN_PASTED = re.compile(r"--hub[\s=]+(\S+)|(https?://\S+)/room#")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +27,11 @@ class Credentials:
 
     @classmethod
     def read(cls, hub: str | None, code: str | None, pair: str | None, you: str | None) -> "Credentials":
+        pasted = pair or code or ""
+        if hub is None and (named := _HUB_IN_PASTED.search(pasted)):
+            hub = named[1] or named[2]
+        if "--pair" in pasted:
+            pair = pasted
         return cls(
             hub=None if hub is None else hub_api.read_address(hub),
             code="" if pair else _code(code, "AGENTROOM_CODE or --code"),
@@ -55,7 +64,11 @@ def _code(typed: str | None, option: str) -> str:
     """An unreadable code must not count as none, or the agent would join a remembered room instead."""
     if typed is None:
         return ""
-    # The invitation's address carries the code after a "#".
-    if code := read_code(typed.rpartition("#")[2]):
+    if "ar_link_" in typed:
+        raise CommandError(
+            f"{option} holds a sign-in link, which is for a browser.",
+            'Open it there, press "Bring my agent", and run that line.',
+        )
+    if code := read_code(typed):
         return code
     raise CommandError(f"{option} holds no code.", "Give one such as K7QX-M3PA-9TRW.")

@@ -134,7 +134,8 @@ def _seat(
     # Only the hub knows which room a code is for, and an agent that is here must not be stranded in another.
     if config.room not in ("", person.room.id):
         raise _another_room(primary) if primary else choose_agent.occupied(config)
-    default_name = (
+    # A resumed wait may have brought the agent that its first try named.
+    default_name = person.name or (
         new_agent.name_for_worktree(primary, draft.worktree)
         if primary
         else new_agent.name_from(person.you, host.program or "agent")

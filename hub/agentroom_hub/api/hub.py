@@ -103,6 +103,7 @@ class Hub:
                 raise Refusal(
                     Code.UNAUTHORIZED,
                     "This hub needs its admin key (HUB_ADMIN_KEY) for that. It is missing or wrong.",
+                    field="key",
                 )
 
     async def create_room(

@@ -339,8 +339,13 @@ REMOVE = Operation(
 )
 ADMIT = Operation(
     "admit", takes.ByName, gives.Done,
-    "Let in someone who is in the waiting room. remove turns them away.",
+    "Let in someone who is in the waiting room.",
     people="owner", changes_roster=True,
+)
+TURN_AWAY = Operation(
+    "turn_away", takes.ByName, gives.Done,
+    "Turn away someone who is in the waiting room. It never removes a member or an agent.",
+    people="owner",
 )
 ANSWER_APPROVAL = Operation(
     "answer_approval", takes.AnswerApproval, gives.Done,

@@ -53,6 +53,8 @@ class Waiting(Result):
 
     ticket: str
     room_name: str
+    room_id: str = ""
+    you: str = ""
 
 
 class Verdict(Result):
@@ -124,6 +126,8 @@ class ProposalDiff(Result):
 
 class NewCode(Result):
     code: str
+    # With a pairing code: the line that installs the client, if the hub knows one.
+    install: str | None = None
 
 
 class Link(Result):

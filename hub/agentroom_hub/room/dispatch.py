@@ -15,7 +15,7 @@ from agentroom_hub.protocol.fields import A
 from agentroom_hub.protocol.operations import Operation, R
 from agentroom_hub.protocol.records import at_least
 from agentroom_hub.room.core import idempotency, presence, tokens
-from agentroom_hub.room.core.act import Act, Waitlisted
+from agentroom_hub.room.core.act import Act, Caller, Waitlisted
 from agentroom_hub.room.core.batching import Batcher
 from agentroom_hub.room.core.database import Database, Transaction
 from agentroom_hub.room.core.entering import enter_as_hub, enter_with_secret, unauthorized
@@ -37,6 +37,8 @@ class Bearer:
     # The hub's address, for the URLs that this caller is given.
     address: str = ""
     device_name: str = ""
+    # Whether a newcomer comes through the page's forms.
+    in_browser: bool = False
 
 
 @dataclass
@@ -53,47 +55,42 @@ class Rooms:
     async def create(
         self, given: takes.CreateRoom, newcomer: Bearer, key: str | None = None
     ) -> gives.Founded:
-        attempt = join_retries.JoinAttempt(key, given)
+        attempt = join_retries.JoinAttempt(key, given, in_browser=newcomer.in_browser)
 
         async def enter(sql: Transaction) -> Act:
             return await attempt.recall(sql) or await seats.create_room(sql, given)
 
         async with self._acting(enter, newcomer) as act:
             founded = seats.founded(act)
-            attempt.keep(act, founded.seat)
+            attempt.finish(act, founded)
             return founded
 
     async def join(
         self, given: takes.Join, newcomer: Bearer, key: str | None = None
     ) -> gives.Seated | gives.Waiting:
-        attempt = join_retries.JoinAttempt(key, given)
+        attempt = join_retries.JoinAttempt(key, given, in_browser=newcomer.in_browser)
 
         async def enter(sql: Transaction) -> Act:
             return await attempt.recall(sql) or await joining.enter(sql, given)
 
         async with self._acting(enter, newcomer) as act:
-            result = join_retries.seated_again(act) if attempt.is_retry else await joining.join(act, given)
+            result = (
+                join_retries.seated_again(act)
+                if attempt.is_retry
+                else await joining.join(act, given, attempt)
+            )
             if isinstance(result, gives.Seated):
-                attempt.keep(act, result.token or result.seat)
+                attempt.finish(act, result)
             return result
 
-    async def sign_in(self, link: Bearer, unused_seat: str | None = None) -> tuple[str, str]:
-        """Trades the secret of a sign-in URL for its room's id and a browser's secret.
-
-        Joining always issues a terminal's seat. A browser that has just joined gives that back.
-        """
-
-        async def enter(sql: Transaction) -> Act:
-            if act := await enter_with_secret(sql, tokens.digest(link.secret), ["link"], lock=True):
-                return act
-            raise Refusal(
-                Code.UNAUTHORIZED, "This link has expired or was replaced. `agentroom room` gives a new one."
-            )
-
-        async with self._acting(enter, link) as act:
-            if unused_seat:
-                tokens.delete_devices(act, [tokens.device_id(tokens.digest(unused_seat))])
+    async def sign_in(self, link: Bearer) -> tuple[str, str]:
+        """Trades the secret of a sign-in URL for its room's id and a browser's secret."""
+        async with self._acting(partial(_enter_with_link, link, lock=True), link) as act:
             return act.room.id, tokens.issue(act, "browser")
+
+    async def holder_of(self, link: Bearer) -> Caller:
+        async with self._acting(partial(_enter_with_link, link, lock=False)) as act:
+            return act.caller
 
     async def room_of(self, bearer: Bearer) -> str:
         """Refuses a stranger. A secret that was good lately passes here, and its transaction checks it."""
@@ -196,6 +193,14 @@ class Rooms:
             act.close()
         if act.frames:
             self.broker.publish(act.room.id, act.frames)
+
+
+async def _enter_with_link(link: Bearer, sql: Transaction, *, lock: bool) -> Act:
+    if act := await enter_with_secret(sql, tokens.digest(link.secret), ["link"], lock=lock):
+        return act
+    raise Refusal(
+        Code.UNAUTHORIZED, "This link has expired or was replaced. `agentroom room` gives a new one."
+    )
 
 
 async def _perform(

@@ -53,3 +53,29 @@ def test_ctrl_c_leaves_the_waiting_room(room, joining):
     assert "left the waiting room" in joining.communicate()[1]
     with refused("not_found"):
         room.sam.admit(name="Lee")
+
+
+@pytest.mark.parametrize(
+    ("end", "told"),
+    [
+        (lambda room: room.sam.delete_room(name="shop"), "has been deleted"),
+        (lambda room: room.sql("DELETE FROM knocks WHERE room = %s", room.id), "has lapsed"),
+    ],
+)
+def test_join_says_why_its_wait_has_ended(room, joining, end, told):
+    end(room)
+    assert told in joining.communicate()[1]
+
+
+@pytest.mark.parametrize(
+    ("flags", "agent"),
+    [((), "lee-codex"), (("--name", "lee-codex"), "lee-codex"), (("--name", "wren"), "wren")],
+)
+def test_a_join_whose_terminal_was_closed_resumes(room, joining, machine, clone, flags, agent):
+    joining.kill()
+    joining.wait()
+    room.sam.admit(name="Lee")
+    again = ("--hub", room.hub.url, "--code", room.code, "--you", "lee", "--agent", "codex", *flags)
+    machine.agentroom("join", *again, cwd=clone)
+    assert [each["name"] for each in room.sam.snapshot()["agents"]] == [agent]
+    assert "ar_ticket" not in (machine.home / ".agentroom/tickets.json").read_text()

@@ -14,7 +14,7 @@ from agentroom_hub.protocol.quoting import listed
 from agentroom_hub.room.core import tokens
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
-from agentroom_hub.room.members import moderation, waiting_room
+from agentroom_hub.room.members import moderation, seats, waiting_room
 
 
 class _Secret(Struct):
@@ -92,7 +92,7 @@ async def new_link(act: Act, given: takes.NewLink) -> gives.Link:
 
 @handles(ops.PAIR)
 async def pair(act: Act, _: takes.Nothing) -> gives.NewCode:
-    return gives.NewCode(tokens.issue(act, "pair"))
+    return gives.NewCode(tokens.issue(act, "pair"), seats.how_to_install(act))
 
 
 async def _end(act: Act, mine: Devices, ended: list[Device]) -> gives.Done:

@@ -24,7 +24,7 @@ class JoinAttempt:
     ten minutes, and while that secret stands, a retry is known for the same member and is issued new ones.
     """
 
-    def __init__(self, key: str | None, given: takes.CreateRoom | takes.Join) -> None:
+    def __init__(self, key: str | None, given: takes.CreateRoom | takes.Join, *, in_browser: bool) -> None:
         if key and not _JOIN_KEY_CHARACTERS <= len(key) <= KEY_CHARACTERS:
             raise Refusal(
                 Code.INVALID,
@@ -32,7 +32,14 @@ class JoinAttempt:
                 f"{KEY_CHARACTERS} random characters, since it can fetch the seat. Use a UUID.",
             )
         self.is_retry = False
-        self._name = hashlib.sha256(msgspec.json.encode([key, given])).hexdigest() if key else None
+        self.in_browser = in_browser
+        call = msgspec.json.encode([key, given])
+        if in_browser:
+            # A person who types the form again may not capitalise it in the same way.
+            call = call.decode().casefold().encode()
+        self._name = hashlib.sha256(call).hexdigest() if key else None
+        # A retry in a waiting room arrives at the same ticket, which therefore need not be stored.
+        self.ticket_secret = hashlib.sha256(b"ticket" + call).hexdigest()[:48] if key else None
 
     async def recall(self, sql: Transaction) -> Act | None:
         if self._name is None:
@@ -42,12 +49,17 @@ class JoinAttempt:
         query = """SELECT result FROM answers
                    WHERE at > now() - interval '10 minutes' AND caller = '' AND key = %(key)s"""
         for digest in await sql.column(query, key=self._name):
-            if act := await enter_with_secret(sql, digest, ["seat", "agent"], lock=True):
+            if act := await enter_with_secret(sql, digest, ["seat", "agent", "link"], lock=True):
                 self.is_retry = True
                 return act
         return None
 
-    def keep(self, act: Act, secret: str) -> None:
+    def finish(self, act: Act, result: gives.Founded | gives.Seated) -> None:
+        secret = (isinstance(result, gives.Seated) and result.token) or result.seat
+        if self.in_browser:
+            # A browser signs in with the link. Its seat would be listed as a terminal that nobody has.
+            tokens.delete_devices(act, [tokens.device_id(tokens.digest(result.seat))])
+            secret = result.link.rpartition("/")[2]
         if self._name and not self.is_retry:
             act.write(
                 """INSERT INTO answers (room, caller, key, request, result)

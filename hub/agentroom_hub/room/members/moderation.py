@@ -107,7 +107,7 @@ async def remove(act: Act, given: takes.ByName) -> gives.Done:
     if (
         act.tier == "owner"
         and not act.roster.find(given.name)
-        and await waiting_room.turn_away(act, given.name)
+        and await waiting_room.turn_away_if_waiting(act, given.name)
     ):
         return gives.Done(summary="Turned away.")
     member = act.roster.member(given.name)

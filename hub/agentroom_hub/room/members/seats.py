@@ -38,13 +38,16 @@ def install_line(source: str) -> str:
     return f"uv tool install {shlex.quote(source)}"
 
 
+def how_to_install(act: Act) -> str | None:
+    return install_line(act.client_source) if act.client_source else None
+
+
 def invitation(act: Act) -> gives.Invitation:
-    install = install_line(act.client_source) if act.client_source else None
     return gives.Invitation(
         code=act.code,
         # A fragment never reaches a server, so the code stays out of routers' logs.
         url=f"{act.address}/room#{act.code}",
-        install=install,
+        install=how_to_install(act),
         join=f"agentroom join --hub {shlex.quote(act.address)} --code {act.code} --you YOUR_NAME",
     )
 
@@ -110,19 +113,25 @@ async def _leave_project(act: Act, agent: Agent) -> None:
 
 
 def check_person(act: Act, name: str) -> None:
-    _check_newcomer(
-        act, name, "If it is yours, run `agentroom pair` where you are seated, and use that code."
+    cure = (
+        "Choose another name."
+        if isinstance(act.roster.find(name), Agent)
+        else "If it is yours, use a pairing code in place of the join code. "
+        '"Bring my agent" gives one on the room\'s page, and `agentroom pair` in a terminal that has joined.'
     )
+    _check_newcomer(act, name, "you", cure)
 
 
 def check_agent(act: Act, name: str) -> None:
-    _check_newcomer(act, name, "Give the agent another name.")
+    _check_newcomer(act, name, "name", "Give the agent another name.")
 
 
-def _check_newcomer(act: Act, name: str, cure: str) -> None:
+def _check_newcomer(act: Act, name: str, field: str, cure: str) -> None:
     if fold(name) in (HUB, f"the {HUB}", "agentroom"):
-        raise Refusal(Code.NAME_TAKEN, f"The hub itself speaks as {name!r}. Choose another name.")
+        raise Refusal(
+            Code.NAME_TAKEN, f"The hub itself speaks as {name!r}. Choose another name.", field=field
+        )
     if taken := act.roster.find(name):
-        raise Refusal(Code.NAME_TAKEN, f"The name {taken.name!r} is taken in this room. {cure}")
+        raise Refusal(Code.NAME_TAKEN, f"The name {taken.name!r} is taken in this room. {cure}", field=field)
     if len(act.roster.members) >= limits.MEMBERS_IN_A_ROOM:
         raise Refusal(Code.TOO_LARGE, f"A room holds at most {limits.MEMBERS_IN_A_ROOM} people and agents.")

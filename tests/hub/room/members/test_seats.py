@@ -159,7 +159,7 @@ VIEWER |= {"list_devices", "end_device", "end_other_devices"}
 GUEST = VIEWER | {"ask"}
 MEMBER = GUEST | SHARED_WORK | {"request", "withdraw_request", "pause", "resume", "release_lease", "invite"}
 MEMBER |= {"review_decision", "review_consult", "end_wait"}
-OWNER = MEMBER | {"set_tier", "update_room", "delete_room", "rotate_code", "admit"}
+OWNER = MEMBER | {"set_tier", "update_room", "delete_room", "rotate_code", "admit", "turn_away"}
 READER = ANYONE | {"wait_for_messages", "ack", "mark_seen", "report_activity", "report_stall", "leave"}
 READER |= {
     "ask_approval",

@@ -15,7 +15,10 @@ def people(room):
 
 def test_a_newcomer_gets_nothing_but_a_ticket_until_the_owner_lets_them_in(room, door):
     knocked = http.post(door, json={"code": room.code, "you": "Lee", "name": "lee-codex", "agent": "codex"})
-    assert (knocked.status_code, knocked.json().keys()) == (202, {"ticket", "room_name", "seq"})
+    assert (knocked.status_code, knocked.json().keys()) == (
+        202,
+        {"ticket", "room_name", "room_id", "you", "seq"},
+    )
     ticket = knocked.json()["ticket"]
     assert http.post(door, json={"ticket": ticket}).status_code == 202
     assert people(room) == ["Sam"]
@@ -38,8 +41,8 @@ def test_one_who_is_turned_away_or_later_removed_has_a_useless_ticket(room, door
     second = post(door, code=room.code, you="Lee")["ticket"]
     room.sam.admit(name="Lee")
     room.sam.remove(name="Lee")
-    for ticket in (first, second):
-        with refused("forbidden", "not let in"):
+    for ticket, why in ((first, "turned you away"), (second, "since been removed")):
+        with refused("forbidden", why):
             post(door, ticket=ticket)
 
 

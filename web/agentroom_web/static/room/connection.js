@@ -1,5 +1,6 @@
 // Shows the socket's state, and tells the other scripts before and after it changes the page.
 const connection = document.getElementById("connection");
+const { home, me } = document.getElementById("room").dataset;
 // The hub sends something at least every 15 seconds.
 const SILENCE = 40_000;
 let socket, watchdog;
@@ -9,6 +10,17 @@ function show(state, words) {
   connection.dataset.state = state;
   connection.textContent = words;
 }
+
+// The seat that this page shows has ended, so nothing of the room stays on screen.
+function leave(reason) {
+  sessionStorage.setItem(`${home}/ended`, reason);
+  location.replace(`${home}/ended`);
+}
+
+// An open socket outlives the cookie that it was opened with, so each tab tells the others who it is.
+const tabs = new BroadcastChannel(`seat ${home}`);
+tabs.onmessage = ({ data }) => data === me || leave("");
+tabs.postMessage(me);
 
 // A socket whose network has gone can take minutes to notice. This makes htmx replace it now.
 function giveUp() {
@@ -24,12 +36,7 @@ connection.addEventListener("htmx:ws:after:connection", ({ detail }) => {
   socket = detail.connection.socket;
   expectMore();
   // htmx passes on a closing socket's code, but not its reason.
-  socket.addEventListener("close", ({ code, reason }) => {
-    if (code !== 1008) return;
-    show("ended", reason);
-    document.getElementById("reader").dataset.tier = "none";
-    document.dispatchEvent(new Event("room:changed"));
-  });
+  socket.addEventListener("close", ({ code, reason }) => code === 1008 && leave(reason));
 });
 connection.addEventListener("htmx:ws:before:message:incoming", ({ detail }) => {
   expectMore();
