@@ -1,6 +1,6 @@
 """All that the rest of the client knows of a host. The defaults describe a host that has no hooks."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from agentroom_cli.errors import CommandError
@@ -50,6 +50,10 @@ class Adapter(HostSetup):
     def approval_seconds(self, hook: HookEvent) -> int:
         """How long a permission prompt waits for the page. Most terminals show nothing meanwhile."""
         return 60
+
+    def watch_for_start(self, prompt: HookEvent) -> Callable[[], bool]:
+        """For a terminal that asks meanwhile: a function that tells whether the call has begun to run."""
+        return lambda: False
 
     def impostor(self, hook: HookEvent) -> str:
         """The name of another program, if it is that which has run this host's hook."""

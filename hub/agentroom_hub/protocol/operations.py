@@ -491,7 +491,7 @@ ASK_APPROVAL = Operation(
     agents="viewer", tool=False, locks=False,
 )
 WITHDRAW_APPROVAL = Operation(
-    "withdraw_approval", takes.ByKey, gives.Done,
+    "withdraw_approval", takes.ByKey, gives.Withdrawn,
     "Take a permission prompt off the page.",
     agents="viewer", tool=False, locks=False,
 )

@@ -62,6 +62,11 @@ class Verdict(Result):
     note: str
 
 
+class Withdrawn(Done):
+    # The page had denied the prompt by then.
+    was_denied: bool = False
+
+
 class Invitation(Result):
     code: str
     # A page that seats a person, and the lines that seat an agent.

@@ -1,13 +1,14 @@
 """How Claude Code's hooks are read and answered, and how its sessions are woken."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from types import MappingProxyType
 
 from agentroom_cli.errors import CommandError
 from agentroom_cli.hosts.claude_code import checks, settings
+from agentroom_cli.hosts.claude_code.call_watcher import CallWatcher
 from agentroom_cli.hosts.claude_format import (
     CONTEXT_EVENTS,
     ClaudeFormatAdapter,
@@ -91,6 +92,9 @@ class ClaudeCode(ClaudeFormatAdapter):
     def approval_seconds(self, hook: HookEvent) -> int:
         """The terminal asks at the same time, except for a subagent, whose dialog waits for the hook."""
         return 30 if hook.subagent else 600
+
+    def watch_for_start(self, prompt: HookEvent) -> Callable[[], bool]:
+        return super().watch_for_start(prompt) if prompt.subagent else CallWatcher(prompt).has_started
 
     def is_attended(self, terminal: Terminal) -> bool:
         return terminal.environment.get("CLAUDE_CODE_SESSION_ATTENDED") == "1"

@@ -73,14 +73,14 @@ async def ask_approval(act: Act, given: takes.AskApproval) -> gives.Verdict:
 
 
 @handles(ops.WITHDRAW_APPROVAL)
-async def withdraw_approval(act: Act, given: takes.ByKey) -> gives.Done:
-    act.write(
-        "DELETE FROM approvals WHERE room = %(room)s AND agent = %(me)s AND key = %(key)s",
+async def withdraw_approval(act: Act, given: takes.ByKey) -> gives.Withdrawn:
+    states = await act.column(
+        "DELETE FROM approvals WHERE room = %(room)s AND agent = %(me)s AND key = %(key)s RETURNING state",
         me=act.me,
         key=given.key,
     )
     act.announce(NeedsChanged(act.caller.person))
-    return gives.Done()
+    return gives.Withdrawn(was_denied="denied" in states)
 
 
 @handles(ops.ANSWER_APPROVAL)
@@ -102,7 +102,9 @@ async def answer_approval(act: Act, given: takes.AnswerApproval) -> gives.Done:
     if not agents:
         raise Refusal(Code.NOT_FOUND, "No such prompt is waiting for you. It may have been answered already.")
     act.announce(NeedsChanged(act.me))
-    return gives.Done(summary=f"{'Allowed' if given.allow else 'Denied'}. {agents[0]} has been told.")
+    # Only the host knows which answer it got first, so this claims no outcome.
+    answer = "Allow" if given.allow else "Deny"
+    return gives.Done(summary=f"Sent {answer} to {agents[0]}. It counts unless the terminal answered first.")
 
 
 def delete_expired(sql: Transaction) -> None:

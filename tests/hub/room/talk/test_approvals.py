@@ -26,6 +26,7 @@ def test_only_the_agents_own_person_answers_and_only_from_a_browser(room, kim, b
     assert (ask()["state"], ask()["note"]) == ("denied", "not today")
     with refused("not_found"):
         kim.in_browser().answer_approval(key="k1", allow=True)
+    assert [bob.withdraw_approval(key="k1")["was_denied"] for _ in range(2)] == [True, False]
 
 
 def test_the_command_is_in_no_frame_and_is_not_kept(room, kim, bob):
