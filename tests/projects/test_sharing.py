@@ -97,6 +97,7 @@ def test_what_is_no_secret_stays_readable(path, text):
 
 
 @pytest.mark.timeout(60)
+@pytest.mark.long
 @pytest.mark.parametrize(
     "unit", ["token=", 'token="\\', "://a:", "sk-", '"a', "Bearer ", "token: ", "secret>", "a", KEY_START]
 )

@@ -4,13 +4,20 @@ from playwright.sync_api import expect
 
 expect.set_options(timeout=20_000)
 
-# Chromium and htmx log these for a refused form and for a hub that is away. They are not the page's faults.
+# Browsers and htmx log these for a refused form and for a hub that is away. They are not the page's faults.
 _NETWORK_NOISE = (
     "Failed to load resource",
     "WebSocket connection to",
     "Failed to fetch",
+    "establish a connection to the server at ws",
+    "was interrupted while the page was loading",
+    "NetworkError when attempting to fetch",
     "htmx:ws:error: [object Event]",
 )
+
+
+def is_fault(error):
+    return not any(noise in error for noise in _NETWORK_NOISE)
 
 
 class RoomPage:
@@ -79,5 +86,5 @@ class RoomPage:
         self.check()
 
     def _hear(self, message):
-        if message.type == "error" and not any(noise in message.text for noise in _NETWORK_NOISE):
+        if message.type == "error" and is_fault(message.text):
             self.faults.append(message.text)

@@ -3,7 +3,7 @@
 import socket
 import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 
 class Relay:
@@ -16,6 +16,7 @@ class Relay:
         self.url = f"http://127.0.0.1:{self.port}"
         # Added to each answer.
         self.delay_seconds = 0
+        self._holding = threading.Lock()
         self._pairs = []
         self._unheard = set()
         threading.Thread(target=self._accept, daemon=True).start()
@@ -24,6 +25,12 @@ class Relay:
         """Affects the connections that are open now. New ones work."""
         for caller, server in list(self._pairs):
             self._unheard |= {server} if answers_only else {caller, server}
+
+    @contextmanager
+    def answers_held(self):
+        """They all arrive when the block ends."""
+        with self._holding:
+            yield
 
     def cut(self):
         for pair in list(self._pairs):
@@ -53,8 +60,10 @@ class Relay:
     def _carry(self, source, sink, is_answer):
         with suppress(OSError):
             while data := source.recv(1 << 16):
-                if is_answer and self.delay_seconds:
+                if is_answer:
                     time.sleep(self.delay_seconds)
+                    with self._holding:
+                        pass
                 if source not in self._unheard:
                     sink.sendall(data)
         if source not in self._unheard:

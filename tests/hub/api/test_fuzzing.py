@@ -1,18 +1,24 @@
 """Calls made up from the OpenAPI document, valid and not. None may end in a fault."""
 
 import pytest
-import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
-from schemathesis import GenerationMode
-from schemathesis.checks import not_a_server_error
-from schemathesis.specs.openapi.checks import response_schema_conformance
 
 from agentroom_hub.api import openapi
 from agentroom_hub.protocol.operations import OPERATIONS
 from tests.support.hubs import running_hubs
 
-SCHEMA = schemathesis.openapi.from_dict(openapi.document())
+pytestmark = pytest.mark.long
+
+DOCUMENT = openapi.document()
+
+
+@pytest.fixture(scope="module")
+def schema():
+    """Imported only here, since every worker of every run collects this module."""
+    import schemathesis
+
+    return schemathesis.openapi.from_dict(DOCUMENT)
 
 
 @pytest.fixture(scope="module")
@@ -33,12 +39,16 @@ def callers(room):
     return room.sam, agent
 
 
-@pytest.mark.parametrize("route", SCHEMA.raw_schema["paths"])
-def test_no_call_ends_in_a_fault(route, callers):
+@pytest.mark.parametrize("route", DOCUMENT["paths"])
+def test_no_call_ends_in_a_fault(route, callers, schema):
+    from schemathesis import GenerationMode
+    from schemathesis.checks import not_a_server_error
+    from schemathesis.specs.openapi.checks import response_schema_conformance
+
     person, agent = callers
     operation = OPERATIONS.get(route.removeprefix("/api/"))
     caller = agent if operation and operation.agents else person
-    described = SCHEMA[route]["POST"]
+    described = schema[route]["POST"]
 
     @settings(
         max_examples=20,
