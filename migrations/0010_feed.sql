@@ -29,6 +29,9 @@ CREATE TRIGGER keep_acknowledgements BEFORE DELETE ON agents
 CREATE INDEX arrivals_and_departures ON events (room, seq)
     WHERE kind IN ('person.joined', 'agent.joined', 'agent.removed');
 
+-- Where a message is in the feed.
+CREATE INDEX events_by_message ON events (room, ((frame::json ->> 'id')::integer)) WHERE kind = 'message.sent';
+
 -- Earlier hubs deleted them with the agent, but the events still have them.
 WITH departures AS MATERIALIZED (
     SELECT room, seq, frame::json #>> '{agent,name}' AS agent, (frame::json ->> 'at')::timestamptz AS at

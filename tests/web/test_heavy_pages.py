@@ -7,17 +7,17 @@ from agentroom_web.filters import markdown
 
 RAGGED_TABLE = "|a" * 250 + "\n" + "|-" * 250 + "\n" + "a\n" * 250
 ONE_LINK_OFTEN = "[a] " * 4000 + f"\n\n[a]: https://example.com/{'x' * 16_000}"
+DENSE = ["`a` " * 8000, "*a* " * 8000, "a\n\n" * 10_000, "- a\n" * 8000, "|a|b|\n|-|-|\n" + "|1|2|\n" * 5000]
 
 
-@pytest.mark.parametrize("text", [RAGGED_TABLE, ONE_LINK_OFTEN], ids=["table", "link"])
-def test_markdown_that_would_swell_is_shown_as_written(text):
-    assert markdown(f"{text}\n\n<b>") == f'<pre tabindex="0"><code>{text}\n\n&lt;b&gt;</code></pre>'
+@pytest.mark.parametrize("text", [RAGGED_TABLE, ONE_LINK_OFTEN, *DENSE], ids=range(2 + len(DENSE)))
+def test_markdown_does_not_swell(text):
+    assert len(markdown(text)) < 16 * len(text)
 
 
-def test_dense_tables_and_reference_links_are_still_drawn():
+def test_dense_tables_and_long_lists_are_still_drawn():
     assert markdown("|a|b|c|\n|-|-|-|\n" + "|1|2|3|\n" * 500).count("<td>") == 1500
     assert markdown("- a\n" * 500).count("<li>") == 500
-    assert markdown("[a] " * 20 + "\n\n[a]: https://example.com/docs").count("<a ") == 20
 
 
 def test_a_page_of_more_than_a_mebibyte_stays_connected(room, ada):

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 from markdown_it import MarkdownIt
-from markdown_it.rules_core import StateCore
-from markdown_it.token import Token
 from markupsafe import Markup, escape
 
 from agentroom_hub.room.views.search import matcher
+from agentroom_web.prose import markdown
 
 _PALETTE = 8
 # Letters and marks that draw nothing: fillers, variation selectors, a blank Braille cell.
@@ -21,67 +20,11 @@ _BLANKS = re.compile(
 REORDERING = re.compile("[\u202a-\u202e\u2066-\u2069]")
 
 
-def _drop_styles(state: StateCore) -> None:
-    """A table's alignment comes as an inline style, which the CSP forbids."""
-    for token in state.tokens:
-        if style := token.attrs.pop("style", None):
-            token.attrs["class"] = str(style).removeprefix("text-align:")
-
-
-def _fit_to_the_room(state: StateCore) -> None:
-    """Sets each block's text direction, lets the keyboard scroll a table, and opens links in a new tab."""
-    for token in state.tokens:
-        if token.level == 0 and token.nesting == 1:
-            token.attrs["dir"] = "auto"
-        if token.type == "table_open":
-            token.attrs["tabindex"] = "0"
-        for child in token.children or []:
-            if child.type == "link_open":
-                child.attrs |= {"target": "_blank", "rel": "noreferrer"}
-
-
-class _OutOfProportion(Exception):
-    """A little Markdown can stand for a vast page: by a ragged table, or a long link that is used often."""
-
-
-class _FewTokens(list[Token]):
-    def __init__(self, most: int) -> None:
-        self._most = most
-
-    def append(self, token: Token) -> None:
-        if len(self) > self._most:
-            raise _OutOfProportion
-        super().append(token)
-
-
-def _limit_blocks(state: StateCore) -> None:
-    """The densest honest table has three tokens for every two characters."""
-    state.tokens = _FewTokens(3 * len(state.src) // 2 + 200)
-
-
-def _limit_links(state: StateCore) -> None:
-    inner = (child for token in state.tokens for child in token.children or [])
-    if sum(len(str(value)) for child in inner for value in child.attrs.values()) > 10 * len(state.src) + 2000:
-        raise _OutOfProportion
-
-
-_markdown = MarkdownIt("js-default", {"html": False, "breaks": True}).disable("image")
-_markdown.core.ruler.before("block", "limit_blocks", _limit_blocks)
-_markdown.core.ruler.push("limit_links", _limit_links)
-_markdown.core.ruler.push("drop_styles", _drop_styles)
-_markdown.core.ruler.push("fit_to_the_room", _fit_to_the_room)
 _code_spans = MarkdownIt("zero").enable("backticks")
 
 
-def markdown(text: str) -> Markup:
-    try:
-        return Markup(_markdown.render(text))
-    except _OutOfProportion:
-        return Markup('<pre tabindex="0"><code>{}</code></pre>').format(text)
-
-
 def sentence(text: str) -> Markup:
-    """The hub's own messages mark code with backticks, and use no other Markdown."""
+    """Only for the hub's own words, which mark code with backticks. It would take those out of a user's."""
     return Markup(_code_spans.renderInline(text))
 
 

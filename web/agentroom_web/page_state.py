@@ -14,7 +14,7 @@ from markupsafe import Markup
 from agentroom_hub.room.contract import decisions
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.projects import projects
-from agentroom_hub.room.views import feed, overview
+from agentroom_hub.room.views import catch_up, feed, overview
 from agentroom_web.filters import kind_of
 from agentroom_web.rendering import render
 
@@ -66,6 +66,7 @@ async def read(act: Act, same_work_as: "PageState | None" = None) -> PageData:
         "welcome": not agents,
         "name": act.room.name,
         "people": await overview.people(act),
+        "still_open": await catch_up.still_open(act),
         "audience": list(agents),
     }
     for key, reader in _WORK.items():

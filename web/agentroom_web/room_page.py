@@ -13,11 +13,9 @@ from agentroom_hub.live.closing import close_reason_for
 from agentroom_hub.live.send_queue import SendQueue
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.events import Event
-from agentroom_hub.protocol.fields import Arguments, Id
 from agentroom_hub.protocol.operations import operation_named
 from agentroom_hub.room.core import threads
 from agentroom_hub.room.core.act import Act
-from agentroom_hub.room.views import feed
 from agentroom_web import browsers, forms, page_state, personal
 from agentroom_web.broadcasts import Broadcasts
 from agentroom_web.page_state import PageData, PageState
@@ -44,20 +42,6 @@ def _draw(
 ) -> Response[str]:
     drawn = PageState.draw(act.room.id, data, before)
     return page("room.html", act=act, room=act.room.id, state=drawn, personal=own.draw(drawn), view=view)
-
-
-class Earlier(Arguments):
-    before: Id
-    topic: feed.Topic | None = None
-
-
-@get("/room/{room:str}/earlier")
-async def earlier(request: AnyRequest, room: FromPath[str]) -> Response[str]:
-    given = forms.arguments_from(dict(request.query_params), Earlier)
-    async with browsers.seated_in(request, room) as act:
-        entries = await feed.latest(act, given.before, given.topic)
-    colours = page_state.colours_of(act)
-    return await threads.run(room, page, "room/entries.html", entries=entries, room=room, colours=colours)
 
 
 @post("/room/{room:str}", status_code=200)
@@ -127,4 +111,4 @@ async def _until_closed(socket: Socket) -> None:
         pass
 
 
-ROUTES = [show, earlier, perform, live]
+ROUTES = [show, perform, live]

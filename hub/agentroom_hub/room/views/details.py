@@ -44,6 +44,15 @@ class DecisionDetail(Struct):
     successor: Decision | None
 
 
+class Thread(Struct):
+    messages: list[feed.FeedMessage]
+    # The ids of those that do not fit.
+    earlier: list[int]
+    later: list[int]
+    # The event of the message that was asked for.
+    seq: int
+
+
 async def of_agent(act: Act, name: str) -> AgentDetail:
     agent = act.roster.agent(name)
     (status,) = (
@@ -109,17 +118,27 @@ async def of_decision(act: Act, id: int) -> DecisionDetail:
     return DecisionDetail(decision, former, await act.row(Decision, query, id=id))
 
 
-async def thread(act: Act, id: int) -> list[feed.FeedMessage]:
-    """A message, with the one that it answers and those that answer it."""
+async def thread(act: Act, id: int) -> Thread:
+    """All that descends from the same first message, in the order it was said, and centred on this one."""
+    # LIMIT and OFFSET make each step an index lookup, where the planner would scan the room's messages.
+    # An agent may reply to a notice, so the walk passes through those although they are not shown.
     ids = await act.column(
-        """SELECT id FROM messages WHERE room = %(room)s AND reply_to = %(id)s AND NOT notice
-           ORDER BY id LIMIT %(limit)s""",
+        """WITH RECURSIVE ancestors AS (
+               SELECT id, reply_to, notice FROM messages WHERE room = %(room)s AND id = %(id)s
+               UNION ALL
+               SELECT m.* FROM ancestors a, LATERAL (
+                   SELECT id, reply_to, notice FROM messages
+                   WHERE room = %(room)s AND id = a.reply_to LIMIT 1) m
+           ), thread AS (
+               SELECT id, notice FROM ancestors WHERE reply_to IS NULL
+               UNION ALL
+               SELECT m.* FROM thread t, LATERAL (
+                   SELECT id, notice FROM messages WHERE room = %(room)s AND reply_to = t.id OFFSET 0) m)
+           SELECT id FROM thread WHERE NOT notice ORDER BY id""",
         id=id,
-        limit=ROWS,
     )
-    original = await act.column(
-        "SELECT reply_to FROM messages WHERE room = %(room)s AND id = %(id)s AND NOT notice", id=id
-    )
-    if not original:
+    if id not in ids:
         raise Refusal(Code.NOT_FOUND, f"There is no message {id}.")
-    return await feed.messages_by_id(act, [*filter(None, original), id, *ids])
+    start = max(min(ids.index(id) - ROWS // 2, len(ids) - ROWS), 0)
+    shown = await feed.messages_by_id(act, ids[start : start + ROWS])
+    return Thread(shown, ids[:start], ids[start + ROWS :], await feed.seq_of_message(act, id))

@@ -1,4 +1,4 @@
-"""The feed: events, with the current state of each message and proposal, and tool calls in between."""
+"""The feed: events, with the current state of each message and proposal, and what is folded in between."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -7,16 +7,17 @@ from typing import Literal
 from msgspec import Struct
 
 from agentroom_hub.protocol import events
+from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.events import Event
 from agentroom_hub.protocol.frames import read_frame
-from agentroom_hub.protocol.records import Activity, Message, Proposal
+from agentroom_hub.protocol.records import Message, Proposal
 from agentroom_hub.room.contract import documents
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.talk import receipts
+from agentroom_hub.room.views import folds
 
 ENTRIES = 100
 ENTRIES_OF_AN_AGENT = 30
-CALLS_SHOWN = 20
 DIFF_CHARACTERS = 4000
 # Where entries are long, fewer are read at a time.
 _FRAME_BYTES = 2 * 1024 * 1024
@@ -37,6 +38,7 @@ HIDDEN_KINDS = [
     "agent.moved",
     "agent.guards_changed",
 ]
+KINDS_WITHOUT_ENTRY = HIDDEN_KINDS + folds.LEASE_KINDS
 
 Topic = Literal["conversation", "decisions"]
 _DECISION_KINDS: tuple[str, ...] = (
@@ -53,8 +55,8 @@ _ABOUT: dict[Topic | None, str] = {
     "decisions": f"kind IN {_DECISION_KINDS} "
     "OR kind = 'message.sent' AND frame::json #>> '{message,kind}' = 'request'",
 }
-_SHOWN = """kind <> ALL(%(hidden)s)
-    AND (kind <> 'message.sent' OR frame::json #>> '{message,notice}' = 'false')"""
+IS_ENTRY = f"""kind NOT IN {tuple(KINDS_WITHOUT_ENTRY)}
+    AND (kind <> 'message.sent' OR frame::json #>> '{{message,notice}}' = 'false')"""
 
 
 class Quote(Struct):
@@ -94,61 +96,125 @@ class FeedEvent(Struct):
         return ["decisions"] if self.event.kind in _DECISION_KINDS else []
 
 
-class FeedToolCalls(Struct):
-    """One agent's tool calls between an entry and the next."""
-
-    follows: int
-    agent: str
-    first: int
-    count: int
-    latest: list[Activity]
-
-    @property
-    def key(self) -> str:
-        return f"run-{self.first}"
+Entry = FeedEvent | folds.FeedToolCalls | folds.FeedLeaseChanges
 
 
-Entry = FeedEvent | FeedToolCalls
+class Excerpt(Struct):
+    """An unbroken part of the feed."""
+
+    entries: list[Entry]
+    # The number of the first event that it does not cover.
+    end: int
+    # The key of the entry that shows the event that was asked for.
+    sought: str | None = None
 
 
 async def latest(act: Act, before: int | None = None, topic: Topic | None = None) -> list[Entry]:
     """Oldest first. It reads backwards from the head, or from `before`, so a long history costs nothing."""
     before = before or act.head + 1
-    frames = await act.column(
-        _newest_frames(f"seq < %(before)s AND ({_ABOUT[topic]})"),
-        before=before,
-        limit=ENTRIES,
-        hidden=HIDDEN_KINDS,
+    wanted = f"seq < %(before)s AND ({_ABOUT[topic]}) AND {IS_ENTRY}"
+    shown = await read_events(act, wanted, ENTRIES, before=before)
+    return await _entries(act, shown, [] if topic else [each.seq for each in shown], before)
+
+
+async def starting_at(act: Act, seq: int) -> Excerpt:
+    return await _excerpt(act, await _entries_from(act, seq, ENTRIES))
+
+
+async def around(act: Act, seq: int) -> Excerpt:
+    """An event that has no entry is found by the message that it changed, or else by the entry before it."""
+    if seq > act.head:
+        raise Refusal(Code.NOT_FOUND, f"This room has no event {seq}.")
+    found = await read_events(act, "seq = %(seq)s", 1, seq=seq)
+    event = found[0] if found else None
+    if message := _message_changed_by(event):
+        seq = await seq_of_message(act, message)
+    before = await read_events(act, f"seq <= %(seq)s AND {IS_ENTRY}", ENTRIES // 2, seq=seq)
+    excerpt = await _excerpt(act, before + await _entries_from(act, seq + 1, ENTRIES // 2))
+    is_folded = event and event.kind in folds.LEASE_KINDS
+    excerpt.sought = f"{'leases' if is_folded else 'event'}-{before[-1].seq}"
+    return excerpt
+
+
+def _message_changed_by(event: Event | None) -> int | None:
+    match event:
+        case events.ReceiptEvent(receipts=[first, *_]):
+            return first.message
+        case events.LeadPassed() | events.MessageForwarded() | events.QuestionClosed():
+            return event.message.id
+    return None
+
+
+async def seq_of_message(act: Act, id: int) -> int:
+    # The condition must match the index `events_by_message`.
+    seqs: list[int] = await act.column(
+        """SELECT seq FROM events
+           WHERE room = %(room)s AND kind = 'message.sent' AND (frame::json ->> 'id')::integer = %(id)s""",
+        id=id,
     )
-    shown = await _events(act, frames)
-    calls = await _tool_calls(act, [each.event.seq for each in shown], before) if shown and not topic else []
-    return sorted([*shown, *calls], key=_place)
+    return seqs[0]
+
+
+async def arrival_of(act: Act, name: str) -> int:
+    """The event by which the present bearer of the name joined."""
+    seqs: list[int] = await act.column(
+        """SELECT seq FROM events WHERE room = %(room)s AND kind IN ('person.joined', 'agent.joined')
+             AND %(name)s IN (frame::json #>> '{person,name}', frame::json #>> '{agent,name}')
+           ORDER BY seq DESC LIMIT 1""",
+        name=name,
+    )
+    return seqs[0]
 
 
 async def by_agent(act: Act, agent: str) -> list[Entry]:
     """What it has lately said and done, the newest first."""
+    arrival = await arrival_of(act, agent)
+    wanted = f"frame::json ->> 'by' = %(agent)s AND seq >= %(arrival)s AND {IS_ENTRY}"
+    shown = await read_events(act, wanted, ENTRIES_OF_AN_AGENT, agent=agent, arrival=arrival)
+    start = [arrival] if len(shown) < ENTRIES_OF_AN_AGENT else []
+    return (await _entries(act, shown, start + [each.seq for each in shown], act.head + 1, agent))[::-1]
+
+
+async def read_events(
+    act: Act, condition: str, limit: int, *, newest: bool = True, **values: object
+) -> list[Event]:
+    """The newest or the oldest that meet the SQL condition, in order. Where they are long, it gives fewer."""
+    order = "seq DESC" if newest else "seq"
     frames = await act.column(
-        _newest_frames("frame::json ->> 'by' = %(agent)s"),
-        agent=agent,
-        limit=ENTRIES_OF_AN_AGENT,
-        hidden=HIDDEN_KINDS,
+        f"""SELECT frame FROM (
+                SELECT seq, frame, sum(octet_length(frame)) OVER (ORDER BY {order}) AS size FROM (
+                    SELECT seq, frame FROM events WHERE room = %(room)s AND {condition}
+                    ORDER BY {order} LIMIT %(limit)s) nearest) sized
+            WHERE size - octet_length(frame) < {_FRAME_BYTES} ORDER BY seq""",
+        limit=limit,
+        **values,
     )
-    shown = await _events(act, frames)
-    start = [0] if len(shown) < ENTRIES_OF_AN_AGENT else []
-    calls = await _tool_calls(act, start + [each.event.seq for each in shown], act.head + 1, agent)
-    return sorted([*shown, *calls], key=_place, reverse=True)
+    return [event for event in map(read_frame, frames) if isinstance(event, Event)]
 
 
-def _newest_frames(condition: str) -> str:
-    return f"""SELECT frame FROM (
-                   SELECT seq, frame, sum(octet_length(frame)) OVER (ORDER BY seq DESC) AS size FROM (
-                       SELECT seq, frame FROM events WHERE room = %(room)s AND {condition} AND {_SHOWN}
-                       ORDER BY seq DESC LIMIT %(limit)s) newest) sized
-               WHERE size - octet_length(frame) < {_FRAME_BYTES} ORDER BY seq DESC"""
+async def _entries_from(act: Act, seq: int, limit: int) -> list[Event]:
+    return await read_events(act, f"seq >= %(seq)s AND {IS_ENTRY}", limit, newest=False, seq=seq)
 
 
-async def _events(act: Act, frames: list[str]) -> list[FeedEvent]:
-    shown = [FeedEvent(event) for event in map(read_frame, reversed(frames)) if isinstance(event, Event)]
+async def _excerpt(act: Act, shown: list[Event]) -> Excerpt:
+    following = await _entries_from(act, shown[-1].seq + 1, 1) if shown else []
+    end = following[0].seq if following else act.head + 1
+    return Excerpt(await _entries(act, shown, [each.seq for each in shown], end), end)
+
+
+async def _entries(
+    act: Act, shown: list[Event], folds_after: list[int], end: int, agent: str | None = None
+) -> list[Entry]:
+    entries: list[Entry] = [*await _with_subjects(act, shown)]
+    if folds_after:
+        entries += await folds.tool_calls(act, folds_after, end, agent)
+        if "lease" in act.counters:
+            entries += await folds.lease_changes(act, folds_after, end, agent)
+    return sorted(entries, key=_place)
+
+
+async def _with_subjects(act: Act, bare: list[Event]) -> list[FeedEvent]:
+    shown = [FeedEvent(event) for event in bare]
     sent = {each.event.id: each for each in shown if isinstance(each.event, events.MessageSent)}
     made = {each.event.proposal.id: each for each in shown if isinstance(each.event, events.ProposalMade)}
     for message in await messages_by_id(act, sent):
@@ -159,7 +225,12 @@ async def _events(act: Act, frames: list[str]) -> list[FeedEvent]:
 
 
 def _place(entry: Entry) -> tuple[int, int]:
-    return (entry.follows, entry.first) if isinstance(entry, FeedToolCalls) else (entry.event.seq, 0)
+    match entry:
+        case folds.FeedToolCalls():
+            return entry.follows, entry.first
+        case folds.FeedLeaseChanges():
+            return entry.follows, 0
+    return entry.event.seq, -1
 
 
 async def messages_by_id(act: Act, ids: Collection[int]) -> list[FeedMessage]:
@@ -194,26 +265,4 @@ async def proposals_by_id(act: Act, ids: Collection[int]) -> list[FeedProposal]:
             FROM proposals WHERE room = %(room)s AND id = ANY(%(ids)s)""",
         length=DIFF_CHARACTERS,
         ids=list(ids),
-    )
-
-
-async def _tool_calls(
-    act: Act, seqs: list[int], before: int, agent: str | None = None
-) -> list[FeedToolCalls]:
-    return await act.rows(
-        FeedToolCalls,
-        """SELECT follows, agent, first, count,
-                  (SELECT json_agg(a ORDER BY id) FROM activity a WHERE room = r.room AND id = ANY(ids)
-                  ) AS latest
-           FROM (SELECT room, (%(seqs)s::bigint[])[width_bucket(after, %(seqs)s::bigint[])] AS follows, agent,
-                        min(id) AS first, count(*), (array_agg(id ORDER BY id DESC))[:%(limit)s] AS ids
-                 FROM activity
-                 WHERE room = %(room)s AND after >= %(first)s AND after < %(before)s
-                   AND agent = coalesce(%(agent)s, agent)
-                 GROUP BY 1, 2, 3) r""",
-        seqs=seqs,
-        limit=CALLS_SHOWN,
-        first=seqs[0],
-        before=before,
-        agent=agent,
     )
