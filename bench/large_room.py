@@ -30,7 +30,7 @@ _REPEAT = """
 
 
 def repeat(room, table, noun, times):
-    """Copies the last task or decision."""
+    """Copies the last task or decision, and the last event about it."""
     columns = room.sql(
         "SELECT column_name FROM information_schema.columns "
         "WHERE table_name = %s AND column_name <> 'id' AND is_generated = 'NEVER'",
@@ -45,6 +45,22 @@ def repeat(room, table, noun, times):
             WHERE id = (SELECT room FROM last)""",
         *(room.id, times),
     )
+    room.sql(
+        f"""WITH last AS (SELECT * FROM events WHERE room = %s AND starts_with(kind, '{noun}.')
+                          ORDER BY seq DESC LIMIT 1),
+            copies AS (INSERT INTO events SELECT room, head + n, kind, jsonb_set(
+                           frame::jsonb || jsonb_build_object('seq', head + n),
+                           '{{{noun},id}}', to_jsonb((frame::jsonb #>> '{{{noun},id}}')::int + n))
+                       FROM last JOIN rooms ON id = room, generate_series(1, %s) n RETURNING seq)
+            UPDATE rooms SET head = head + (SELECT count(*) FROM copies) WHERE id = (SELECT room FROM last)""",
+        *(room.id, times),
+    )
+
+
+def until_indexed(room):
+    """A real room is indexed for search as it grows, and not in the middle of a measurement."""
+    while not room.sam.search_room(query="anything")["complete"]:
+        pass
 
 
 def _room(stage, events, tasks, leases):
@@ -56,6 +72,7 @@ def _room(stage, events, tasks, leases):
         holder.claim_paths(paths=[f"src/{number % 50}/{number}.py" for number in range(start, leases)[:500]])
     holder.send_message(text=TEXT)
     room.sql(_REPEAT, room.id, events)
+    until_indexed(room)
     teammate, cookie = seated(stage, room), f"room_{room.id}={room.sam.in_browser().secret}"
     paths = (f"src/7/new-{number}/" for number in itertools.count())
 
@@ -98,6 +115,7 @@ def _agents_calls(stage, messages, tasks, leases, decisions):
     holder.send_message(text="The ledger is rounded down.", to="Sam")
     holder.send_message(text=TEXT, to="Sam")
     room.sql(_REPEAT, room.id, messages)
+    until_indexed(room)
     ada.read_inbox()
     page = {"limit": limits.PAGE_ROWS}
 

@@ -11,7 +11,7 @@ from agentroom_hub.protocol import limits
 from agentroom_hub.quotas import Quotas
 from bench.callers import TEXT
 from bench.figures import Figure, milliseconds
-from bench.large_room import repeat
+from bench.large_room import repeat, until_indexed
 from tests.support.room import Room, http
 
 ROUNDS = 3
@@ -130,6 +130,7 @@ def text(stage):
     ada.send_message(text="|a" * 250 + "\n" + "|-" * 250 + "\n" + "a\n" * 250)
     ada.create_task(title="Task", description=TEXT * 3)
     repeat(room, "tasks", "task", 15_000)
+    until_indexed(room)
 
     def page(path=""):
         return partial(_send, httpx.Request("GET", f"{room.hub.url}/room/{room.id}{path}", headers=cookie))

@@ -24,7 +24,6 @@ def read_everything(tour):
         "consults": [sam.get_consult(id=id) for id in ids("consult")],
         "messages": [sam.read_inbox(id=id) for id in ids("message")],
         "versions": [sam.get_contract(doc="models", version=version) for version in (1, 2)],
-        "searches": [sam.search_room(query=query) for query in ("pears", "cents", "web")],
         "lists": [sam.list_leases(), sam.list_projects(), sam.list_access(), sam.get_contract()],
         "drift": [bob.get_drift(), bob.get_drift(doc="models")],
         "code": sam.invite()["code"],
@@ -32,6 +31,15 @@ def read_everything(tour):
     for snapshot in found["snapshots"]:
         snapshot["presence"] = {each["name"]: [each["turn"], each["doing"]] for each in snapshot["presence"]}
     return found
+
+
+def search(tour):
+    """By record, since today's search also finds what the release's missed."""
+    return {
+        f"{query} {hit['kind']} {hit['id']}": hit | {"excerpt": hit["excerpt"][:20]}
+        for query in ("pears", "cents", "web")
+        for hit in tour.sam.search_room(query=query)["hits"]
+    }
 
 
 def export(machine, build):
@@ -61,6 +69,7 @@ def test_a_room_with_every_kind_of_record_reads_the_same_and_carries_on(release,
     def counts():
         return {table: room.sql(f"SELECT count(*) FROM {table}")[0][0] for table in tables}
 
+    hits = search(tour)
     before, exported, rows = read_everything(tour), export(machine, release), counts()
     assert [table for table in tables if not rows[table]] == [], "Extend the tour to fill these."
 
@@ -71,6 +80,8 @@ def test_a_room_with_every_kind_of_record_reads_the_same_and_carries_on(release,
     # A permission prompt lapses within seconds by design.
     assert [table for table, count in counts().items() if count < rows[table] and table != "approvals"] == []
     assert list(lost(before, read_everything(tour))) == []
+    assert hits
+    assert list(lost(hits, search(tour))) == []
     assert list(lost(exported, export(machine, today))) == []
 
     assert (

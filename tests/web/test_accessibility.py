@@ -16,6 +16,8 @@ VIEWS = [
     "tasks/1",
     "tasks/1/edit",
     "leases",
+    "leases?q=a.py",
+    "search?q=orders",
     "contract/api",
     "proposals/2",
     "settings",
@@ -95,6 +97,7 @@ def test_no_part_overflows_or_has_a_serious_axe_finding(browser, busy, scheme, w
 def test_the_keyboard_reaches_the_composer_and_a_view_and_comes_back(ada, view):
     keys = view.page.keyboard
     keys.press("Tab")
+    keys.press("Tab")
     keys.press("Enter")
     expect(view.draft).to_be_focused()
     keys.press("Control+k")
@@ -102,7 +105,7 @@ def test_the_keyboard_reaches_the_composer_and_a_view_and_comes_back(ada, view):
     keys.press("ArrowDown")
     keys.press("ArrowDown")
     keys.press("Enter")
-    expect(view.opened.get_by_role("heading", name="Tasks")).to_be_focused()
+    expect(view.opened.get_by_role("heading", name="Board")).to_be_focused()
     keys.press("Escape")
     expect(view.draft).to_be_focused()
     expect(view.feed).to_be_visible()

@@ -71,7 +71,7 @@ def test_search_finds_words_as_people_type_them_and_only_in_this_room(room, ada,
     expected = {
         "order": ["tasks/1", "messages/1"],
         "  Café ITEMS.py ": ["messages/1"],
-        "guest": ["tasks/1", "proposals/1"],
+        "guest": ["proposals/1", "tasks/1"],
         "email": [f"messages/{request}"],
         "orders pears": [],
         "':* & !\\ (": [],

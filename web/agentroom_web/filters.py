@@ -4,11 +4,12 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from itertools import chain, pairwise
 
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
-from agentroom_hub.room.views.search import matcher
+from agentroom_hub.room.search import words
 from agentroom_web.prose import markdown
 
 _PALETTE = 8
@@ -40,8 +41,9 @@ def exact(command: str) -> Markup:
     return Markup().join(map(shown, command))
 
 
-def highlighted(text: str, words: str) -> Markup:
-    parts = enumerate(matcher(words).split(text))
+def highlighted(text: str, query: str) -> Markup:
+    cuts = [0, *chain.from_iterable(words.places(text, query)), len(text)]
+    parts = enumerate(text[start:end] for start, end in pairwise(cuts))
     return Markup().join(
         Markup("<mark>{}</mark>").format(part) if index % 2 else part for index, part in parts
     )

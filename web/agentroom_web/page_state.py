@@ -36,7 +36,7 @@ def colours_of(act: Act) -> dict[str, int]:
 
 
 async def _tasks(act: Act) -> object:
-    return await overview.board(act), act.roster.spans_projects
+    return await overview.task_panel(act), act.roster.spans_projects
 
 
 async def _leases(act: Act) -> object:

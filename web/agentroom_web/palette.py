@@ -1,4 +1,4 @@
-"""Ctrl K: the agents, tasks, documents and actions that fit what has been typed, then search hits."""
+"""Ctrl K: the files, agents, tasks, documents and actions that fit what has been typed, then search hits."""
 
 from typing import NamedTuple
 from urllib.parse import quote
@@ -8,26 +8,37 @@ from litestar.params import FromPath
 
 from agentroom_hub.api.request_context import AnyRequest
 from agentroom_hub.protocol.operations import operation_named
-from agentroom_hub.protocol.patterns import fold
 from agentroom_hub.protocol.records import at_least
 from agentroom_hub.room.core.act import Act
-from agentroom_hub.room.views import overview, search
-from agentroom_web import browsers, forms
+from agentroom_hub.room.projects import projects
+from agentroom_hub.room.search import words
+from agentroom_hub.room.views import holders, overview, search
+from agentroom_web import browsers, forms, page_state
 from agentroom_web.rendering import page
 from agentroom_web.views import ViewParams
 
 _EACH = 6
+_RESULTS = 10
 
 
 class Choice(NamedTuple):
-    """Goes to a view if it has a path, and otherwise performs its operation."""
+    """Goes to an element of the page or to a view's path, if it has one, or else performs its operation."""
 
     label: str
     path: str | None = None
     operation: str | None = None
     agent: str = ""
+    element: str | None = None
 
 
+_PARTS = [
+    Choice("Needs you", element="queue"),
+    Choice("Message box", element="draft"),
+    Choice("Feed", element="scroller"),
+    Choice("Board", "tasks"),
+    Choice("People and agents", element="members"),
+    Choice("Work: tasks, leases and contract", element="work"),
+]
 _ACTIONS = [
     Choice("New task", "new-task", "create_task"),
     Choice("Invite someone", operation="invite"),
@@ -47,30 +58,65 @@ _ACTIONS = [
 async def choices(request: AnyRequest, room: FromPath[str]) -> Response[str]:
     typed = forms.arguments_from({"q": request.query_params.get("q", "")}, ViewParams).q.strip()
     async with browsers.seated_in(request, room) as act:
-        hits = await search.find(act, typed, _EACH) if typed else []
         groups = {
-            "Agents": [Choice(name, f"agents/{quote(name)}") for name in act.roster.agents],
-            "Contract": [
-                Choice(
-                    each.doc,
-                    f"contract/{quote(each.doc)}" if each.version else f"proposals/{each.proposals[0]}",
-                )
-                for each in await overview.documents(act)
-            ],
-            "Tasks": [
-                Choice(f"#{task.id} {task.title}", f"tasks/{task.id}")
-                for task in await overview.tasks_matching(act, typed.split(), _EACH)
-            ],
-            "Actions": _actions(act),
+            heading: [each for each in group if _fits(each, typed)][:_EACH]
+            for heading, group in (await _groups(act, typed)).items()
         }
-    words = fold(typed).split()
-    fitting = {
-        heading: [each for each in group if all(word in fold(each.label) for word in words)][:_EACH]
-        for heading, group in groups.items()
+        held = await _holders(act, typed) if typed else None
+        found = await search.newest(act, typed, _EACH) if typed else search.Results([])
+    listed = {each.path for each in groups["Tasks"]}
+    results = [each for each in found.results if f"{each.kind}s/{each.id}" not in listed]
+    # What people and agents wrote comes before the lines that the hub wrote about them.
+    results.sort(key=lambda each: (each.kind in ("event", "tool"), -each.seq))
+    return page(
+        "choices.html",
+        room=room,
+        colours=page_state.colours_of(act),
+        names_projects=act.roster.spans_projects,
+        typed=typed,
+        is_path=holders.looks_like_path(typed),
+        groups=groups,
+        holders=held,
+        results=results[:_RESULTS],
+        complete=found.complete,
+    )
+
+
+async def _groups(act: Act, typed: str) -> dict[str, list[Choice]]:
+    parts = [each for each in _PARTS if each.element != "draft" or at_least(act.tier, "guest")]
+    return {
+        # With nothing typed, Enter goes to "Needs you".
+        "Go to": [] if typed else parts,
+        "Agents": [Choice(name, f"agents/{quote(name)}") for name in act.roster.agents],
+        "Contract": [
+            Choice(
+                each.doc, f"contract/{quote(each.doc)}" if each.version else f"proposals/{each.proposals[0]}"
+            )
+            for each in await overview.documents(act)
+        ],
+        "Tasks": [
+            Choice(f"#{task.id} {task.title}", f"tasks/{task.id}")
+            for task in await overview.tasks_matching(act, typed.split(), _EACH)
+        ],
+        "Actions": _actions(act) + (parts if typed else []),
+        "Projects": [
+            Choice(" · ".join(filter(None, [each.name, each.about, *each.stack, each.branch])), "projects")
+            for each in (await projects.summaries(act) if typed else [])
+        ],
     }
-    listed = {each.path for each in fitting["Tasks"]}
-    hits = [hit for hit in hits if f"{hit.kind}s/{hit.id}" not in listed]
-    return page("choices.html", room=room, groups=fitting, hits=hits, typed=typed)
+
+
+def _fits(choice: Choice, typed: str) -> bool:
+    label = words.fold(choice.label)
+    return all((words.fold(word).strip() or word) in label for word in typed.split())
+
+
+async def _holders(act: Act, typed: str) -> holders.Holders | None:
+    found = await holders.find(act, typed, _EACH)
+    # Any phrase could be a file's name, but few are meant as one.
+    if " " in typed or not holders.looks_like_path(typed):
+        found.verdict = None
+    return found if found.leases or found.verdict else None
 
 
 def _actions(act: Act) -> list[Choice]:

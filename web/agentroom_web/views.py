@@ -10,15 +10,17 @@ from agentroom_hub.api.request_context import AnyRequest
 from agentroom_hub.protocol.arguments import ById, Nothing
 from agentroom_hub.protocol.fields import Arguments, Count, Id
 from agentroom_hub.protocol.patterns import fold
-from agentroom_hub.protocol.records import Hit, Task
+from agentroom_hub.protocol.records import Task
 from agentroom_hub.room import consults
 from agentroom_hub.room.contract import decisions, proposals
 from agentroom_hub.room.core import threads
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.members import devices
 from agentroom_hub.room.projects import file_access, projects
+from agentroom_hub.room.search.entries import Kind
 from agentroom_hub.room.talk import questions
-from agentroom_hub.room.views import details, overview, search
+from agentroom_hub.room.views import board as columns
+from agentroom_hub.room.views import details, holders, overview, search
 from agentroom_hub.room.work import tasks
 from agentroom_web import browsers, forms, page_state, room_page
 from agentroom_web.rendering import page, render
@@ -37,6 +39,8 @@ class ViewParams(Arguments):
     version: Id | None = None
     offset: Count = 0
     q: str = ""
+    kind: Kind | None = None
+    column: str = ""
 
 
 Reader = Callable[[Act, ViewParams], Awaitable[object]]
@@ -74,8 +78,8 @@ async def agent(act: Act, at: ViewParams) -> details.AgentDetail:
 
 
 @view("tasks")
-async def board(act: Act, at: ViewParams) -> overview.Board:
-    return await overview.board(act, ROWS, at.offset, cancelled=True)
+async def board(act: Act, at: ViewParams) -> object:
+    return await columns.read(act, at.column, at.offset), columns.CARDS
 
 
 @view("tasks/{id:str}")
@@ -94,8 +98,10 @@ async def new_task(act: Act, _: ViewParams) -> Task:
 
 
 @view("leases")
-async def leases(act: Act, at: ViewParams) -> overview.LeasePage:
-    return await overview.lease_page(act, ROWS, at.offset)
+async def leases(act: Act, at: ViewParams) -> object:
+    if at.q.strip():
+        return await holders.find(act, at.q, ROWS, at.offset), ROWS
+    return await overview.lease_page(act, ROWS, at.offset), ROWS
 
 
 @view("contract/{name:str}", "contract/{name:str}/{version:str}")
@@ -135,8 +141,8 @@ async def thread(act: Act, at: ViewParams) -> object:
 
 
 @view("search")
-async def search_results(act: Act, at: ViewParams) -> list[Hit]:
-    return await search.find(act, at.q, HITS) if at.q.strip() else []
+async def search_results(act: Act, at: ViewParams) -> object:
+    return await search.page(act, at.q, at.kind, HITS, at.offset), HITS
 
 
 @view("devices")

@@ -2,12 +2,14 @@
 
 import asyncio
 import logging
+from collections import deque
 from collections.abc import Awaitable, Callable
 
 from agentroom_hub.protocol.errors import Refusal
 from agentroom_hub.room.core import activity, idempotency, presence, tokens
 from agentroom_hub.room.dispatch import Rooms
 from agentroom_hub.room.members import deaths, waiting_room
+from agentroom_hub.room.search import index
 from agentroom_hub.room.talk import approvals, requests
 
 log = logging.getLogger(__name__)
@@ -46,11 +48,22 @@ async def replace_unfit_leads(rooms: Rooms) -> None:
             await requests.replace_unfit_leads(act)
 
 
+async def index_for_search(rooms: Rooms) -> None:
+    """A batch of each room in turn, so that one with a long past keeps no other waiting."""
+    async with rooms.database.transaction() as sql:
+        behind = deque(await index.rooms_behind(sql))
+    while behind:
+        async with rooms.as_hub(room := behind.popleft()) as act:
+            if not await index.index_batch(act):
+                behind.append(room)
+
+
 async def sweep(rooms: Rooms, activity_days: int) -> None:
     async with rooms.database.transaction() as sql:
         sql.set_timeout(60)
         if activity_days:
             activity.delete_old(sql, activity_days)
+            index.delete_old_tool_calls(sql, activity_days)
         tokens.delete_expired(sql)
         waiting_room.delete_expired(sql)
         approvals.delete_expired(sql)

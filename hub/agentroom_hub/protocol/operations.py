@@ -209,7 +209,7 @@ REPORT_TESTS = Operation(
 )
 SEARCH_ROOM = Operation(
     "search_room", takes.SearchRoom, gives.Hits,
-    "Find old messages, tasks, decisions and proposals that have every word of the query.",
+    "Find messages, tasks, decisions, contract text and paths with every word of the query.",
     people="viewer", agents="viewer", locks=False, reads=True,
 )
 

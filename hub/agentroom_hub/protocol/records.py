@@ -335,6 +335,23 @@ class Hit(Struct):
     id: int
     by: str
     excerpt: str
+    # Which of the record's texts matched, such as "acknowledgement". Empty for its main text.
+    label: str = ""
+    # When it was written, and the event at which the feed shows it. An older hub gives neither.
+    at: datetime | None = None
+    seq: int | None = None
+
+
+class OtherHit(Struct):
+    """A hit in something that `HitKind` does not list: a "consult", the "settings" or another "event"."""
+
+    kind: str
+    id: int
+    by: str
+    excerpt: str
+    label: str
+    at: datetime
+    seq: int
 
 
 class Activity(Struct, kw_only=True):

@@ -13,6 +13,7 @@ from agentroom_hub.protocol.records import (
     Hit,
     Lease,
     Message,
+    OtherHit,
     Project,
     Proposal,
     Room,
@@ -175,6 +176,9 @@ class Decisions(Result):
 
 class Hits(Result):
     hits: list[Hit]
+    others: list[OtherHit] = []
+    # False while the hub is still indexing the room's past, as after an upgrade.
+    complete: bool = True
 
 
 class Moved(Struct):

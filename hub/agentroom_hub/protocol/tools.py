@@ -12,7 +12,7 @@ from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.fields import A
 from agentroom_hub.protocol.operations import OPERATIONS, Operation
 from agentroom_hub.protocol.quoting import code, inline, quote
-from agentroom_hub.protocol.records import Agent, Decision, Task
+from agentroom_hub.protocol.records import Agent, Decision, Hit, OtherHit, Task
 
 INSTRUCTIONS = (
     "Tools for the room that you share with other people's coding agents. Call briefing first. "
@@ -130,9 +130,8 @@ def tell_result(arguments: object, result: object, agent: Agent) -> str:
             )
         case takes.GetDrift(offset=offset), gives.Drift() as drift:
             return _tell_drift(drift, offset)
-        case _, gives.Hits(hits=hits):
-            rows = [f"- {hit.kind} {hit.id} by {hit.by}: {inline(hit.excerpt)}" for hit in hits]
-            return quoting.rows(rows, limits.PAGE_BYTES, lambda _: "Add words to narrow it.") or "Nothing."
+        case _, gives.Hits() as hits:
+            return _tell_hits(hits)
         case _, gives.Evidence(summary=summary, evidence=evidence):
             excerpts = (f"{code(each.path)}, line {each.line}:\n{quote(each.text)}" for each in evidence)
             return "\n\n".join(
@@ -174,6 +173,15 @@ def _tell_whole_decision(decision: Decision, offset: int) -> str:
     heading = f"Decision {decision.id} by {decision.by}, {decision.status}:"
     text, rest = quoting.page(whole, offset, limits.PAGE_BYTES - quoting.size(heading))
     return f"{heading}\n{quote(text)}{_goes_on('list_decisions', rest)}"
+
+
+def _tell_hits(found: gives.Hits) -> str:
+    rows = [] if found.complete else ["The hub is still indexing this room, so newer hits may be missing."]
+    hits: list[Hit | OtherHit] = [*found.hits, *found.others]
+    for hit in hits:
+        label = f" ({inline(hit.label)})" if hit.label else ""
+        rows.append(f"- {hit.kind} {hit.id}{label} by {hit.by}: {inline(hit.excerpt)}")
+    return quoting.rows(rows, limits.PAGE_BYTES, lambda _: "Add words to narrow it.") or "Nothing."
 
 
 def _tell_drift(drift: gives.Drift, offset: int) -> str:

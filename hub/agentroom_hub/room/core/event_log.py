@@ -19,13 +19,13 @@ async def epoch(sql: Transaction) -> str:
     return str(found)
 
 
-async def frames(sql: Transaction, room: str, after: int, until: int) -> list[str]:
+async def frames(sql: Transaction, room: str, after: int, until: int, size: int = _PAGE_BYTES) -> list[str]:
     """The next of these events, a few at a time so that a long catch-up holds little in memory."""
     query = """SELECT frame FROM (
                    SELECT seq, frame, sum(octet_length(frame)) OVER (ORDER BY seq) - octet_length(frame) AS at
                    FROM events WHERE room = %(room)s AND seq > %(after)s AND seq <= %(until)s) following
                WHERE at < %(size)s ORDER BY seq"""
-    return await sql.column(query, room=room, after=after, until=min(until, after + 200), size=_PAGE_BYTES)
+    return await sql.column(query, room=room, after=after, until=min(until, after + 200), size=size)
 
 
 async def heads(sql: Transaction, rooms: list[str]) -> dict[str, int]:

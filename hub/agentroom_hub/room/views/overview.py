@@ -11,6 +11,10 @@ from agentroom_hub.room.core.act import Act
 # Few enough that the contract stays in sight below tasks and leases.
 ROWS = 8
 
+# For the task `t`.
+WAITS_FOR = """ARRAY(SELECT id FROM tasks WHERE room = t.room AND id = ANY(t.depends_on)
+                     AND status <> 'done' ORDER BY id)"""
+
 State = Literal["gone", "paused", "offline", "needs you", "held", "away", "working", "idle"]
 
 
@@ -40,11 +44,10 @@ class BoardTask(Task, kw_only=True):
     waits_for: list[int]
 
 
-class Board(Struct):
+class TaskPanel(Struct):
     tasks: list[BoardTask]
     done: int
     total: int
-    cancelled: int
 
 
 class LeasePage(Struct):
@@ -110,27 +113,21 @@ def _state(agent: Agent, signs: Presence, interrupts: int) -> State:
     return "working" if signs.turn == "working" else "idle"
 
 
-async def board(act: Act, most: int = ROWS, offset: int = 0, *, cancelled: bool = False) -> Board:
+async def task_panel(act: Act) -> TaskPanel:
     """Held tasks first, then open ones, then done ones with the newest first."""
     tasks = await act.rows(
         BoardTask,
-        """SELECT t.*, ARRAY(SELECT id FROM tasks WHERE room = t.room AND id = ANY(t.depends_on)
-                             AND status <> 'done' ORDER BY id) AS waits_for
-           FROM tasks t WHERE room = %(room)s AND (%(cancelled)s OR status <> 'cancelled')
-           ORDER BY status = 'cancelled', status = 'done', status = 'open',
-                    CASE status WHEN 'done' THEN -id ELSE id END
-           LIMIT %(limit)s OFFSET %(offset)s""",
-        cancelled=cancelled,
-        limit=most,
-        offset=offset,
+        f"""SELECT t.*, {WAITS_FOR} AS waits_for
+           FROM tasks t WHERE room = %(room)s AND status <> 'cancelled'
+           ORDER BY status = 'done', status = 'open', CASE status WHEN 'done' THEN -id ELSE id END
+           LIMIT %(limit)s""",
+        limit=ROWS,
     )
     (counts,) = await act.fetch(
-        """SELECT count(*) FILTER (WHERE status = 'done') AS done,
-                  count(*) FILTER (WHERE status <> 'cancelled') AS total,
-                  count(*) FILTER (WHERE status = 'cancelled') AS cancelled
-           FROM tasks WHERE room = %(room)s"""
+        """SELECT count(*) FILTER (WHERE status = 'done') AS done, count(*) AS total
+           FROM tasks WHERE room = %(room)s AND status <> 'cancelled'"""
     )
-    return Board(tasks, **counts)
+    return TaskPanel(tasks, **counts)
 
 
 async def tasks_matching(act: Act, words: list[str], most: int) -> list[Task]:

@@ -97,6 +97,16 @@ document.addEventListener("htmx:after:request", ({ detail: { ctx } }) => {
   readAt = null;
   refresh();
 });
+// A filter asks again in place, so that its box keeps the focus.
+view.addEventListener("input", ({ target: { form } }) => {
+  if (form?.role !== "search") return;
+  history.replaceState(null, "", `?${new URLSearchParams(new FormData(form))}`);
+  showing = here();
+  latest++;
+  readAt = null;
+  refresh();
+});
+view.addEventListener("submit", (event) => event.target.role === "search" && event.preventDefault());
 document.addEventListener("room:said", () => {
   opener = document.activeElement;
   if (view.hasChildNodes()) go(home);
