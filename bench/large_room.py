@@ -52,7 +52,8 @@ def repeat(room, table, noun, times):
                            frame::jsonb || jsonb_build_object('seq', head + n),
                            '{{{noun},id}}', to_jsonb((frame::jsonb #>> '{{{noun},id}}')::int + n))
                        FROM last JOIN rooms ON id = room, generate_series(1, %s) n RETURNING seq)
-            UPDATE rooms SET head = head + (SELECT count(*) FROM copies) WHERE id = (SELECT room FROM last)""",
+            UPDATE rooms SET head = head + (SELECT count(*) FROM copies)
+            WHERE id = (SELECT room FROM last)""",
         *(room.id, times),
     )
 

@@ -9,7 +9,8 @@ from tests.support.waiting import until
 
 PHONE = {"viewport": {"width": 360, "height": 740}}
 FIRST_NEW = """() => [...document.querySelectorAll("#scroller li")]
-    .filter((entry) => entry.matches("#scroller > ol > *") && getComputedStyle(entry, "::after").content === '"New"')
+    .filter((entry) => entry.matches("#scroller > ol > *"))
+    .filter((entry) => getComputedStyle(entry, "::after").content === '"New"')
     .map((entry) => entry.querySelector(".prose")?.innerText ?? entry.innerText)"""
 
 

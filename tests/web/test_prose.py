@@ -71,7 +71,8 @@ def test_any_text_keeps_every_line_and_hides_only_a_tables_lines(seed):
         text = "".join(chance.choices(PIECES, k=chance.randint(1, 40)))
         page = Page(html := markdown(text))
         assert lines_of(page.text) == lines_of(text), text
-        assert not page.open and set(page.hidden) <= set("|-: \t\n"), text
+        assert not page.open, text
+        assert set(page.hidden) <= set("|-: \t\n"), text
         assert all(address == label for address, label in page.links), text
         tags |= {tag for tag in ("td", "li", "pre", "em", "a", "h1", "blockquote") if f"</{tag}>" in html}
     assert len(tags) == 7

@@ -6,7 +6,7 @@ parser cannot do this, since its tokens no longer have the characters that made 
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from markupsafe import Markup, escape
 
@@ -102,16 +102,16 @@ def _by_first_mark(lines: list[str], at: int) -> _Block:
         return f'<{tag} dir="auto">{_dim(heading[1])}{_inline(heading[2])}</{tag}>', at + 1
     if _ITEM.match(lines[at]):
         end = _end(lines, at, lambda n: _ITEM.match(lines[n]) or (lines[n][:1] == " " and _is_text(lines, n)))
-        return f'<ul dir="auto">{"\n".join(_items(lines[at:end]))}</ul>', end
+        return f'<ul dir="auto">{_joined(_items(lines[at:end]))}</ul>', end
     if _QUOTED.match(lines[at]):
         end = _end(lines, at, lambda n: _QUOTED.match(lines[n]))
         quoted = (_dim(found[1]) + _inline(found[2]) for found in map(_QUOTED.match, lines[at:end]) if found)
-        return f'<blockquote dir="auto"><p>{"\n".join(quoted)}</p></blockquote>', end
+        return f'<blockquote dir="auto"><p>{_joined(quoted)}</p></blockquote>', end
     if _INDENTED.match(lines[at]):
         end = _end(lines, at, lambda n: _INDENTED.match(lines[n]))
         return _preformatted([*map(_plain, lines[at:end])]), end
     end = _end(lines, at, lambda n: _is_text(lines, n))
-    return f'<p dir="auto">{"\n".join(map(_inline, lines[at:end]))}</p>', end
+    return f'<p dir="auto">{_joined(map(_inline, lines[at:end]))}</p>', end
 
 
 def _items(lines: list[str]) -> Iterator[str]:
@@ -122,7 +122,7 @@ def _items(lines: list[str]) -> Iterator[str]:
             items.append((item[1], [_inline(item[2])]))
         else:
             items[-1][1].append(_inline(line))
-    return (f"<li>{_dim(mark)}<p>{'\n'.join(texts)}</p></li>" for mark, texts in items)
+    return (f"<li>{_dim(mark)}<p>{_joined(texts)}</p></li>" for mark, texts in items)
 
 
 def _is_text(lines: list[str], at: int) -> bool:
@@ -135,7 +135,7 @@ def _end(lines: list[str], start: int, belongs: Callable[[int], object]) -> int:
 
 
 def _preformatted(lines: list[str]) -> str:
-    return f'<pre tabindex="0"><code>{"\n".join(lines)}</code></pre>'
+    return f'<pre tabindex="0"><code>{_joined(lines)}</code></pre>'
 
 
 def _inline(line: str) -> str:
@@ -160,6 +160,10 @@ def _with_code(text: str) -> str:
         html.append(f"{_plain(text[at : code.start()])}<code>{ticks}{_plain(code[2])}{ticks}</code>")
         at = code.end()
     return "".join(html) + _plain(text[at:])
+
+
+def _joined(lines: Iterable[str]) -> str:
+    return "\n".join(lines)
 
 
 def _plain(text: str) -> str:
