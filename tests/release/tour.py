@@ -272,6 +272,11 @@ def activity(t):
     t.sam.pause(agent="cy")
 
 
+@step(needs="report_hindrance")
+def hindrance(t):
+    t.ada.report_hindrance(tool="Bash", detail="make pears", hindrance="denied")
+
+
 @step()
 def waiting_room(t):
     t.sam.update_room(waiting_room=True)

@@ -87,7 +87,7 @@ def test_no_part_overflows_or_has_a_serious_axe_finding(browser, busy, scheme, w
             check()
         page.keyboard.press("Control+k")
         page.keyboard.type("a")
-        expect(page.get_by_role("option").last).to_contain_text("All results")
+        expect(page.get_by_role("option", name="All results")).to_be_attached()
         check()
         for address in [f"{home}/{path}" for path in VIEWS] + [busy.hub.url]:
             page.goto(address)
@@ -114,7 +114,6 @@ def test_the_keyboard_reaches_the_composer_and_a_view_and_comes_back(ada, view):
 def test_times_are_the_readers_own(browser, room, ada):
     with RoomPage(browser, room.sam.link, timezone_id="Asia/Kathmandu", locale="de-DE") as view:
         ada.send_message(text="Now")
-        at = datetime.fromisoformat(view.feed.locator("time").get_attribute("datetime"))
-        expect(view.feed.locator("time")).to_have_text(
-            re.compile(f"{at.astimezone(ZoneInfo('Asia/Kathmandu')):%H:%M}$")
-        )
+        time = view.feed.locator(".message time")
+        at = datetime.fromisoformat(time.get_attribute("datetime"))
+        expect(time).to_have_text(re.compile(f"{at.astimezone(ZoneInfo('Asia/Kathmandu')):%H:%M}$"))

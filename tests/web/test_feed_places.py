@@ -36,8 +36,10 @@ def test_an_old_event_opens_marked_among_its_neighbours_and_scrolls_on_to_the_en
         expect(view.feed).to_contain_text("removed cy")
         expect(marked).to_be_in_viewport()
 
-        until(lambda: scroller.evaluate("it => it.scrollTo(0, it.scrollHeight)") or view.feed.is_visible())
-        until(lambda: scroller.evaluate("it => it.scrollTo(0, 0)") or said.first.inner_text() == "line 0")
+        until(lambda: scroller.evaluate("it => void it.scrollTo(0, 1e9)") or view.feed.is_visible())
+        until(
+            lambda: scroller.evaluate("it => void it.scrollTo(0, 0)") or said.first.inner_text() == "line 0"
+        )
         expect(said).to_have_text([*(f"line {number}" for number in range(4 * ENTRIES)), "meanwhile"])
 
 
@@ -131,13 +133,13 @@ def test_every_entry_has_its_time(room, ada, view):
 
 
 def test_an_agents_view_has_nothing_of_an_earlier_namesake(room, bob, view):
-    bob.send_message(text="The first bob")
-    bob.report_activity(calls=[{"tool": "Bash", "detail": "make first"}])
+    bob.send_message(text="The earlier bob")
+    bob.report_activity(calls=[{"tool": "Bash", "detail": "make earlier"}])
     bob.leave()
     room.sam.bring("bob").send_message(text="The second bob")
     view.page.goto(f"{room.hub.url}/room/{room.id}/agents/bob")
     expect(view.opened).to_contain_text("The second bob")
-    expect(view.opened).not_to_contain_text("first")
+    expect(view.opened).not_to_contain_text("earlier")
 
 
 @pytest.mark.parametrize("width", [360, 390])

@@ -56,7 +56,7 @@ def test_268_hits_are_counted_dated_and_paged_and_lead_into_the_feed(room, ada, 
     view.opened.get_by_role("searchbox").fill("pears 7")
     expect(view.opened.locator(".hit")).to_have_count(11)
     view.opened.get_by_role("link", name="Show in feed").last.click()
-    expect(view.feed.get_by_text("pears 7", exact=True)).to_be_in_viewport()
+    expect(view.page.locator("#scroller").get_by_text("pears 7", exact=True)).to_be_in_viewport()
 
 
 @pytest.mark.long

@@ -132,7 +132,7 @@ def test_a_page_kept_live_equals_a_reloaded_one_through_every_kind_of_event(room
     expect(view.feed).not_to_contain_text("cannot show")
     expect(view.feed).to_contain_text("bob was kept out of src/api/a.py, leased by ada")
     expect(view.feed).to_contain_text("bob 25 tool calls, last Bash pytest")
-    expect(view.feed.locator(".diff .added")).to_have_text("+GET /")
+    expect(view.feed.locator(".diff .added").first).to_have_text("+GET /")
     expect(view.page).to_have_title("(1) store · agentroom")
 
 

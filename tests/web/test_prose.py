@@ -25,6 +25,7 @@ AS_TYPED = [
     "- [ ] open\n  + nested\n> quoted\n>> twice",
 ]
 PIECES = [
+    " *word* ",
     *"\n\n\n\n    \t*_`~|-+:>#[]()<>&\\!.\"'=/1aé字",
     *["**", "```", "~~~", "- ", "1. ", "7) ", "# ", "> ", "    ", "\r\n", "word", "&amp;", "<b>", "</p>"],
     *[
@@ -43,7 +44,7 @@ class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()
         self.text, self.hidden, self.links, self.open = "", "", [], []
-        self.feed(html)
+        self.feed(str(html))
         self.close()
 
     def handle_starttag(self, tag, attributes):

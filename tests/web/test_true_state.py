@@ -128,6 +128,7 @@ def test_a_path_that_another_agent_holds_is_refused_in_a_persons_words(room, ada
 
 def test_releasing_a_lease_under_a_wider_one_promises_no_edit(ada, bob, view):
     ada.claim_paths(paths=["src/a.py", "src/"])
+    view.page.locator(".side .lease", has_text="src/a.py").hover()
     view.press("Release src/a.py")
     expect(view.page.locator("#confirm")).to_contain_text("another lease also covers stays leased")
     view.page.locator("#confirm .primary").click()
@@ -210,3 +211,21 @@ def test_only_its_own_person_reads_that_an_agent_needs_them(bob, view, kims):
         bob.report_activity(turn="needs_you", calls=[{"tool": "Bash", "detail": words.replace(" ", "-")}])
         expect(page.opened).to_contain_text(words.replace(" ", "-"))
         expect(page.page.locator("#agent-bob .state, #view .state")).to_have_text([words, words])
+
+
+def test_a_command_that_was_denied_is_not_shown_as_run(room, machine, clone, view):
+    teammate = Teammate(room, machine, clone)
+    calls = view.feed.locator(".run summary")
+
+    def ask(command):
+        call = {"tool_name": "Bash", "tool_input": {"command": command}}
+        teammate.hook("PreToolUse", tool_use_id=command, **call)
+        teammate.hook("PermissionRequest", **call)
+        expect(calls).to_contain_text(f"needs permission Bash {command}")
+        return call
+
+    teammate.hook("PostToolUse", tool_use_id="make", **ask("make"))
+    expect(calls).to_contain_text("1 tool call: Bash make")
+    ask("make deploy")
+    teammate.hook("UserPromptSubmit", prompt="No, not that.")
+    expect(calls).to_contain_text("last not allowed Bash make deploy")

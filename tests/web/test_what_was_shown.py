@@ -50,7 +50,7 @@ def test_a_prompt_that_comes_under_a_resting_pointer_takes_no_click(room, ada, v
     assert prompt(room, ada, "forced", "") == "waiting"
 
     allow.click()
-    expect(view.page.locator("#toast")).to_contain_text("Allowed")
+    expect(view.page.locator("#toast")).to_contain_text("Sent Allow")
     assert prompt(room, ada, "forced", "") == "allowed"
 
 

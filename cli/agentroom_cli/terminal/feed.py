@@ -4,7 +4,7 @@ from datetime import datetime
 
 from agentroom_hub.protocol import events
 from agentroom_hub.protocol.events import Event, Frame
-from agentroom_hub.protocol.frames import ActivitySeen
+from agentroom_hub.protocol.frames import ActivityChanged, ActivitySeen
 from agentroom_hub.protocol.quoting import listed, shorten
 from agentroom_hub.protocol.records import Message
 
@@ -15,6 +15,8 @@ def lines(frame: Frame) -> list[str]:
     """None for a frame that is bookkeeping, or of a kind that is newer than this client."""
     if isinstance(frame, ActivitySeen):
         return [_line(call.at, call.agent, f"· {call.tool} {call.detail}") for call in frame.activity]
+    if isinstance(frame, ActivityChanged) and (call := frame.call).hindrance == "denied":
+        return [_line(call.at, call.agent, f"· not allowed: {call.tool} {call.detail}")]
     if isinstance(frame, Event) and (deed := _talk(frame) or _work(frame) or _seating(frame)):
         return [_line(frame.at, frame.by, deed)]
     return []

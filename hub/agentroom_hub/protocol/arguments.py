@@ -262,6 +262,11 @@ class ToolUse(Arguments):
     detail: Annotated[str, Meta(max_length=limits.ACTIVITY_CHARACTERS)] = ""
 
 
+class ReportHindrance(ToolUse):
+    # None once the call has been allowed.
+    hindrance: Literal["asking", "denied"] | None = None
+
+
 class ReportActivity(Arguments):
     turn: Turn = "working"
     calls: Annotated[list[ToolUse], Meta(max_length=200)] = []

@@ -49,6 +49,12 @@ class ActivitySeen(Frame, tag="activity"):
     activity: list[Activity]
 
 
+class ActivityChanged(Frame, tag="activity.changed"):
+    """A tool call needs permission, was denied it, or has it now."""
+
+    call: Activity
+
+
 class PresenceChanged(Frame, tag="presence"):
     presence: list[Presence]
 

@@ -505,6 +505,11 @@ REPORT_ACTIVITY = Operation(
     "Report tool calls, and where the agent stands in its turn.",
     agents="viewer", tool=False, locks=False,
 )
+REPORT_HINDRANCE = Operation(
+    "report_hindrance", takes.ReportHindrance, gives.Done,
+    "Say that the latest such tool call needs permission, was denied it, or has it now.",
+    agents="viewer", tool=False, locks=False,
+)
 REPORT_HOST = Operation(
     "report_host", takes.ReportHost, gives.Done,
     "Say that this agent's host was killed, or that a socket which closes and stays closed will mean so.",

@@ -362,6 +362,8 @@ class Activity(Struct, kw_only=True):
     detail: str
     # The room's head at the time, which places the line in the feed.
     after: int
+    # Why it has not run: "asking" while it needs permission, and "denied" if it did not get that.
+    hindrance: str | None = None
 
 
 class Snapshot(Struct, kw_only=True):

@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from contextlib import suppress
+from typing import Literal
 
 from agentroom_cli.git.trees import Trees, real
 from agentroom_cli.hosts.events import HookEvent, Reply
@@ -20,6 +21,8 @@ _BATCH = 200
 _PAUSE_SECONDS = 0.25
 # These hooks run while the model does nothing, so they are no sign of life.
 _PASSIVE = ("halt", "wake_check", "moved")
+
+_Hindrance = Literal["asking", "denied"] | None
 
 
 class ActivityReporter(Part):
@@ -39,6 +42,9 @@ class ActivityReporter(Part):
         self._shows_calls = shows_calls
         # While the hub is away, the oldest are forgotten.
         self._calls: deque[HookEvent] = deque(maxlen=_BATCH)
+        # The permission prompts of the present turns, and what the hub has yet to hear of them.
+        self._prompts: list[HookEvent] = []
+        self._hindrances: deque[tuple[HookEvent, _Hindrance]] = deque(maxlen=_BATCH)
         self._alive = False
         self._has_server = False
         # What the hub holds of the host. It forgets `supervised` with each new socket.
@@ -48,13 +54,31 @@ class ActivityReporter(Part):
     async def answer_hook(self, hook: HookEvent, reply: Reply) -> None:
         # Its reply can take minutes, during which the room should see that the agent waits.
         if hook.kind == "permission":
+            if self._shows_calls and not hook.room_tool:
+                self._prompts.append(hook)
+                self._hindrances.append((hook, "asking"))
             self._schedule(alive=True)
 
     def after_hook(self, hook: HookEvent, reply: Reply) -> None:
         # The room's own tools show in the feed by what they do.
         if hook.kind == "before_tool" and self._shows_calls and not (reply.refusal or hook.room_tool):
             self._calls.append(hook)
+        self._follow_prompts(hook, reply)
         self._schedule(alive=hook.kind not in _PASSIVE and not hook.waits)
+
+    def _follow_prompts(self, hook: HookEvent, reply: Reply) -> None:
+        """No hook tells of a No in the terminal, so a call that has not run by the turn's end was denied."""
+        for prompt in [each for each in self._prompts if each.session == hook.session]:
+            if (hook.kind == "after_tool" and hook.is_the_call_of(prompt)) or (
+                hook is prompt and reply.allows
+            ):
+                self._prompts.remove(prompt)
+                self._hindrances.append((prompt, None))
+            elif (hook is prompt and reply.refusal) or hook.kind in ("stop", "halt", "prompt", "end"):
+                self._hindrances.append((prompt, "denied"))
+                # The hook that follows a call is not waited for, and can come after the turn's end.
+                if hook.kind != "stop":
+                    self._prompts.remove(prompt)
 
     def on_connect(self) -> None:
         self._reported = takes.ReportHost()
@@ -100,6 +124,14 @@ class ActivityReporter(Part):
             with suppress(Disconnected, Refusal):
                 await self._connection.call(ops.REPORT_ACTIVITY, report, 15)
                 await self._report_host()
+                await self._report_hindrances()
+
+    async def _report_hindrances(self) -> None:
+        while self._hindrances:
+            prompt, hindrance = self._hindrances.popleft()
+            call = self._describe(prompt)
+            report = takes.ReportHindrance(call.tool, call.detail, hindrance)
+            await self._connection.call(ops.REPORT_HINDRANCE, report, 15)
 
     async def _report_host(self) -> None:
         host = takes.ReportHost(self._has_server and bool(self._sessions), self._sessions.were_killed)

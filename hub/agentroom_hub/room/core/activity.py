@@ -3,12 +3,15 @@
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
-from agentroom_hub.protocol.frames import ActivitySeen
+from agentroom_hub.protocol.frames import ActivityChanged, ActivitySeen
 from agentroom_hub.protocol.records import Activity
 from agentroom_hub.room.core import presence
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.database import Transaction
 from agentroom_hub.room.core.handlers import handles
+
+# How far back a call that needs permission is looked for, among those of the whole room.
+_RECENT_CALLS = 5000
 
 
 @handles(ops.REPORT_ACTIVITY)
@@ -37,6 +40,26 @@ async def report_activity(act: Act, given: takes.ReportActivity) -> gives.Done:
         )
         act.announce(ActivitySeen(lines))
     await presence.announce(act, act.me)
+    return gives.Done()
+
+
+@handles(ops.REPORT_HINDRANCE)
+async def report_hindrance(act: Act, given: takes.ReportHindrance) -> gives.Done:
+    lines = await act.rows(
+        Activity,
+        """UPDATE activity SET hindrance = %(hindrance)s WHERE room = %(room)s AND id = (
+               SELECT max(id) FROM (
+                   SELECT * FROM activity WHERE room = %(room)s ORDER BY id DESC LIMIT %(recent)s) recent
+               WHERE agent = %(me)s AND tool = %(tool)s AND detail = %(detail)s)
+           RETURNING *""",
+        hindrance=given.hindrance,
+        recent=_RECENT_CALLS,
+        me=act.me,
+        tool=given.tool,
+        detail=given.detail,
+    )
+    if lines:
+        act.announce(ActivityChanged(lines[0]))
     return gives.Done()
 
 

@@ -169,6 +169,7 @@ READER |= {
     "report_project",
     "report_worktree",
     "report_host",
+    "report_hindrance",
     "report_guards",
     "answer_inquiry",
     "report_panel",
