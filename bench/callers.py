@@ -11,6 +11,8 @@ from functools import partial
 
 import uvloop
 
+from agentroom_cli.waiting import within
+
 TEXT = "Prices are in cents from now on. " * 6
 
 
@@ -54,7 +56,7 @@ class Listener(asyncio.Protocol):
         request = f"GET {path} HTTP/1.1\r\nHost: hub\r\n{upgrade}\r\n{key}\r\n{header}\r\n\r\n".encode()
         loop = asyncio.get_running_loop()
         _, listener = await loop.create_connection(partial(cls, request), "127.0.0.1", hub.port)
-        await asyncio.wait_for(listener.greeted, 60)
+        await within(listener.greeted, 60)
         return listener
 
     def hears(self, text):

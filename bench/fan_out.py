@@ -9,6 +9,7 @@ import psutil
 import uvloop
 
 from agentroom_cli.link.hub.connection import CONFIRM_SECONDS
+from agentroom_cli.waiting import within
 from agentroom_hub.protocol.limits import PING_SECONDS
 from bench.callers import TEXT, Caller, Listener
 from bench.figures import Figure
@@ -60,7 +61,7 @@ async def _times_to_the_last(audiences):
             await asyncio.sleep(0.1)
             heard, started = [each.hears(f"Event {number}.") for each in audience], time.perf_counter()
             await caller.post(path, secret, text=f"Event {number}. {TEXT}")
-            taken.append((max(await asyncio.wait_for(asyncio.gather(*heard), 30)) - started) * 1000)
+            taken.append((max(await within(asyncio.gather(*heard), 30)) - started) * 1000)
     for each in (*callers, *(listener for audience in listeners for listener in audience)):
         each.close()
     return map(statistics.median, times)

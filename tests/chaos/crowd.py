@@ -12,6 +12,7 @@ import httpx
 from websockets.asyncio.client import connect
 from websockets.exceptions import WebSocketException
 
+from agentroom_cli.waiting import within
 from tests.chaos.history import FILES, Write
 from tests.support.waiting import until
 
@@ -127,7 +128,7 @@ class Client:
         self._answers[ref] = asyncio.Queue()
         try:
             await self._socket.send(json.dumps({"kind": "call"} | call))
-            return await asyncio.wait_for(self._answers[ref].get(), PATIENCE_SECONDS)
+            return await within(self._answers[ref].get(), PATIENCE_SECONDS)
         finally:
             del self._answers[ref]
 

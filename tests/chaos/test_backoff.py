@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 from agentroom_cli.link.hub.connection import Connection
 from agentroom_cli.link.hub.replica import Replica
+from agentroom_cli.waiting import within
 
 LINKS = 20
 
@@ -30,7 +31,7 @@ def test_links_that_lose_their_hub_together_come_back_ever_later_and_not_togethe
             cards = [SimpleNamespace(hub=hub, token=f"token{n}") for n in range(LINKS)]
             links = [Connection(card, Replica.blank("shop", "ada"), dismissed=False) for card in cards]
             tasks = [group.create_task(link.follow(None)) for link in links]
-            await asyncio.wait_for(seen_enough.wait(), 20)
+            await within(seen_enough.wait(), 20)
             for task in tasks:
                 task.cancel()
 

@@ -53,8 +53,8 @@ class LinkThread:
         """Ends it with nothing more saved, as SIGKILL would. Raises the error that ended it, if one did."""
         with suppress(RuntimeError):  # Its loop is closed, because it has ended by itself.
             self._loop.call_soon_threadsafe(self._task.cancel)
-        with self._thread:
-            self._ended.result()
+        self._ended.result(timeout=60)
+        self._thread.shutdown()
 
     def _run(self):
         # The file stays empty: the client would send its signals to any process that it named.

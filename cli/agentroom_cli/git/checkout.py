@@ -12,6 +12,7 @@ from typing import NamedTuple
 from agentroom_cli.git import process
 from agentroom_cli.git.line_hashes import includes, marks_of
 from agentroom_cli.git.process import GitFailed
+from agentroom_cli.waiting import within
 from agentroom_hub.protocol import limits
 
 _SECONDS = 30
@@ -45,7 +46,7 @@ class Checkout:
         except OSError as error:
             raise GitFailed(arguments, str(error)) from None
         try:
-            printed, said = await asyncio.wait_for(git.communicate(os.fsencode(input)), _SECONDS)
+            printed, said = await within(git.communicate(os.fsencode(input)), _SECONDS)
         except TimeoutError:
             raise GitFailed(arguments, f"no answer in {_SECONDS} s") from None
         finally:

@@ -34,6 +34,7 @@ from agentroom_cli.link.session.waking import Waker
 from agentroom_cli.link.session.worktree import Worktree
 from agentroom_cli.link.status import Status
 from agentroom_cli.link.tools import Tools
+from agentroom_cli.waiting import within
 
 log = logging.getLogger(__name__)
 
@@ -82,7 +83,7 @@ class AgentLink:
             await stopping.wait()
             if self._hub.is_current:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(asyncio.gather(*(part.finish() for part in self._parts.all)), 1)
+                    await within(asyncio.gather(*(part.finish() for part in self._parts.all)), 1)
             self._saver.save()
             self._trees.close()
             for task in tasks:

@@ -21,6 +21,7 @@ from agentroom_cli.link.session.inbox import Inboxes, Shown
 from agentroom_cli.link.session.loop_limit import LoopLimit
 from agentroom_cli.link.session.sessions import Session, Sessions
 from agentroom_cli.link.session.waking import Waker
+from agentroom_cli.waiting import within
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import limits, path_lists, patterns, telling, tools
 from agentroom_hub.protocol import operations as ops
@@ -147,7 +148,7 @@ class Tools(Part):
     async def _flush(self) -> None:
         if self.connection.is_current:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self.outbox.sent(), 2)
+                await within(self.outbox.sent(), 2)
 
     async def _wait(self, session: Session | None, seconds: float) -> tuple[ToolResult, Shown]:
         result, shown = await self._read_inbox(session, seconds)

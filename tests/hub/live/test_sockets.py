@@ -5,6 +5,7 @@ import pytest
 import redis
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
+from agentroom_cli.waiting import within
 from agentroom_hub.live.closing import BEHIND
 from agentroom_hub.live.send_queue import Senders, SendQueue
 from tests.support.room import Member, Room
@@ -223,7 +224,7 @@ def test_readers_that_have_stopped_hold_up_no_queue_behind_them():
             for queue in queues:
                 queue.open()
                 queue.push(text)
-            assert [await asyncio.wait_for(received.get(), 20) for _ in range(2)] == [text, text]
+            assert [await within(received.get(), 20) for _ in range(2)] == [text, text]
             stuck[1].end(BEHIND)
 
     asyncio.run(broadcast())

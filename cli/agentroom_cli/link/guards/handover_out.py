@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Collection
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -17,6 +16,7 @@ from agentroom_cli.link.hub.connection import Connection
 from agentroom_cli.link.hub.outbox import Outbox
 from agentroom_cli.link.part import Part
 from agentroom_cli.link.saved_state import SavedState
+from agentroom_cli.waiting import is_set_within
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.arguments import HandOver
 from agentroom_hub.protocol.leasebook import LeaseBook
@@ -125,8 +125,7 @@ class HandoverOut(Part):
     async def run(self) -> None:
         tips = ""
         while True:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._due.wait(), _POLL_SECONDS)
+            await is_set_within(self._due, _POLL_SECONDS)
             asked = self._due.is_set()
             self._due.clear()
             # Until the outbox is empty, the replica lacks the leases and handovers that wait in it.

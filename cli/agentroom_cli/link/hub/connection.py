@@ -17,6 +17,7 @@ from agentroom_cli.identity.membership import AgentConfig
 from agentroom_cli.link.hub.replica import Replica
 from agentroom_cli.link.part import Part
 from agentroom_cli.link.saved_state import SavedState
+from agentroom_cli.waiting import is_set_within, until_one_ends, within
 from agentroom_hub.protocol import PROTOCOL
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import operations as ops
@@ -190,19 +191,12 @@ class Connection(Part):
             self._retry_now.clear()
             try:
                 await self._run_socket(follower, failures)
-            except* (
-                OSError,
-                WebSocketException,
-                Disconnected,
-                Refusal,
-                msgspec.DecodeError,
-            ) as errors:
-                self._lose(errors.exceptions[0])
+            except (OSError, WebSocketException, Disconnected, Refusal, msgspec.DecodeError) as error:
+                self._lose(error)
             failures = 0 if clock.now() - started_at > CONFIRM_SECONDS else failures + 1
             # The jitter keeps a restarted hub from meeting all of its links at once.
             pause = random.uniform(0.5, 1) * (60 if self.dismissed else min(0.1 * 2 ** min(failures, 9), 5))
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._retry_now.wait(), pause)
+            await is_set_within(self._retry_now, pause)
 
     async def _run_socket(self, follower: Part, failures: int) -> None:
         if self._held:
@@ -221,9 +215,8 @@ class Connection(Part):
             compression=None,
             **network.socket_options(url, failures),
         )
-        async with connecting as self._socket, asyncio.TaskGroup() as both:
-            both.create_task(self._listen(self._socket, follower))
-            both.create_task(self._keep_confirming(follower))
+        async with connecting as self._socket:
+            await until_one_ends(self._listen(self._socket, follower), self._keep_confirming(follower))
 
     async def _listen(self, socket: ClientConnection, follower: Part) -> None:
         while True:
@@ -269,7 +262,7 @@ class Connection(Part):
 
     async def _keep_confirming(self, follower: Part) -> None:
         if self._held is not None:
-            snapshot = await asyncio.wait_for(self._read_snapshot(), _SNAPSHOT_SECONDS)
+            snapshot = await within(self._read_snapshot(), _SNAPSHOT_SECONDS)
             before, self.replica = self.replica, Replica(snapshot)
             held, self._held = self._held, None
             follower.on_snapshot(before.snapshot())
@@ -278,7 +271,7 @@ class Connection(Part):
         for beat in itertools.count():
             # Timed from the question, since an answer can sit in a buffer while the machine sleeps.
             asked_at = clock.now()
-            head = await asyncio.wait_for(self._ask(ops.HEAD, takes.Nothing()), _HEAD_SECONDS)
+            head = await within(self._ask(ops.HEAD, takes.Nothing()), _HEAD_SECONDS)
             self.replica.away = set(head.away)
             self._confirmed_at, self._failed_at = asked_at, float("-inf")
             self.problem, self.dismissed = "", False
@@ -287,8 +280,7 @@ class Connection(Part):
                 follower.on_connect()
             self._wake_waiters()
             self._confirm_now.clear()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._confirm_now.wait(), CONFIRM_SECONDS)
+            await is_set_within(self._confirm_now, CONFIRM_SECONDS)
 
     def _drop(self) -> None:
         self._confirmed_at, self._is_greeted = float("-inf"), False

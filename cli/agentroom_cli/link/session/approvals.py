@@ -14,6 +14,7 @@ from agentroom_cli.link.hub.connection import HOOK_WAIT_SECONDS, Connection, Dis
 from agentroom_cli.link.hub.outbox import Outbox
 from agentroom_cli.link.part import Part
 from agentroom_cli.link.session.sessions import Sessions
+from agentroom_cli.waiting import within
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import limits, quoting
 from agentroom_hub.protocol import operations as ops
@@ -87,7 +88,7 @@ class Approvals(Part):
         self._open.add(prompt)
         try:
             with suppress(TimeoutError, Disconnected, Refusal):
-                return await asyncio.wait_for(self._await_answer(prompt, asking), seconds)
+                return await within(self._await_answer(prompt, asking), seconds)
             return Reply()
         finally:
             # A No in the terminal ends the hook, which cancels this.

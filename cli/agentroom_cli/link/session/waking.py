@@ -14,6 +14,7 @@ from agentroom_cli.identity.membership import Wake
 from agentroom_cli.link.part import Part
 from agentroom_cli.link.session.loop_limit import LoopLimit
 from agentroom_cli.link.session.sessions import Session, Sessions
+from agentroom_cli.waiting import is_set_within, within
 from agentroom_hub.protocol import telling
 from agentroom_hub.protocol.events import Event, Frame
 from agentroom_hub.protocol.records import Snapshot
@@ -104,7 +105,7 @@ class Waker(Part):
         async with asyncio.TaskGroup() as wakes:
             while True:
                 # A turn can end without a hook, so a session that has news is looked at again.
-                await _is_set_within(self._due, 0.5 if any(map(self._has_news, self._sessions)) else None)
+                await is_set_within(self._due, 0.5 if any(map(self._has_news, self._sessions)) else None)
                 self._due.clear()
                 for session in filter(self._has_news, self._sessions):
                     if (terminal := self._idle_terminal(session)) and self._loop_limit.spend():
@@ -128,7 +129,7 @@ class Waker(Part):
         try:
             for _ in range(_TRIES):
                 if await self._nudge(terminal, wake):
-                    await _is_set_within(wake.resumed, _RESUME_SECONDS)
+                    await is_set_within(wake.resumed, _RESUME_SECONDS)
                     return
             log.warning("Session %s did not take its nudge.", terminal.session)
         except OSError as error:
@@ -144,21 +145,14 @@ class Waker(Part):
                 wake.nudged.set()
         else:
             self._wake_file.write_text(str(time.time()))
-        return await _is_set_within(wake.nudged, _NUDGE_SECONDS)
-
-
-async def _is_set_within(event: asyncio.Event, seconds: float | None) -> bool:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await event.wait()
-    return event.is_set()
+        return await is_set_within(wake.nudged, _NUDGE_SECONDS)
 
 
 async def _succeeds(command: list[str], environment: dict[str, str]) -> bool:
     """What it says of a failure goes to the link's log."""
     process = await asyncio.create_subprocess_exec(*command, env=environment, stdin=DEVNULL, stdout=DEVNULL)
     try:
-        return await asyncio.wait_for(process.wait(), _COMMAND_SECONDS) == 0
+        return await within(process.wait(), _COMMAND_SECONDS) == 0
     finally:
         with suppress(ProcessLookupError):
             process.kill()

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import msgspec
 import pytest
 
+from agentroom_cli.waiting import within
 from agentroom_hub.protocol.frames import MachineQuery, MachineReply
 from agentroom_hub.room.core import machines
 
@@ -48,7 +49,7 @@ class Runners:
 def logs(reply, **options):
     broker = Runners(reply)
     asking = machines.ask(broker, ACT, lambda key: [ShowLog("a", key), ShowLog("b", key)], Log, **options)
-    found = asyncio.run(asyncio.wait_for(asking, 20))
+    found = asyncio.run(within(asking, 20))
     assert broker.on_frame is None
     return [each.text for each in found]
 
