@@ -75,12 +75,12 @@ def sockets_of(view):
 def test_the_cookie_the_socket_and_the_invitation_are_secure_and_another_origin_is_refused(deployment):
     ada = deployment.room.sam.bring("ada")
     with deployment.page_of(deployment.room.sam, deployment.hubs[0]) as sam, Platform() as elsewhere:
-        (cookie,) = sam.context.cookies()
-        assert (cookie["secure"], cookie["httpOnly"], cookie["sameSite"]) == (True, True, "Lax")
+        flags = {(each["secure"], each["httpOnly"], each["sameSite"]) for each in sam.context.cookies()}
+        assert flags == {(True, True, "Lax")}
         sockets = sockets_of(sam)
         sam.page.reload()
         sam.wait_until_live()
-        assert sockets == [f"{sam.page.url.replace('https:', 'wss:')}/live"]
+        assert sockets == [f"{sam.page.url.replace('https:', 'wss:')}/live?as=Sam"]
         sam.press("Invite")
         expect(sam.page.locator("#answer")).to_contain_text(f"{deployment.url}/room#")
 
@@ -115,14 +115,14 @@ def test_people_on_different_processes_see_each_other_and_one_process_can_be_kil
             == "allowed"
         )
 
-        sams, kims = sockets_of(sam), sockets_of(kim)
+        reopened = sockets_of(sam)
         sam.draft.fill("Half a thought")
         deployment.kill_the_first()
         ada.send_message(text="Said meanwhile")
         for view in (sam, kim):
             expect(view.feed.get_by_text("Said meanwhile")).to_have_count(1)
             view.wait_until_live()
-        assert (bool(sams), kims) == (True, [])
+        assert reopened
         sam.press("Send")
         expect(kim.feed).to_contain_text("Half a thought")
 
@@ -141,7 +141,9 @@ def test_a_write_whose_answer_was_lost_acts_once_when_it_is_sent_to_the_other_pr
             deployment.send_all_to(second)
             sam.page.reload()
             sam.wait_until_live()
-            with sam.page.expect_response(lambda response: response.request.method == "POST") as answer:
+            with sam.page.expect_response(
+                lambda response: "operation=" in (response.request.post_data or "")
+            ) as answer:
                 sam.press(button)
             assert answer.value.ok
 

@@ -82,7 +82,7 @@ def test_the_page_an_agent_and_an_interrupt_work_through_silence_and_a_deploy(
     agent = Teammate(room, machine, clone)
     agent.hook("SessionStart")
     with RoomPage(browser, room.sam.link, ignore_https_errors=True) as page:
-        assert [cookie["secure"] for cookie in page.context.cookies()] == [True]
+        assert {cookie["secure"] for cookie in page.context.cookies()} == {True}
         closed = platform.closed_sockets()
         assert client.get(f"{router.url}/silent").status_code == 504
         assert platform.closed_sockets() == closed

@@ -156,7 +156,6 @@ def test_a_yes_and_a_deny_at_the_same_moment_have_one_outcome_which_the_page_tel
         pressing.join()
         race.sam.page.unroute_all()
         ran = DENIED not in race.agent.next_request()
-        print("OUTCOME", ran, answer.value.ok)
         assert race.runs() == runs + ran
         assert ran or answer.value.ok
         expect(overruled).to_have_count(told + (ran and answer.value.ok))

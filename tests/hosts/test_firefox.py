@@ -17,9 +17,6 @@ def firefox():
 def window(firefox):
     with firefox.window() as window:
         yield window
-        window.screenshot(
-            f"/tmp/wiring/ff-{__import__('os').environ['PYTEST_CURRENT_TEST'].split('::test_')[1][:18]}.png"
-        )  # SHOT
 
 
 @pytest.fixture
@@ -45,7 +42,6 @@ def test_a_room_is_created_and_joined_by_the_invitation_that_was_copied(hub, fir
     window.click("Invite")
     window.click("Copy")
     window.wait_for("Copied")
-    window.screenshot("/tmp/wiring/ff-invite.png")  # SHOT
     window.click("Close")
     window.click("Message")
     window.press("Control", "v")
@@ -54,7 +50,6 @@ def test_a_room_is_created_and_joined_by_the_invitation_that_was_copied(hub, fir
 
     with firefox.window() as kim:
         kim.open(invitation)
-        kim.screenshot("/tmp/wiring/ff-lobby.png")  # SHOT
         kim.fill("Your name", "Kim", "#join")
         kim.press("Enter")
         kim.wait_for("Live", "#connection")
@@ -94,7 +89,6 @@ def test_a_task_is_created_edited_and_cancelled_after_a_confirmation(sam, ada):
     jump(sam, "new task")
     sam.fill("Title", "Orders")
     sam.fill("Paths", "src/api/**")
-    sam.screenshot("/tmp/wiring/ff-newtask.png")  # SHOT
     sam.click("Create task")
     sam.wait_for("Orders", "#tasks")
     sam.wait_until_gone("Create task")
@@ -108,7 +102,6 @@ def test_a_task_is_created_edited_and_cancelled_after_a_confirmation(sam, ada):
     sam.click("Back", "#confirm")
     sam.click("Cancel task")
     sam.wait_for("Cancel #1?")
-    sam.screenshot("/tmp/wiring/ff-confirm.png")  # SHOT
     assert task() == ("Refunds", ["src/api/**"], "open")
     sam.click("Cancel task", "#confirm")
     sam.wait_for("Reopen", "#view")
@@ -124,7 +117,6 @@ def test_one_prompt_is_allowed_and_the_next_denied(sam, ada):
     sam.wait_until_gone("wants to run", "#needs")
     ask("reboot")
     sam.fill("Reason for denying", "Not now")
-    sam.screenshot("/tmp/wiring/ff-prompt.png")  # SHOT
     sam.click("Deny")
     sam.wait_until_gone("wants to run", "#needs")
     assert ask("ls")["state"] == "allowed"
@@ -134,7 +126,7 @@ def test_one_prompt_is_allowed_and_the_next_denied(sam, ada):
 def test_a_proposal_is_accepted(sam, ada, bob):
     ada.propose_contract_change(doc="api", reason="First", content="GET /orders\n")
     sam.click("Review")
-    sam.wait_for("+GET /orders", "#view")
+    sam.wait_for("+ GET /orders", "#view")
     sam.fill("Note for ada", "Good start")
     sam.click("Accept")
     sam.wait_for("accepted by Sam", "#view")
@@ -147,7 +139,6 @@ def test_ctrl_k_moves_among_its_choices_closes_at_a_click_outside_and_searches(s
     first = until(lambda: sam.text("[role=option][aria-selected=true]"))
     sam.press("ArrowDown")
     until(lambda: sam.text("[role=option][aria-selected=true]") not in ("", first))
-    sam.screenshot("/tmp/wiring/ff-palette.png")  # SHOT
     sam.click_at(5, 890)
     sam.wait_until_gone(first, "#palette")
     jump(sam, "backoff")
@@ -176,7 +167,6 @@ def test_a_phone_shows_each_pane_without_scrolling_sideways(sam, room):
     for pane, words in [("People", "Christopher"), ("Work", "Move the checkout"), ("Feed", "still used?")]:
         sam.click(pane, "#panes")
         sam.wait_for(words)
-        sam.screenshot(f"/tmp/wiring/ff-phone-{pane}.png")  # SHOT
         assert sam.evaluate("() => document.documentElement.scrollWidth") == 360
 
 

@@ -34,9 +34,9 @@ def read_everything(tour):
 
 
 def search(tour):
-    """By record, since today's search also finds what the release's missed."""
+    """By record, since today's search also finds, and shows, more of a record than the release's did."""
     return {
-        f"{query} {hit['kind']} {hit['id']}": hit | {"excerpt": hit["excerpt"][:20]}
+        f"{query} {hit['kind']} {hit['id']}": hit | {"excerpt": hit["excerpt"].split(" · ")[0][:20]}
         for query in ("pears", "cents", "web")
         for hit in tour.sam.search_room(query=query)["hits"]
     }

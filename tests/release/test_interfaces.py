@@ -67,7 +67,7 @@ def test_every_route_answers_as_it_did(release, rollout):
     bearer = {"Authorization": f"Bearer {tour.ada.member.secret}"}
     values = {
         "room": tour.room.id,
-        "secret": tour.kim.member.link.rpartition("/")[2],
+        "secret": tour.sam.member.link.rpartition("/")[2],
         "version": 1,
         "file_path": "icon.svg",
     }

@@ -109,6 +109,15 @@ def contract(t):
     t.bob.get_drift(doc="models")
 
 
+@step(needs="turn_away")
+def reviewer_who_leaves(t):
+    """The first release has no event for this."""
+    reviewer = t.bring(t.kim, "reviewer")
+    id = t.ada.propose_contract_change(doc="crates", reason="For pears", content="Wood\n")["id"]
+    reviewer.leave()
+    t.ada.withdraw_proposal(id=id)
+
+
 @step()
 def decisions(t):
     def decide(what, accept, **more):

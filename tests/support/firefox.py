@@ -1,12 +1,10 @@
 """Firefox over WebDriver BiDi, which it speaks itself. Playwright drives only its own build."""
 
-import base64
 import json
 import re
 import subprocess
 from contextlib import contextmanager
 from itertools import count
-from pathlib import Path
 
 from websockets.sync.client import connect
 
@@ -124,9 +122,6 @@ class Window:
         values = [KEYS.get(key, key) for key in keys]
         down = [{"type": "keyDown", "value": value} for value in values]
         self._perform("key", down + [{"type": "keyUp", "value": value} for value in reversed(values)])
-
-    def screenshot(self, file):
-        Path(file).write_bytes(base64.b64decode(self._call("browsingContext.captureScreenshot")["data"]))
 
     def _perform(self, device, actions):
         self._call("input.performActions", actions=[{"type": device, "id": device, "actions": actions}])

@@ -16,13 +16,18 @@ NEW_SECRETS = ("pair", "new_link")
 for_every_control = pytest.mark.parametrize("found", FOUND, ids=lambda each: f"{each[0]}-{each[1]}")
 
 
+def is_write(request):
+    """The page also posts how far its person has read."""
+    return request.method == "POST" and not request.url.endswith("/read")
+
+
 class Control:
     def __init__(self, page, room, route):
         self.page, self.room = page, room
         self.posts = []
         self.frozen = False
-        page.route_web_socket("**/live", self._relay)
-        page.on("request", lambda request: request.method == "POST" and self.posts.append(request))
+        page.route_web_socket("**/live?*", self._relay)
+        page.on("request", lambda request: is_write(request) and self.posts.append(request))
         page.goto(f"{page.url}/{route.address}".rstrip("/"))
         expect(page.locator("#connection")).to_have_text("Live")
         if route.phone:
@@ -42,7 +47,7 @@ class Control:
         asks = self._button.evaluate("button => !!button.closest('[hx-confirm]')")
         if asks:
             click(self._button, answered=lambda: expect(self.page.locator("#confirm")).to_be_visible())
-        with self.page.expect_event("request", lambda request: request.method == "POST") as sent:
+        with self.page.expect_event("request", is_write) as sent:
             button = self.page.locator("#confirm .primary") if asks else self._button
             click(button, answered=lambda: sent.value.response())
         return sent.value
@@ -93,6 +98,8 @@ def test_a_double_click_acts_once(control, found):
         page.mouse.down(click_count=2)
         page.mouse.up(click_count=2)
 
+    # A control that ends the seat would otherwise take the page away before the second half.
+    page.route("**/ended", lambda route: route.fulfill(status=204))
     sent = control.press(double_click)
     page.evaluate("fetch('/healthz').then(() => {})")
     assert control.posts == [sent]

@@ -28,7 +28,7 @@ SHAPE = """() => {
 def assert_equals_a_reload(view):
     with view.context.new_page() as fresh:
         # With no socket, this one shows what the server first sends and nothing else.
-        fresh.route_web_socket("**/live", lambda _: None)
+        fresh.route_web_socket("**/live?*", lambda _: None)
         fresh.goto(view.page.url)
         loaded = fresh.evaluate(SHAPE)
     until(lambda: view.page.evaluate(SHAPE) == loaded, explain=view.feed.inner_text)

@@ -120,7 +120,8 @@ class Approvals(Part):
             prompt.was_denied |= withdrawn.was_denied
         except (Disconnected, Refusal):
             self._outbox.post(ops.WITHDRAW_APPROVAL, which)
-        if prompt.was_denied and await _comes_true(prompt.has_started, _DENIAL_SECONDS):
+        # Looked up at each poll, since `_notice_progress` may replace it meanwhile.
+        if prompt.was_denied and await _comes_true(lambda: prompt.has_started(), _DENIAL_SECONDS):
             self._outbox.post(ops.SEND_MESSAGE, takes.SendMessage(_OVERRULED, to=self._config.person))
         self._closing.remove(prompt)
 
