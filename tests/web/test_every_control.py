@@ -41,6 +41,11 @@ class Control:
     def _relay(self, socket):
         socket.connect_to_server().on_message(lambda message: self.frozen or socket.send(message))
 
+    def freeze(self):
+        """The page learns nothing more, either over its socket or by reading its view again."""
+        self.frozen = True
+        self.page.route(self.page.url, lambda route: route.request.method == "GET" or route.fallback())
+
     def press(self, click):
         if self._in_palette:
             self.page.keyboard.press("Control+k")
@@ -121,7 +126,7 @@ def test_sending_again_after_a_lost_answer_acts_once(control, room):
     def click(button, answered):
         button.click()
 
-    control.frozen = True
+    control.freeze()
     page.route(f"**/room/{room.id}", lose, times=1)
     first = control.press(click)
     expect(page.get_by_role("alert")).to_contain_text("The hub did not answer")
@@ -133,7 +138,9 @@ def test_sending_again_after_a_lost_answer_acts_once(control, room):
         second = control.press(click)
         assert second.headers["idempotency-key"] == first.headers["idempotency-key"]
         assert second.response().status == 200
-        assert (second.response().text() == lost[0].text()) == (operation_of(first) not in NEW_SECRETS)
+        # A remark on how the first try went may follow what it did.
+        told_again = lost[0].text().startswith(second.response().text().removesuffix("</p>"))
+        assert told_again == (operation_of(first) not in NEW_SECRETS)
     assert control.stored() == once
 
 
