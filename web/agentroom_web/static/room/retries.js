@@ -4,7 +4,9 @@ const { home, me } = document.getElementById("room").dataset;
 const STORE = `unanswered ${home}`;
 
 const isForm = (control) => control.matches("form");
-const nameOf = (control) => (isForm(control) ? `#${control.id}` : control.getAttribute("hx-vals"));
+// Forms for different things share an id, as those for a new task and for each old one do.
+const formName = (form) => `#${form.id} ${JSON.parse(form.getAttribute("hx-vals"))?.shown ?? ""}`;
+const nameOf = (control) => (isForm(control) ? formName(control) : control.getAttribute("hx-vals"));
 const typedIn = (form) => String(new URLSearchParams(new FormData(form)));
 
 function edit(change) {
@@ -34,18 +36,20 @@ document.addEventListener("htmx:after:request", ({ detail: { ctx } }) => {
 });
 
 // A key must not outlast the wish, or a later and equal one would be taken for a repeat and dropped.
-for (const event of ["input", "reset"]) {
-  document.addEventListener(event, ({ target }) => {
-    const form = target.closest("form[hx-post]");
-    if (!form) return;
-    edit((unanswered) => {
-      if (event === "reset" || unanswered[nameOf(form)]?.typed !== typedIn(form)) delete unanswered[nameOf(form)];
-    });
-  });
+function forgetIfChanged(form, unanswered) {
+  if (unanswered[nameOf(form)]?.typed !== typedIn(form)) delete unanswered[nameOf(form)];
 }
+
+document.addEventListener("input", ({ target }) => {
+  const form = target.closest("form[hx-post]");
+  if (form) edit((unanswered) => forgetIfChanged(form, unanswered));
+});
+document.addEventListener("reset", ({ target }) => edit((unanswered) => delete unanswered[nameOf(target)]));
 for (const event of ["room:added", "room:changed"]) {
   document.addEventListener(event, () =>
     edit((unanswered) => {
+      // Someone else may have changed a field. By now drafts.js has put back what the person typed.
+      for (const form of document.querySelectorAll("form[hx-vals]")) forgetIfChanged(form, unanswered);
       for (const [name, { typed }] of Object.entries(unanswered)) {
         const buttons = typed === false && [...document.querySelectorAll("button[hx-vals]:not(dialog *)")];
         if (buttons && !buttons.some((button) => nameOf(button) === name)) delete unanswered[name];

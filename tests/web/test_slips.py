@@ -1,0 +1,36 @@
+"""A slip of the hand or of the network neither repeats what a person did nor drops it."""
+
+from tests.support.page import expect
+from tests.web.test_what_was_shown import lose_the_next_answer, open_view
+
+
+def test_an_unanswered_form_is_sent_once_though_another_like_it_was_used_meanwhile(room, ada, view):
+    ada.create_task(title="Models")
+    open_view(view, room, "new-task")
+    view.page.get_by_label("Title").fill("Orders")
+    lose_the_next_answer(view, room)
+    view.press("Create task")
+    expect(view.page.get_by_role("alert")).to_contain_text("did not answer")
+    open_view(view, room, "tasks/1/edit")
+    view.page.get_by_label("Title").fill("Tables")
+    open_view(view, room, "new-task")
+    view.press("Create task")
+    expect(view.page.get_by_label("Title")).to_have_count(0)
+    assert len(ada.list_tasks()["tasks"]) == 2
+
+
+def test_a_choice_made_again_after_a_lost_answer_and_anothers_change_is_saved(room, ada, bob, view):
+    ada.create_task(title="Orders")
+    open_view(view, room, "tasks/1/edit")
+    assignee = view.page.get_by_label("Assign to")
+    assignee.select_option("ada")
+    lose_the_next_answer(view, room)
+    view.press("Save")
+    expect(view.page.get_by_role("alert")).to_contain_text("did not answer")
+    expect(assignee.locator("[selected]")).to_have_text("ada")
+    room.sam.update_task(id=1, assignee="bob")
+    expect(assignee).to_have_value("bob")
+    assignee.select_option("ada")
+    view.press("Save")
+    expect(assignee).to_have_count(0)
+    assert ada.list_tasks()["tasks"][0]["assignee"] == "ada"
