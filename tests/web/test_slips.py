@@ -1,6 +1,7 @@
 """A slip of the hand or of the network neither repeats what a person did nor drops it."""
 
 from tests.support.page import expect
+from tests.support.waiting import until
 from tests.web.test_what_was_shown import lose_the_next_answer, open_view
 
 
@@ -34,3 +35,20 @@ def test_a_choice_made_again_after_a_lost_answer_and_anothers_change_is_saved(ro
     view.press("Save")
     expect(assignee).to_have_count(0)
     assert ada.list_tasks()["tasks"][0]["assignee"] == "ada"
+
+
+def test_a_form_that_was_accepted_cannot_be_sent_again_while_the_next_view_is_slow_or_lost(room, view):
+    # No live update comes to redraw the form.
+    view.page.route_web_socket("**/live?*", lambda socket: None)
+    view.page.goto(f"{room.hub.url}/room/{room.id}/new-task")
+    held = []
+    view.page.route("**/tasks", lambda route: held.append(route), times=1)
+    view.page.get_by_label("Title").fill("Orders")
+    view.press("Create task")
+    expect(view.page.locator("#toast")).to_have_text("Created task #1.")
+    assert view.page.get_by_label("Title").input_value() == ""
+
+    view.page.route("**/tasks", lambda route: route.abort())
+    until(lambda: view.page.evaluate("true") and held)[0].abort()
+    expect(view.opened).to_contain_text("This opens when it is back")
+    expect(view.page.get_by_role("alert")).to_have_count(0)

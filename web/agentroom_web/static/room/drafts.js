@@ -63,6 +63,8 @@ document.addEventListener("htmx:after:request", ({ detail: { ctx } }) => {
     // Whatever was typed while the form was on its way stays.
     for (const [name, { value }] of Object.entries(ctx.draft.sent)) if (draft[name]?.value === value) delete draft[name];
   });
+  // Until the next view arrives, a second press would send all that the form still shows.
+  if (!ctx.request.form.matches("[data-changes-only]")) restore();
 });
 // The refusal shows what the field now holds, so sending it again replaces that knowingly.
 document.addEventListener("form:refused", ({ target, detail: { field, version } }) => {

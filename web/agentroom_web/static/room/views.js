@@ -92,7 +92,11 @@ document.addEventListener("htmx:config:request", ({ detail: { ctx } }) => (ctx.s
 document.addEventListener("htmx:after:request", ({ detail: { ctx } }) => {
   const { then } = ctx.sourceElement.dataset;
   // The person may have gone elsewhere while the answer was on its way.
-  if (then !== undefined && ctx.response.status === 200 && ctx.sentFrom === showing) return void go(home + then);
+  if (then !== undefined && ctx.response.status === 200 && ctx.sentFrom === showing) {
+    // It is done, so its view goes even if the next cannot be read, and nobody is told to try again.
+    history.pushState(null, "", home + then);
+    return void go(location.href, { remember: false });
+  }
   // The socket may be down, and a stale control should show what is true now.
   readAt = null;
   refresh();
