@@ -2,6 +2,7 @@
 
 from tests.support.page import expect
 from tests.support.waiting import until
+from tests.web.test_every_control import is_write
 from tests.web.test_what_was_shown import lose_the_next_answer, open_view
 
 
@@ -52,3 +53,19 @@ def test_a_form_that_was_accepted_cannot_be_sent_again_while_the_next_view_is_sl
     until(lambda: view.page.evaluate("true") and held)[0].abort()
     expect(view.opened).to_contain_text("This opens when it is back")
     expect(view.page.get_by_role("alert")).to_have_count(0)
+
+
+def test_a_key_that_is_held_down_presses_a_button_once(ada, view):
+    posts = []
+    view.page.on("request", lambda request: is_write(request) and posts.append(request))
+    view.page.get_by_role("button", name="Pause all").focus()
+    view.page.keyboard.down("Enter")
+    resume = view.page.get_by_role("button", name="Resume all")
+    expect(resume).to_be_enabled()
+    expect(resume).to_be_focused()
+    view.page.keyboard.down("Enter")
+    view.page.keyboard.up("Enter")
+    view.page.evaluate("fetch('/healthz').then(() => {})")
+    assert len(posts) == 1
+    view.page.keyboard.press("Enter")
+    expect(view.page.get_by_role("button", name="Pause all")).to_be_visible()

@@ -52,6 +52,10 @@ watch("room:changing", "room:changed");
 watch("view:changing", "view:changed");
 document.addEventListener("room:asking", ({ target }) => hold(target));
 
+// A held Enter would press whatever the button becomes, or the next one to get the focus.
+document.addEventListener("keydown", (event) => {
+  if (event.repeat && event.key === "Enter" && event.target.matches("button, input")) event.preventDefault();
+});
 document.addEventListener("pointermove", ({ pointerType, x, y, target }) => {
   if (pointerType !== "mouse") return;
   pointer = { x, y };
