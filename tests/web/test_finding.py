@@ -155,3 +155,15 @@ def test_the_keyboard_reaches_each_part_in_a_few_presses(browser, room, ada, wid
         expect(view.needs).to_have_count(2)
         keys.press("Tab")
         expect(page.locator("#needs :focus")).to_be_visible()
+
+
+def test_long_names_on_a_phone_hide_no_search_match_and_break_no_tier(room, view):
+    room.seat("Maximiliane_Wolfeschlegelstein").request(text="Please keep the prices in cents")
+    view.page.set_viewport_size({"width": 360, "height": 740})
+    view.page.goto(f"{view.page.url}/settings")
+    view.wait_until_live()
+    own, other = (each.bounding_box() for each in view.opened.locator(".person-row .quiet").all())
+    assert own["height"] == other["height"]
+    view.page.keyboard.press("Control+k")
+    view.page.keyboard.type("cents")
+    expect(view.page.locator("#choices mark", has_text="cents")).to_be_in_viewport(ratio=1)
