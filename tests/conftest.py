@@ -1,4 +1,5 @@
 import gc
+import signal
 
 pytest_plugins = [
     "tests.support.advisors",
@@ -9,6 +10,11 @@ pytest_plugins = [
     "tests.support.services",
     "tests.support.team",
 ]
+
+
+def pytest_configure():
+    """A shell's background job ignores Ctrl-C, and so would every command that a test sends it to."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_finish():
