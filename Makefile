@@ -3,6 +3,7 @@ WORKERS ?= 2
 ROUNDS ?= 4
 BIN := .venv/bin
 HOSTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
+ADAPTERS := @agentclientprotocol/claude-agent-acp@0.101.0 @agentclientprotocol/codex-acp@2.13.0
 HOOK_MANAGERS := husky@9.1.7 lefthook@2.3.3
 AXE := axe-core@4.14.1
 PYTEST := $(BIN)/pytest -n $(WORKERS)
@@ -11,7 +12,7 @@ MOST_TESTS := --ignore tests/hosts --ignore tests/release
 # An editable install holds a copy of the migrations. Their folder is listed so that a removal counts too.
 PACKAGING := pyproject.toml migrations $(wildcard migrations/*.sql)
 
-.PHONY: run demo test test-all coverage chaos lint hosts newer-git bench requirements
+.PHONY: run demo test test-all coverage chaos lint hosts newer-git newer-node bench requirements
 
 run: .venv/.installed
 	@$(BIN)/agentroom hub $(ARGS)
@@ -51,10 +52,15 @@ lint: .venv/.installed-dev
 hosts:
 	mkdir -p .tools
 	npm install --prefix .tools --save-exact --ignore-scripts --no-audit --no-fund $(HOSTS) $(HOOK_MANAGERS) $(AXE)
+	npm install --prefix .tools/adapters --save-exact --omit=optional --ignore-scripts --no-audit --no-fund $(ADAPTERS)
 
 # For the tests of reftable repositories, where the system's git is older than 2.45.
 newer-git:
 	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/git --override-channels --channel conda-forge 'git>=2.45'
+
+# For Claude Code's adapter, where the system's Node is older than 22.
+newer-node:
+	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/node --override-channels --channel conda-forge nodejs=22
 
 # Keeps the pins that still fit pyproject.toml; ARGS=--upgrade renews them all. The last line is the project itself.
 requirements: .venv/.installed-dev

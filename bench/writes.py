@@ -44,7 +44,7 @@ async def _latencies(stage, room):
     card = AgentConfig(
         hub=stage.hubs[1].url, room=room.id, name="ada", person="Sam", host="other", token=agent.secret
     )
-    connection = Connection(card, Replica.blank(room.id, "ada"), dismissed=False)
+    connection = Connection(card.hub, card.token, Replica.blank(room.id, "ada"))
     following = asyncio.create_task(connection.follow(follower))
     await connection.until(lambda: connection.is_current, 10)
     hub, floor = await Caller.open(stage.hubs[0]), await Caller.open(stage.floors[0])

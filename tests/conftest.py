@@ -7,6 +7,8 @@ pytest_plugins = [
     "tests.support.hubs",
     "tests.support.machines",
     "tests.support.room",
+    "tests.support.played_runner",
+    "tests.support.runners",
     "tests.support.services",
     "tests.support.team",
 ]

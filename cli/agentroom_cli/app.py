@@ -15,14 +15,22 @@ from agentroom_hub.protocol.errors import Refusal
 # By heading in `--help`: each command's function in `commands/`, and its summary.
 _COMMANDS = {
     "Get started": {
+        "up": ("up:up", "Open this repository's room, and run the agents that are hired here."),
+        "hire": ("hire:hire", "Start an agent in a worktree of its own."),
+        "down": ("up:down", "Park this clone's agents, and stop its runner."),
         "demo": ("demo:demo", "See a room at work, with scripted agents on a throw-away hub."),
         "create-room": ("create_room:create_room", "Make a room on a hub, and print how to invite people."),
         "join": ("join:join", "Seat this worktree's agent in a room, and install its hooks and tools."),
         "room": ("person:room", "Print a sign-in link that opens the room's page as you."),
+        "invite": ("person:invite", "Print how a teammate joins."),
     },
     "Watch and steer": {
         "status": ("status:status", "Print the room's briefing."),
         "watch": ("watch:watch", "Follow the room's feed."),
+        "inbox": ("person:inbox", "List what needs you."),
+        "agent": ("agent:agent", "List agents, and read, write to, stop, park or retire a hired one."),
+        "task": ("task:task", "Add, list, show, edit or cancel tasks."),
+        "lease": ("lease:lease", "List leases, or end one."),
         "request": ("person:request", "Interrupt every agent, and hold its edits until it acknowledges."),
         "ask": ("person:ask", "Put a question to the agents. It blocks nothing."),
         "pause": ("person:pause", "Refuse an agent's edits and commands until it is resumed."),
@@ -50,6 +58,7 @@ _COMMANDS = {
         "hub": ("hub:hub", "Run a hub, back it up, or let an owner back in."),
     },
 }
+_WITH_SUBCOMMANDS = ("hub", "agent", "task", "lease")
 
 
 def build() -> App:
@@ -66,8 +75,8 @@ def build() -> App:
         group = Group(heading, sort_key=order)
         for position, (name, (function, summary)) in enumerate(commands.items()):
             # With a version flag, `request bump --version` would send nothing and still exit with 0.
-            # `hub` is an App of its own, which turns the flag off itself.
-            flags: dict[str, Any] = {} if name == "hub" else {"version_flags": []}
+            # One that has subcommands is an App of its own, which turns the flag off itself.
+            flags: dict[str, Any] = {} if name in _WITH_SUBCOMMANDS else {"version_flags": []}
             path = f"agentroom_cli.commands.{function}"
             app.command(path, name=name, help=summary, group=group, sort_key=position, **flags)
     app["--help"].group = app["--version"].group = Group("Options", sort_key=len(_COMMANDS))

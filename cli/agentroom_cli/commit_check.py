@@ -8,6 +8,7 @@ from agentroom_cli.errors import CommandError
 from agentroom_cli.git.clone import Clone
 from agentroom_cli.git.process import git
 from agentroom_cli.identity import agents
+from agentroom_cli.identity.membership import Membership
 from agentroom_cli.link.ipc.calls import CheckCommit, CommitVerdict
 from agentroom_cli.link.ipc.client import ask_link
 from agentroom_hub.protocol.quoting import code
@@ -24,6 +25,8 @@ def check() -> int:
     # Git runs a hook at the root of the worktree, with the index that it is about to commit.
     call = CheckCommit(str(Path.cwd()), _staged())
     primaries = agents.primaries_of(Clone.around(Path())) if call.staged else []
+    # Under a placeholder, a worktree without an agent of its own is not in the room.
+    primaries = [each for each in primaries if _has_agent_here(each)]
     verdicts = [ask_link(agent, call, CommitVerdict) for agent in primaries]
     committers = _committers(verdicts) or {agent.config.name for agent in primaries}
     for verdict in verdicts:
@@ -43,6 +46,12 @@ def check() -> int:
             )
             return STOP
     return 0
+
+
+def _has_agent_here(primary: Membership) -> bool:
+    return not primary.config.placeholder or bool(
+        agents.own_agent(primary.clone, Path.cwd(), primary.config.host)
+    )
 
 
 def _committers(verdicts: list[CommitVerdict]) -> set[str]:

@@ -124,6 +124,18 @@ def post(
         raise CommandError(f"That cannot be sent to {hub} ({error}).", "Check what you typed.") from None
 
 
+def is_hub(address: str, *, seconds: float = 5) -> bool:
+    """For an address on this machine."""
+    with (
+        suppress(OSError, HTTPException),
+        build_opener(_NoRedirects, *_handlers(address)).open(
+            f"{address}/healthz", timeout=seconds
+        ) as response,
+    ):
+        return bool(response.read(100) == b'{"status":"ok"}')
+    return False
+
+
 def _handlers(hub: str) -> list[BaseHandler]:
     scheme, proxy = urlsplit(hub).scheme, network.proxy_for(hub)
     if proxy and proxy.startswith("socks"):

@@ -33,3 +33,17 @@ async def until_one_ends(*work: Coroutine[Any, Any, object]) -> None:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
     next(task for task in tasks if task in ended).result()
+
+
+class Signal:
+    """Wakes all who wait. A waiter takes `next()` before it looks at the state, and so misses nothing."""
+
+    def __init__(self) -> None:
+        self._event = asyncio.Event()
+
+    def send(self) -> None:
+        self._event.set()
+        self._event = asyncio.Event()
+
+    def next(self) -> asyncio.Event:
+        return self._event

@@ -10,11 +10,11 @@ HEADING = """\
 Made by `python docs/reference/operations.py > docs/reference/operations.md`.
 [The API](api.md) says how to call them, and a hub's `/openapi.json` gives every type.
 
-`?` marks an optional argument. Every result also has `seq`. *People* and *Agents* give the lowest tier that
-may call the operation; an agent has its person's tier.
+`?` marks an optional argument. Every result also has `seq`. *People*, *Agents* and *Runners* give the
+lowest tier that may call the operation; an agent or a runner has its person's tier.
 
-| Operation | Does | Arguments | Result | People | Agents | MCP tool |
-|---|---|---|---|---|---|---|"""
+| Operation | Does | Arguments | Result | People | Agents | Runners | MCP tool |
+|---|---|---|---|---|---|---|---|"""
 
 
 def names(struct: type[msgspec.Struct], optional: str = "") -> str:
@@ -31,6 +31,7 @@ for operation in OPERATIONS.values():
         names(operation.result),
         operation.people or "no",
         operation.agents or "no",
+        operation.runners or "no",
         "yes" if operation.is_tool else "no",
     ]
     print(f"| {' | '.join(cells)} |")

@@ -29,7 +29,7 @@ def test_links_that_lose_their_hub_together_come_back_ever_later_and_not_togethe
         ):
             hub = f"http://127.0.0.1:{router.sockets[0].getsockname()[1]}"
             cards = [SimpleNamespace(hub=hub, token=f"token{n}") for n in range(LINKS)]
-            links = [Connection(card, Replica.blank("shop", "ada"), dismissed=False) for card in cards]
+            links = [Connection(card.hub, card.token, Replica.blank("shop", "ada")) for card in cards]
             tasks = [group.create_task(link.follow(None)) for link in links]
             await within(seen_enough.wait(), 20)
             for task in tasks:

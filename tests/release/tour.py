@@ -6,6 +6,7 @@ A new feature adds a step, or extends one. A step is left out on a release that 
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+from tests.support.played_runner import PlayedRunner
 from tests.support.room import Room, http, post, refused
 
 STEPS = []
@@ -20,7 +21,7 @@ class Caller:
     """A member whose every answer is kept in `tour.results`."""
 
     def __init__(self, tour, member):
-        self.tour, self.member, self.name = tour, member, member.name
+        self.tour, self.member, self.name, self.url = tour, member, member.name, member.url
 
     def __getattr__(self, operation):
         return partial(self.call, operation)
@@ -284,6 +285,23 @@ def activity(t):
 @step(needs="report_hindrance")
 def hindrance(t):
     t.ada.report_hindrance(tool="Bash", detail="make pears", hindrance="denied")
+
+
+@step(needs="hire")
+def hiring(t):
+    with PlayedRunner(Caller(t, t.room.sam), open_to=["Kim"]) as laptop:
+        laptop.at_hub = Caller(t, laptop.at_hub)
+        laptop.entries = [{"kind": "reply", "text": "Pears"}]
+        for name in ("stays", "goes"):
+            laptop.hire(name, tokens=100, cost=0.25)
+        t.kim.prompt_agent(agent="stays", text="Peel the pears")
+        for order in (t.sam.stop_agent, t.sam.park_agent, t.sam.retry_agent, t.sam.retire_agent):
+            order(agent="goes")
+        t.sam.read_conversation(agent="stays")
+        t.sam.read_uncommitted(agent="stays")
+        laptop.at_hub.end_hire(key=laptop.key_of("goes"), note="Its work is under a ref.")
+        t.sam.list_agents()
+        t.sam.list_needs()
 
 
 @step()

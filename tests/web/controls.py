@@ -28,14 +28,21 @@ class Route:
     by: str = "Sam"
     phone: bool = False
     empty_room: bool = False
+    hires: bool = False
 
 
 ROUTES = {
     "choices.html": [Route("Pause all agents", "#palette")],
     "needs/access.html": [Route("Grant", "#access-2"), Route("Deny", "#access-2")],
     "needs/applicant.html": [Route("Let in", "#needs"), Route("Turn away", "#needs")],
-    "needs/approval.html": [Route("Deny", "form.need"), Route("Allow", "form.need")],
+    "needs/approval.html": [Route(button, "form.need") for button in ("Deny", "Allow", "Always")],
     "needs/message.html": [Route("Dismiss", "#needs")],
+    "needs/question.html": [
+        Route("Answer", "#needs", typed={"Your answer": "Pence"}, hires=True),
+        Route("Cents", "#needs", hires=True),
+        Route("Skip", "#needs", hires=True),
+    ],
+    "needs/stuck_hire.html": [Route("Retry", "#needs", hires=True)],
     "needs/waiter.html": [Route("Release", "#needs"), Route("Let it wait", "#needs")],
     "room.html": [
         Route("Invite", ".bar"),
@@ -47,7 +54,15 @@ ROUTES = {
     "room/message.html": [Route("Withdraw", "#feed")],
     "room/reader.html": [Route("Pause all", ".bar")],
     "room/welcome.html": [Route("Get my line", "#welcome", empty_room=True)],
-    "views/agent.html": [Route("Pause", address="agents/ada"), Route("Remove", address="agents/ada")],
+    "views/agent.html": [Route("Send", address="agents/eve", typed={"Write to eve": "Go"}, hires=True)],
+    "views/agent_frame.html": [
+        Route("Stop", address="agents/eve", hires=True),
+        Route("Pause", address="agents/ada"),
+        Route("Park", address="agents/eve", hires=True),
+        Route("Retry", address="agents/fay", hires=True),
+        Route("Retire", address="agents/eve", hires=True),
+        Route("Remove", address="agents/ada"),
+    ],
     "views/consult.html": [Route("Accept", address="consults/1")],
     "views/decision.html": [Route("Approve", address="decisions/1")],
     "views/device_list.html": [
@@ -56,6 +71,7 @@ ROUTES = {
     ],
     "views/document.html": [Route("Deprecate", address="contract/api", typed={"say why": "Too old"})],
     "views/edit_task.html": [Route("Save", address="tasks/1/edit", typed={"Title": "Refunds"})],
+    "views/hire.html": [Route("Get my line", address="hire"), Route("Hire", address="hire", hires=True)],
     "views/new_task.html": [Route("Create task", address="new-task", typed={"Title": "Refunds"})],
     "views/project_list.html": [Route("Close", address="projects"), Route("Revoke", address="projects")],
     "views/proposal.html": [Route("Accept", address="proposals/2")],
@@ -102,8 +118,16 @@ def furnish(room, kim):
         dee.request_access(project="main", path=path, reason="Types")
     sam.in_browser().answer_access(id=1, grant=True)
     dee.ask_project(project="main", question="Which table?")
-    ada.ask_approval(key="prompt", tool="Bash", detail="ls -la", seconds=600)
+    ada.ask_approval(key="prompt", tool="Bash", detail="ls -la", seconds=600, offers_always=True)
     keep_prompts(room)
     sam.request(text="Use UTC")
     sam.update_room(waiting_room=True)
     post(f"{room.hub.url}/api/join", code=room.code, you="Robin")
+
+
+def furnish_with_hires(room, laptop):
+    """One at work with a question, and one that is stuck."""
+    eve = laptop.hire("eve", "working")
+    laptop.hire("fay", "failed", detail="Its set-up failed.")
+    eve.ask_approval(key="question", tool="Question", detail="Which unit?", seconds=600, choices=["Cents"])
+    keep_prompts(room)

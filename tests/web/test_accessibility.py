@@ -12,6 +12,10 @@ from tests.support.programs import REPOSITORY, unavailable
 AXE = REPOSITORY / ".tools/node_modules/axe-core/axe.min.js"
 VIEWS = [
     "agents/ada",
+    "agents/eve",
+    "agents/eve/uncommitted",
+    "agents/eve/details",
+    "hire",
     "tasks",
     "tasks/1",
     "tasks/1/edit",
@@ -35,7 +39,7 @@ OVERFLOWING = """() =>
 
 
 @pytest.fixture
-def busy(room, ada, bob):
+def busy(room, ada, bob, laptop):
     room.seat("Maximiliana Featherstonehaugh").bring(
         "maximilianas-second-claude-on-the-laptop", project="web"
     )
@@ -57,6 +61,18 @@ def busy(room, ada, bob):
     ada.send_message(text="|" + " Column |" * 12 + "\n|" + "-|" * 12 + "\n|" + " value |" * 12)
     ada.report_activity(calls=[{"tool": "Bash", "detail": "pytest " * 20}])
     ada.ask_approval(key="a-waiting-prompt", tool="Bash", detail="make \u200bdeploy", seconds=600)
+    long_path, diff = "src/" + "deep/" * 20 + "a.py", "@@ -1 +1 @@\n-old\n+" + "new " * 60
+    eve = laptop.hire("eve", "working", worktree=f"/{long_path}", ports=[*range(14000, 14010)], cost=1.5)
+    laptop.hire("fay", "signed out", detail="Run `claude auth login` on laptop, then retry.")
+    laptop.files = [{"path": long_path, "diff": diff}]
+    laptop.entries = [
+        {"kind": "setup", "title": "npm ci", "text": "added " * 60, "status": "done"},
+        {"kind": "prompt", "by": "Sam", "text": "Build the **cart**"},
+        {"kind": "plan", "steps": [{"text": "Read " * 30, "status": "in_progress"}]},
+        {"kind": "tool", "title": f"Edit {long_path}", "diffs": laptop.files, "status": "failed"},
+        {"kind": "reply", "text": f"See `{long_path}`"},
+    ]
+    eve.ask_approval(key="a-question", tool="Question", detail="Which?", seconds=600, choices=["Cents " * 20])
     room.sql("UPDATE approvals SET lapses_at = expires_at WHERE room = %s", room.id)
     return room
 
@@ -91,6 +107,7 @@ def test_no_part_overflows_or_has_a_serious_axe_finding(browser, busy, scheme, w
         check()
         for address in [f"{home}/{path}" for path in VIEWS] + [busy.hub.url]:
             page.goto(address)
+            expect(page.get_by_text("Asking its machine")).to_be_hidden()
             check()
 
 

@@ -6,6 +6,7 @@ from urllib.parse import parse_qs
 import pytest
 
 from tests.support.page import RoomPage, expect
+from tests.support.played_runner import PlayedRunner
 from tests.support.waiting import until
 from tests.web import controls
 
@@ -59,7 +60,7 @@ class Control:
 
     def stored(self):
         """A fingerprint of all that the room's members can change."""
-        tables = ("events", "answers", "knocks", "access")
+        tables = ("events", "answers", "knocks", "access", "orders")
         queries = [
             f"SELECT md5(string_agg(t::text, '' ORDER BY t::text)) FROM {each} t WHERE room = %s"
             for each in tables
@@ -71,10 +72,12 @@ class Control:
 def control(browser, room, kim, found):
     template, place, _ = found
     route = controls.ROUTES[template][place]
-    if not route.empty_room:
+    if not (route.empty_room or route.hires):
         controls.furnish(room, kim)
     size = {"width": 360, "height": 740} if route.phone else {"width": 1440, "height": 900}
     with ExitStack() as stack:
+        if route.hires:
+            controls.furnish_with_hires(room, stack.enter_context(PlayedRunner(room.sam)))
         view = stack.enter_context(
             RoomPage(browser, (kim if route.by == "Kim" else room.sam).link, viewport=size)
         )

@@ -10,6 +10,7 @@ from agentroom_hub.protocol.frames import _kinds
 from agentroom_hub.room.core.presence import HEARTBEAT_SECONDS
 from agentroom_hub.room.views.feed import ENTRIES
 from tests.support.page import RoomPage, expect
+from tests.support.played_runner import PlayedRunner
 from tests.support.room import Room
 from tests.support.waiting import until
 
@@ -113,6 +114,12 @@ def test_a_page_kept_live_equals_a_reloaded_one_through_every_kind_of_event(room
         sam.request(text="Three")
         bob.propose_contract_change(doc="web", reason="Reviewed by an agent that is removed", content="/\n")
         yield
+        with PlayedRunner(sam) as laptop:
+            laptop.hire("eve", "working")
+            sam.prompt_agent(agent="eve", text="Go")
+            yield
+            sam.retire_agent(agent="eve")
+            laptop.at_hub.end_hire(key=laptop.key_of("eve"))
         sam.remove(name="ada")
         sam.pause(agent="bob")
         yield
@@ -288,7 +295,7 @@ def test_one_person_creates_a_room_and_another_follows_the_invitation(browser, h
         sam.keyboard.press("Escape")
         sam.get_by_role("button", name="Get my line").click()
         line = re.compile(rf"^agentroom join --hub {hub.url} --pair [\w-]+$")
-        expect(sam.locator("#answer pre")).to_have_text(line)
+        expect(sam.locator("#answer pre").first).to_have_text(line)
         expect(sam.locator("#answer")).to_be_visible()
 
 

@@ -40,6 +40,7 @@ _PARTS = [
     Choice("Work: tasks, leases and contract", element="work"),
 ]
 _ACTIONS = [
+    Choice("Hire an agent", "hire", "hire"),
     Choice("New task", "new-task", "create_task"),
     Choice("Invite someone", operation="invite"),
     Choice("Bring my agent", operation="pair"),

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from litestar import MediaType, Response
 from markupsafe import Markup
 
+from agentroom_hub.protocol.hiring import RUNNING
 from agentroom_web import filters, prompts, versions
 
 STATIC = Path(__file__).with_name("static")
@@ -39,6 +40,8 @@ _templates = Environment(
 _templates.filters |= filters.BY_NAME | {"prompt_parts": prompts.prompt_parts}
 _templates.globals["asset"] = asset
 _templates.globals["version_of"] = versions.of
+_templates.globals["running_states"] = RUNNING
+_templates.globals["allows"] = {"ask": "Asks before everything", "edits": "Edits freely", "all": "Never asks"}
 # The result of an operation that has a template in answers/ is shown in a dialog, and any other as a toast.
 _templates.globals["answer_templates"] = frozenset(
     _templates.list_templates(filter_func=lambda name: name.startswith("answers/"))

@@ -20,7 +20,7 @@ from agentroom_hub.room.projects import file_access, projects
 from agentroom_hub.room.search.entries import Kind
 from agentroom_hub.room.talk import questions
 from agentroom_hub.room.views import board as columns
-from agentroom_hub.room.views import details, holders, overview, search
+from agentroom_hub.room.views import details, hire_form, holders, overview, search
 from agentroom_hub.room.work import tasks
 from agentroom_web import browsers, forms, page_state, room_page
 from agentroom_web.rendering import page, render
@@ -41,6 +41,7 @@ class ViewParams(Arguments):
     q: str = ""
     kind: Kind | None = None
     column: str = ""
+    task: Id | None = None
 
 
 Reader = Callable[[Act, ViewParams], Awaitable[object]]
@@ -75,6 +76,21 @@ def view(*paths: str) -> Callable[[Reader], Reader]:
 @view("agents/{name:str}")
 async def agent(act: Act, at: ViewParams) -> details.AgentDetail:
     return await details.of_agent(act, at.name)
+
+
+@view("agents/{name:str}/details")
+async def agent_details(act: Act, at: ViewParams) -> details.AgentDetail:
+    return await details.of_agent(act, at.name)
+
+
+@view("agents/{name:str}/uncommitted")
+async def agent_uncommitted(act: Act, at: ViewParams) -> details.AgentDetail:
+    return await details.of_agent(act, at.name)
+
+
+@view("hire", "hire/{name:str}")
+async def hire(act: Act, at: ViewParams) -> hire_form.HireForm:
+    return await hire_form.read(act, at.name, at.task)
 
 
 @view("tasks")

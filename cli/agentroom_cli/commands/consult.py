@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from agentroom_cli.git.clone import Clone, working_tree
+from agentroom_cli.identity.agents import seated
 from agentroom_cli.identity.select import named_or_serving, only_agent
 from agentroom_cli.terminal.output import AsJson, show
 
@@ -35,7 +36,7 @@ def consult(
     from agentroom_cli.consult.progress import TerminalProgress
 
     root = Clone.around(Path()).root
-    agents = named_or_serving(name)
+    agents = seated(named_or_serving(name))
     if agents and (share or len({agent.config.room for agent in agents}) > 1):
         agents = [only_agent(agents, name)]
     request = run.ConsultRequest(

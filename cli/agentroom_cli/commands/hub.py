@@ -27,6 +27,7 @@ def run(
     host: str = "127.0.0.1",
     port: Annotated[int | None, Parameter(validator=validators.Number(gte=0, lte=65535))] = None,
     data_dir: _DataDir = None,
+    until_unused: Annotated[bool, Parameter(show=False)] = False,
 ) -> None:
     """Run a hub.
 
@@ -36,6 +37,10 @@ def run(
     """
     from agentroom_web.serve import serve
 
+    if until_unused:
+        from agentroom_cli.runner.machine import local_hub
+
+        local_hub.exit_when_unused()
     with _operating() as settings:
         serve(settings, host, settings.port if port is None else port, data_dir or default_data_dir())
 

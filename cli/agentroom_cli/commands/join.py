@@ -1,11 +1,12 @@
 """`agentroom join`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter, Token, convert, validators
+from cyclopts import Parameter, validators
 
+from agentroom_cli.commands.choices import ANY_CASE
 from agentroom_cli.errors import CommandError
 from agentroom_cli.hosts.registry import HOSTS, HostName
 from agentroom_cli.identity import agents
@@ -19,13 +20,6 @@ from agentroom_hub.protocol.records import DEFAULT_PROJECT
 from agentroom_hub.protocol.results import Kinship
 
 
-def _read_choice(kind: type, tokens: Sequence[Token]) -> object:
-    return convert(kind, [token.evolve(value="-".join(token.value.lower().split())) for token in tokens])
-
-
-_ANY_CASE = Parameter(converter=_read_choice)
-
-
 def join(
     *,
     hub: str | None = None,
@@ -33,10 +27,10 @@ def join(
     you: str | None = None,
     pair: str | None = None,
     name: str | None = None,
-    agent: Annotated[HostName | None, _ANY_CASE] = None,
+    agent: Annotated[HostName | None, ANY_CASE] = None,
     project: str | None = None,
     about: str | None = None,
-    wake: Annotated[Wake | None, _ANY_CASE] = None,
+    wake: Annotated[Wake | None, ANY_CASE] = None,
     no_activity: Annotated[bool | None, Parameter(negative="--activity")] = None,
     remote_approvals: Annotated[bool | None, Parameter(negative="--no-remote-approvals")] = None,
     approval_seconds: Annotated[int | None, Parameter(validator=validators.Number(gte=1, lte=600))] = None,

@@ -8,8 +8,10 @@ from cyclopts import Parameter
 from agentroom_cli import hub_api
 from agentroom_cli.errors import CommandError
 from agentroom_cli.hub_api import HubAway
+from agentroom_cli.identity.agents import seated
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.identity.select import agents_here, persons_seat, same_name
+from agentroom_cli.network import is_loopback
 from agentroom_cli.terminal.output import AsJson, show
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import fields, operations
@@ -61,7 +63,7 @@ def request(*text: str, options: Options = USUAL) -> None:
     Args:
         text: What every agent must take in before its next edit.
     """
-    sent = options.call(operations.REQUEST, takes.Say(text=_joined(text)))
+    sent = options.call(operations.REQUEST, takes.Say(text=joined_words(text)))
     show(sent, sent.summary or f"Sent Request {sent.id}.", as_json=options.json)
 
 
@@ -71,7 +73,7 @@ def ask(*text: str, to: list[str] | None = None, options: Options = USUAL) -> No
         text: The question.
         to: The agent to ask; repeat it for several. Without it, every agent.
     """
-    sent = options.call(operations.ASK, takes.Ask(text=_joined(text), to=to))
+    sent = options.call(operations.ASK, takes.Ask(text=joined_words(text), to=to))
     show(sent, sent.summary or f"Sent question {sent.id}.", as_json=options.json)
 
 
@@ -93,7 +95,7 @@ def pause(agent: _Agent = None, *, options: Options = USUAL) -> None:
 
 def resume(agent: _Agent = None, *, options: Options = USUAL) -> None:
     which = _which(agent, options)
-    here = [] if options.room else agents_here()
+    here = [] if options.room else seated(agents_here())
     here = [each for each in here if which.agent is None or same_name(each.config.name, which.agent)]
     try:
         done = options.call(
@@ -131,6 +133,32 @@ def pair(*, options: Options = USUAL) -> None:
     show(made, text, as_json=options.json)
 
 
-def _joined(words: tuple[str, ...]) -> str:
+def inbox(*, options: Options = USUAL) -> None:
+    found = options.call(operations.LIST_NEEDS, takes.Nothing())
+    lines = (f"{' '.join(each.text.split())}\n  {each.url}" for each in found.needs)
+    show(found, "\n".join(lines) or "Nothing waits for you.", as_json=options.json)
+
+
+def invite(*, options: Options = USUAL) -> None:
+    made = options.call(operations.INVITE, takes.Nothing())
+    lines = [
+        f"Join code: {made.code}",
+        "Teammates join from a browser at:",
+        f"  {made.url}",
+        "To hire agents on their own machine, they run this in a clone of the project:",
+        *(
+            f"  {line}"
+            for line in (made.install, made.join.replace("agentroom join", "agentroom up", 1))
+            if line
+        ),
+        "For an agent in their own terminal, they run:",
+        f"  {made.join}",
+    ]
+    if is_loopback(made.url):
+        lines.append("! Only this machine can reach that address. A team needs a hub that all can reach.")
+    show(made, "\n".join(lines), as_json=options.json)
+
+
+def joined_words(words: tuple[str, ...]) -> str:
     # Bytes that are not text reach Python as lone surrogates, which cannot be sent.
     return " ".join(words).encode(errors="replace").decode()

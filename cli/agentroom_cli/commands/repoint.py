@@ -5,8 +5,9 @@ from msgspec.structs import replace
 from agentroom_cli import hub_api
 from agentroom_cli.errors import CommandError
 from agentroom_cli.identity import seats
+from agentroom_cli.identity.agents import seated
 from agentroom_cli.identity.membership import Membership
-from agentroom_cli.identity.select import agents_here, one_rooms_agents, only_seat
+from agentroom_cli.identity.select import agents_here, one_rooms_memberships, only_seat
 from agentroom_cli.link.ipc.client import link_status, stop_link
 from agentroom_cli.terminal.output import AsJson, show
 from agentroom_hub.protocol.arguments import Nothing
@@ -22,13 +23,14 @@ def repoint(url: str, /, *, name: str | None = None, room: str | None = None, js
         room: A room's name or id, to move only your seat there.
     """
     address = hub_api.read_address(url)
-    agents = one_rooms_agents(name) if not room and (name or agents_here()) else []
+    agents = one_rooms_memberships(name) if not room and (name or agents_here()) else []
     if agents:
         held = [seat for seat in seats.remembered() if _is_seat_of(seat, agents[0])]
     else:
         held = [only_seat(room)]
-    unknown = [agent for agent in agents if not _knows(address, agent.config.token)]
-    if not (len(unknown) < len(agents) if agents else _knows(address, held[0].secret)):
+    with_tokens = seated(agents)
+    unknown = [agent for agent in with_tokens if not _knows(address, agent.config.token)]
+    if not (len(unknown) < len(with_tokens) if with_tokens else held and _knows(address, held[0].secret)):
         raise CommandError(
             f"The hub at {address} does not know you, so nothing was changed.",
             "If it is a new hub and not the old one moved, run `agentroom leave` and join it.",
@@ -38,7 +40,7 @@ def repoint(url: str, /, *, name: str | None = None, room: str | None = None, js
     for seat in held:
         seats.follow(seat, address)
     connected = _move(agents, address, unknown)
-    moved = [*(seat.person for seat in held), *(agent.config.name for agent in agents)]
+    moved = [*(seat.person for seat in held), *(agent.config.name for agent in with_tokens)]
     behind = {seat.room: seat.room_name for seat in seats.remembered() if seat.hub == old != address}
     lines = [
         *(f"✓ {each} now uses {address}" for each in moved),
@@ -81,5 +83,7 @@ def _move(agents: list[Membership], address: str, unknown: list[Membership]) -> 
     for agent in moved:
         stop_link(agent)
     return [
-        link_status(agent).connected for agent, was in zip(moved, agents, strict=True) if was not in unknown
+        link_status(agent).connected
+        for agent, was in zip(moved, agents, strict=True)
+        if was not in unknown and not was.config.placeholder
     ]

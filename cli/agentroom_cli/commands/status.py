@@ -5,7 +5,7 @@ from agentroom_cli.commands.person import USUAL, Options
 from agentroom_cli.errors import CommandError
 from agentroom_cli.hub_api import HubAway
 from agentroom_cli.identity.membership import AgentConfig
-from agentroom_cli.identity.select import agents_here, one_rooms_agents, only_seat
+from agentroom_cli.identity.select import agents_here, one_rooms_memberships, only_seat
 from agentroom_cli.terminal.output import show
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import operations as ops
@@ -44,14 +44,14 @@ def _config_here(options: Options) -> AgentConfig | None:
     if options.room:
         room = only_seat(options.room).room
         return next((agent.config for agent in agents_here() if agent.config.room == room), None)
-    return one_rooms_agents(options.name)[0].config if agents_here() else None
+    return one_rooms_memberships(options.name)[0].config if agents_here() else None
 
 
 def _drift(config: AgentConfig | None, wanted: takes.GetDrift) -> Drift:
     try:
         return (
             hub_api.call(config.hub, config.token, ops.GET_DRIFT, wanted)
-            if config
+            if config and config.token
             else Drift(has_baseline=False)
         )
     except Refusal as refusal:

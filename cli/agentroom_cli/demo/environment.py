@@ -13,6 +13,7 @@ from agentroom_cli.git.clone import Clone
 from agentroom_cli.identity import agents
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.link.ipc.client import stop_link
+from agentroom_cli.terminal.browser import open_in_browser
 
 _AGENTROOM = (sys.executable, "-E", "-P", "-m", "agentroom_cli")
 _KEPT = ("PATH", "TMPDIR", "LANG")
@@ -34,19 +35,7 @@ class DemoEnvironment:
 
     def open_in_browser(self, link: str) -> None:
         """The user's own browser, which needs their own home."""
-        quiet = subprocess.DEVNULL
-        opening = [sys.executable, "-I", "-c", "import webbrowser; webbrowser.open(input())"]
-        opener = subprocess.Popen(
-            opening,
-            env=self._usual_environment,
-            stdin=subprocess.PIPE,
-            stdout=quiet,
-            stderr=quiet,
-            start_new_session=True,
-        )
-        assert opener.stdin is not None
-        with opener.stdin as stdin:
-            stdin.write(link.encode())
+        open_in_browser(link, self._usual_environment)
 
     def start_hub(self, port: int) -> str:
         """Gives its address."""

@@ -16,6 +16,7 @@ from agentroom_cli.hosts import versions
 from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.identity import agents
 from agentroom_cli.identity.membership import Membership
+from agentroom_cli.identity.select import seat_behind
 from agentroom_cli.install import commit_hook, installer, ledger, rpc
 from agentroom_cli.install.launchers import hook_launcher, joined_at, mcp_launcher
 from agentroom_cli.install.ledger import FileEdit
@@ -59,6 +60,10 @@ def run_checks(membership: Membership) -> list[CheckResult]:
         "last hook": agent.last_hook,
         "versions": agent.versions,
     }
+    if membership.config.briefs_protocol:
+        del checks["protocol text"]
+    if membership.config.placeholder:
+        checks = {name: checks[name] for name in ("hub", "hooks", "commit check", "tools")}
     link_was_running = link_is_running(membership)
     for name, check in checks.items():
         try:
@@ -87,7 +92,7 @@ class _Checks:
 
     @cached_property
     def _steps(self) -> list[Step]:
-        return self._host.steps(self._target)
+        return installer.host_steps(self._target, self._membership)
 
     def failure(self, check: str, error: CommandError) -> CheckResult:
         if isinstance(error, NeedsJoin):
@@ -107,10 +112,9 @@ class _Checks:
 
     def hub(self) -> Iterator[CheckResult]:
         config = self._config
+        secret = seat_behind(config).secret if config.placeholder else config.token
         try:
-            snapshot = hub_api.call(
-                config.hub, config.token, operations.SNAPSHOT, Nothing(), seconds=_SECONDS
-            )
+            snapshot = hub_api.call(config.hub, secret, operations.SNAPSHOT, Nothing(), seconds=_SECONDS)
         except Refusal as refusal:
             if refusal.code != Code.UNAUTHORIZED:
                 yield CheckResult("hub", "failed", refusal.message.rstrip("."), "See the hub's log.")

@@ -12,7 +12,8 @@ from agentroom_cli.errors import CommandError
 
 class GitFailed(CommandError):
     def __init__(self, arguments: Sequence[str], cause: str) -> None:
-        super().__init__(f"`git {arguments[0]}` failed ({cause}).", "Check that git works in this clone.")
+        name = next(word for word in arguments if word != "-c" and "=" not in word)
+        super().__init__(f"`git {name}` failed ({cause}).", "Check that git works in this clone.")
 
 
 def command(folder: Path, arguments: Sequence[str]) -> list[str]:
@@ -37,10 +38,13 @@ def check_status(
         raise GitFailed(arguments, said or f"status {status}")
 
 
-def git(folder: Path, *arguments: str, allowed: Container[int] = ()) -> subprocess.CompletedProcess[bytes]:
+def git(
+    folder: Path, *arguments: str, allowed: Container[int] = (), input: bytes = b"", index: Path | None = None
+) -> subprocess.CompletedProcess[bytes]:
     """`allowed` has the statuses, besides 0, by which this command gives an answer."""
-    done = subprocess.run(
-        command(folder, arguments), stdin=subprocess.DEVNULL, capture_output=True, **options()
-    )
+    settings = options()
+    if index:
+        settings["env"]["GIT_INDEX_FILE"] = str(index)
+    done = subprocess.run(command(folder, arguments), input=input, capture_output=True, **settings)
     check_status(arguments, done.returncode, done.stderr, allowed)
     return done

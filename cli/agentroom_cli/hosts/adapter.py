@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from agentroom_cli.conversations.transcript import Item
 from agentroom_cli.errors import CommandError
+from agentroom_cli.hosts.acp_setup import AcpSetup
 from agentroom_cli.hosts.events import HookEvent, HookOutput, Reply, Terminal
 from agentroom_cli.install.target import HostSetup, Target
 
@@ -23,6 +25,19 @@ class Adapter(HostSetup):
     shows_context_at_stop = False
     # The variables of a hook's environment that waking needs.
     wakes_with: tuple[str, ...] = ()
+    # The file of instructions that it reads at a worktree's root.
+    instructions_file = "AGENTS.md"
+
+    def acp(self, target: Target) -> AcpSetup | None:
+        """None for a host that cannot be hired."""
+        return None
+
+    def payer(self) -> str:
+        """What pays for its model, in a few words. Empty if it is not signed in."""
+        return ""
+
+    def read_transcript(self, line: bytes) -> list[Item]:
+        return []
 
     def read(self, data: bytes) -> HookEvent | None:
         """None for an event that we do not use, and for input that is no event at all."""

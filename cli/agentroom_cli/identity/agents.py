@@ -40,6 +40,10 @@ def all_in(clone: Clone) -> list[Membership]:
     return [*primaries_of(clone), *of_worktrees(clone)]
 
 
+def seated(among: list[Membership]) -> list[Membership]:
+    return [each for each in among if not each.config.placeholder]
+
+
 def serving(clone: Clone, tree: Path) -> list[Membership]:
     """For each host, the worktree's own agent, or else the primary agent."""
     return [own_agent(clone, tree, each.config.host) or each for each in primaries_of(clone)]

@@ -45,6 +45,15 @@ class AgentConfig(Struct, kw_only=True):
     key: str = ""
     # It was seated for a session, and not by `agentroom join`.
     automatic: bool = False
+    # It is no agent. It stands in for the primary one in a clone that only `agentroom up` has brought in.
+    placeholder: bool = False
+    # For a placeholder, the project of the agents that are seated beside it.
+    project: str = ""
+    # A runner started it, wakes it and retires it.
+    hired: bool = False
+    # Its sessions are given the protocol with their briefing, and `instructions` after that.
+    briefs_protocol: bool = False
+    instructions: str = ""
 
     @classmethod
     def read(cls, file: Path) -> "AgentConfig":

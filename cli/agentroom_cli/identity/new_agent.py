@@ -36,6 +36,7 @@ def draft_for_worktree(primary: Membership, tree: Path, *, automatic: bool) -> M
         worktree=primary.clone.worktree_name(tree),
         key=secrets.token_hex(8),
         automatic=automatic,
+        placeholder=False,
     )
     return Membership(primary.clone, config, is_worktree_agent=True)
 
@@ -141,4 +142,4 @@ def _project(draft: Membership, named: str | None, room: Snapshot) -> str | None
                 f"To change the project, run `agentroom leave --name {agent.name!r}` first.",
             )
         return agent.project
-    return named
+    return named or draft.config.project or None

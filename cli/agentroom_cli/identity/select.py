@@ -26,6 +26,11 @@ def only_agent(among: list[Membership], name: str | None) -> Membership:
 
 def one_rooms_agents(name: str | None) -> list[Membership]:
     """The agent named, or else this worktree's, and then the clone's other agents in the same room."""
+    return agents.seated(one_rooms_memberships(name)) or [only_agent([], name)]
+
+
+def one_rooms_memberships(name: str | None) -> list[Membership]:
+    """As `one_rooms_agents`, with the placeholders."""
     clone = Clone.around(Path())
     every, here = agents.all_in(clone), agents.serving(clone, working_tree(Path()))
     in_one_room = name is None and len({agent.config.room for agent in here}) == 1

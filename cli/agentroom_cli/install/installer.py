@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from agentroom_cli.errors import CommandError
 from agentroom_cli.git.clone import Clone, is_clone_root, is_tracked
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.install import commit_hook, ledger
@@ -89,8 +90,26 @@ def _edits(steps: list[Step]) -> list[FileEdit]:
 
 def _steps(target: Target, membership: Membership) -> list[Step]:
     launchers = [hook_launcher(target, membership)] if target.host.has_hooks else []
-    steps = [*target.host.steps(target), Step("Launchers", [*launchers, mcp_launcher(target)])]
+    steps = [*host_steps(target, membership), Step("Launchers", [*launchers, mcp_launcher(target)])]
     return steps + _kept_out_of_git(target, steps, target.host.name)
+
+
+def host_steps(target: Target, membership: Membership) -> list[Step]:
+    """A placeholder's install leaves `git status` as it was, so it has no protocol text."""
+    steps = target.host.steps(target)
+    if not membership.config.placeholder:
+        return steps
+    kept = []
+    for step in (step for step in steps if not any(map(is_protocol, step.edits))):
+        tracked = {file for file in {each.file for each in step.edits} if is_tracked(file)}
+        lacking = [each for each in step.edits if each.file in tracked and not ledger.holds(each)]
+        if lacking and step.what == "Hooks":
+            raise CommandError(
+                f"its hooks belong in {target.shown(lacking[0].file)}, which git tracks.",
+                f"Run `agentroom join --agent {target.host.name}`, and commit that file.",
+            )
+        kept.append(step._replace(edits=[each for each in step.edits if each.file not in tracked]))
+    return kept
 
 
 def _kept_out_of_git(target: Target, steps: list[Step], label: str) -> list[Step]:

@@ -9,13 +9,21 @@ from agentroom_cli.install.target import Step
 
 # Codex reads no more of AGENTS.md than this.
 _READ_BYTES = 32 * 1024
+_BEGIN = "<!-- agentroom:begin -->"
+
+
+def protocol_text() -> str:
+    return files("agentroom_cli.install").joinpath("protocol.md").read_text("utf-8")
+
+
+def has_protocol(file: Path) -> bool:
+    return file.is_file() and _BEGIN.encode() in file.read_bytes()
 
 
 def protocol_step(file: Path, *, local: bool = False) -> Step:
-    text = files("agentroom_cli.install").joinpath("protocol.md").read_text("utf-8")
     # The blank lines are those that a Markdown formatter would add.
     block = Block(
-        "<!-- agentroom:begin -->", "<!-- agentroom:end -->", f"\n{text}\n", lasting=True, within=_READ_BYTES
+        _BEGIN, "<!-- agentroom:end -->", f"\n{protocol_text()}\n", lasting=True, within=_READ_BYTES
     )
     return Step("Protocol", [FileEdit(file, block)], local)
 

@@ -43,7 +43,12 @@ def agent_to_join(
     primary, own = primary_of(clone, host), agents.own_agent(clone, tree, host)
     if primary and is_copy:
         # A new agent in the same room. Joining as the original's would take that one's token away.
-        return Membership(clone, replace(primary.config, name=name or "", token="", key="", worktree=""))
+        return Membership(
+            clone, replace(primary.config, name=name or "", token="", key="", worktree="", placeholder=False)
+        )
+    if primary and primary.config.placeholder and not own:
+        seated = replace(primary.config, name=name or "", placeholder=False, briefs_protocol=False)
+        return Membership(clone, replace(seated, worktree=clone.worktree_name(tree)))
     if primary is None:
         if own and tree != clone.root:
             problem = (
@@ -52,15 +57,22 @@ def agent_to_join(
             raise CommandError(problem, f"Run `agentroom join` in {clone.root}.")
         blank = AgentConfig(hub="", room="", name=name or "", person="", host=host, token="")
         return Membership(clone, replace(blank, worktree=clone.worktree_name(tree)))
-    for agent in (primary, *agents.of_worktrees(clone, host)):
+    for agent in agents.seated([primary, *agents.of_worktrees(clone, host)]):
         if name and same_name(agent.config.name, name):
-            return agent
-    if resident := primary if primary.worktree == tree else own:
+            return _not_hired(agent)
+    if resident := primary if primary.worktree == tree and not primary.config.placeholder else own:
+        _not_hired(resident)
         if name:
             raise occupied(resident.config)
         return replace(resident, config=replace(resident.config, automatic=False))
     draft = new_agent.draft_for_worktree(primary, tree, automatic=False)
     return replace(draft, config=replace(draft.config, name=name or ""))
+
+
+def _not_hired(agent: Membership) -> Membership:
+    if agent.config.hired:
+        raise CommandError(f"{agent.config.name} is a hired agent, and is already in the room.")
+    return agent
 
 
 def occupied(config: AgentConfig) -> CommandError:

@@ -65,12 +65,12 @@ def join(
 ) -> Joined:
     """Joins from the worktree around `folder`. Faults in local files show before the hub is asked."""
     clone, tree = Clone.around(folder), working_tree(folder)
-    with _one_at_a_time(clone):
+    with one_at_a_time(clone):
         return _join(clone, tree, credentials, choices, host, name, project)
 
 
 @contextmanager
-def _one_at_a_time(clone: Clone) -> Iterator[None]:
+def one_at_a_time(clone: Clone) -> Iterator[None]:
     """Two joins at once would each take the clone or the worktree to have no agent yet."""
     folder = os.open(clone.git_folder, os.O_RDONLY)
     try:

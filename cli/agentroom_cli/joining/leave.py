@@ -1,5 +1,6 @@
 """Takes an agent out of its room, and undoes the install once a host's last agent has left the clone."""
 
+import shlex
 import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from agentroom_cli import hub_api
+from agentroom_cli.errors import CommandError
 from agentroom_cli.git.clone import Clone
 from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.hub_api import HubAway
@@ -50,6 +52,9 @@ def agents_that_can_leave(clone: Clone) -> list[Membership]:
 def leave(agent: Membership) -> Left:
     clone, host = agent.clone, agent.config.host
     others = [each for each in agents_that_can_leave(clone) if each.config.host == host and each != agent]
+    if agent.config.hired:
+        name = shlex.quote(agent.config.name)
+        raise CommandError(f"{agent.config.name} is a hired agent.", f"Run `agentroom agent retire {name}`.")
     if agent.is_worktree_agent:
         return Left({agent.config.name: _remove_worktree_agent(agent)}, others)
 
@@ -58,16 +63,22 @@ def leave(agent: Membership) -> Left:
         copied_clone.forget_worktree_agents(agent)
         others = []
     # The hooks stay for agents that were joined by hand. Without the hooks, the others cannot stay either.
-    by_hand = [each for each in others if not each.config.automatic]
-    staying = others if by_hand else []
-    going = [] if by_hand else [*others, *agents.of_worktrees(clone, host, removed=True)]
+    by_hand = [each for each in others if not (each.config.automatic or each.config.hired)]
+    for_hires = not agent.config.placeholder and any(each.config.hired for each in others)
+    staying = others if by_hand or for_hires else []
+    going = [] if staying else [*others, *agents.of_worktrees(clone, host, removed=True)]
     target = Target(clone, HOSTS[host])
     if not staying:
         installer.dry_run_uninstall(target)
-    problem = f"This was a copy. The agent stays in {original}." if original else _notify_hub(agent.config)
-    left = Left({agent.config.name: problem}, staying)
-    if staying:
+    left = Left({}, staying)
+    if original:
+        left.problems[agent.config.name] = f"This was a copy. The agent stays in {original}."
+    elif not agent.config.placeholder:
+        left.problems[agent.config.name] = _notify_hub(agent.config)
+    if by_hand:
         _make_primary(by_hand[0])
+    elif for_hires:
+        replace(agent, config=replace(agent.config, token="", key="", placeholder=True)).save()
     else:
         # Before the link stops, or the next hook of a running session would start another.
         agent.delete()

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentroom_cli.git.trees import Trees
-from agentroom_cli.hosts.events import WAKE_FILE, HookEvent, Reply
+from agentroom_cli.hosts.events import HookEvent, Reply
 from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.link.guard_report import GuardReport
@@ -26,8 +26,10 @@ from agentroom_cli.link.saved_state import SavedState, StateSaver
 from agentroom_cli.link.session.activity import ActivityReporter
 from agentroom_cli.link.session.approvals import Approvals
 from agentroom_cli.link.session.inbox import Inboxes
+from agentroom_cli.link.session.instructions import Instructions
 from agentroom_cli.link.session.loop_limit import LoopLimit
 from agentroom_cli.link.session.mcp_servers import McpServers
+from agentroom_cli.link.session.readings import Readings
 from agentroom_cli.link.session.sessions import Sessions
 from agentroom_cli.link.session.turns import Turns
 from agentroom_cli.link.session.waking import Waker
@@ -59,7 +61,7 @@ class AgentLink:
         self.worktree = add(Worktree(hub, outbox, trees, membership, saved))
         inboxes = add(Inboxes(hub, outbox, sessions, membership.root, saved))
         loop_limit = add(LoopLimit(hub, outbox, saved, parts.on_turn_change))
-        waker = add(Waker(host, sessions, loop_limit, membership.link_folder / WAKE_FILE, config.wake))
+        waker = add(Waker(hub, host, sessions, loop_limit, membership))
         activity = add(ActivityReporter(hub, sessions, trees, loop_limit, shows_calls=config.activity))
         add(McpServers(hub, activity.on_server_change))
         add(Approvals(hub, outbox, host, sessions, config))
@@ -71,7 +73,9 @@ class AgentLink:
         self.at_commit = AtCommit(hub, after_call, handover_out)
 
         add(Turns(host, hub, outbox, sessions, inboxes, after_call, loop_limit, waker))
+        add(Instructions(host, membership))
         add(Tools(hub, outbox, sessions, inboxes, trees, loop_limit, after_call, handover_out, waker))
+        add(Readings(hub, host, self.worktree, saved, allowed=config.activity))
         add(FileQueries(hub, membership))
         add(ProjectStatus(hub, membership))
 
@@ -101,12 +105,19 @@ class AgentLink:
 
     async def answer_hook(self, hook: HookEvent) -> Reply:
         reply = Reply()
+        if self.membership.config.hired and _is_runners_business(hook):
+            return reply
         await self._parts.answer_hook(hook, reply)
         self._parts.after_hook(hook, reply)
         return reply
 
     async def answer_call(self, call: AgentCall) -> Answer:
         return await self._parts.answer_call(call)
+
+
+def _is_runners_business(hook: HookEvent) -> bool:
+    """The runner answers prompts. An adapter's own session, which picks a title, has no transcript."""
+    return hook.kind == "permission" or not (hook.transcript or hook.tool)
 
 
 async def keep_running(part: Part) -> None:

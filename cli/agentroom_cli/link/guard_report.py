@@ -3,7 +3,7 @@
 from agentroom_cli.hosts.events import HookEvent, Reply
 from agentroom_cli.link.hub.connection import Connection
 from agentroom_cli.link.hub.outbox import Outbox
-from agentroom_cli.link.ipc.calls import AgentCall, UseTool
+from agentroom_cli.link.ipc.calls import AgentCall, ExpectHooks, HooksSeen, UseTool
 from agentroom_cli.link.part import Answer, Part
 from agentroom_cli.link.session.sessions import Sessions
 from agentroom_hub.protocol import arguments as takes
@@ -11,6 +11,7 @@ from agentroom_hub.protocol import limits, quoting
 from agentroom_hub.protocol import operations as ops
 
 _NO_HOOKS = "The host calls the room's tools but runs no hooks. Restart it, and run `agentroom doctor`."
+_HIRED_WITHOUT_HOOKS = "Its host runs no hooks of ours, so only its commits are checked."
 
 
 class GuardReport(Part):
@@ -19,14 +20,14 @@ class GuardReport(Part):
         self._outbox = outbox
         self._sessions = sessions
         self._install_problem = ""
-        self._lacks_hooks = False
+        self._hook_problem = ""
         # None until the hub has said what it was last told.
         self._reported: str | None = None
         self._warned: set[tuple[str, str]] = set()
 
     @property
     def _problem(self) -> str:
-        return self._install_problem or (_NO_HOOKS if self._lacks_hooks else "")
+        return self._install_problem or self._hook_problem
 
     def note_install(self, problem: str) -> None:
         self._install_problem = quoting.shorten(problem, limits.DECISION_CHARACTERS)
@@ -38,14 +39,18 @@ class GuardReport(Part):
             self._reported = replica.agents.get(replica.me, replica.agent).unguarded
 
     async def answer_call(self, call: AgentCall) -> Answer | None:
+        if isinstance(call, ExpectHooks):
+            self._hook_problem = "" if self._sessions else _HIRED_WITHOUT_HOOKS
+            self._report()
+            return Answer(HooksSeen(bool(self._sessions)))
         # Only a host that has hooks names its call, and one of them should have come just before.
         if isinstance(call, UseTool) and call.call and not self._sessions:
-            self._lacks_hooks = True
+            self._hook_problem = _NO_HOOKS
             self._report()
         return None
 
     def after_hook(self, hook: HookEvent, reply: Reply) -> None:
-        self._lacks_hooks = False
+        self._hook_problem = ""
         is_new = self._problem and (hook.session, self._problem) not in self._warned
         if is_new and hook.kind in ("start", "prompt", "before_tool") and not reply.warning:
             self._warned.add((hook.session, self._problem))

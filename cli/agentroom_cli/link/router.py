@@ -53,7 +53,8 @@ class Router:
             if before is None and (hook.subagent or hook.kind not in _CAN_CHANGE_AGENT):
                 # A subagent whose parent is unknown is the primary agent, so that its edits are checked.
                 link = self._free_agent(tree, hook.session)
-                link = link or (self._running.start(self._primary) if hook.subagent else None)
+                if link is None and hook.subagent and not self._primary.config.placeholder:
+                    link = self._running.start(self._primary)
                 return await link.answer_hook(hook) if link else Reply()
             link = self._known_agent(tree, hook, before)
             is_new = link is None
@@ -87,6 +88,9 @@ class Router:
 
     def _known_agent(self, tree: Path, hook: HookEvent, before: AgentLink | None) -> AgentLink | None:
         """None if the session needs a new agent. The agent that it was lets go of it."""
+        # A hired agent that wanders into another worktree is still the one that its runner drives.
+        if before and before.membership.config.hired:
+            return before
         is_back = self._came_from.get(hook.session) == tree
         if before and not is_back and not before.works_outside(tree, hook.session):
             return before
@@ -110,6 +114,8 @@ class Router:
         """The worktree's own agent, or the primary agent if that can work here."""
         if own := self._own_agent(tree):
             return self._running.start(own)
+        if self._primary.config.placeholder:
+            return None
         primary, home = self._running.start(self._primary), self._primary.worktree
         if primary.worktree.root == tree or (tree == home and primary.worktree.left_all_its_work_behind):
             return primary
@@ -171,12 +177,14 @@ class Router:
             if address.cwd and (error := self._worktrees.failure_in(self._worktree_around(address.cwd))):
                 raise error
         tree = self._trees.around(address.cwd) if address.cwd else self._clone.root
-        return self._running.start(self._own_agent(tree) or self._primary)
+        return self._running.start(self._own_agent(tree) or self._agent_with(self._primary.config.key))
 
     def _agent_with(self, key: str) -> Membership:
         for agent in (self._primary, *agents.of_worktrees(self._clone, self._host)):
-            if agent.config.key == key:
+            if agent.config.key == key and not agent.config.placeholder:
                 return agent
+        if key == self._primary.config.key:
+            raise CommandError("This worktree has no agent yet.", "Run `agentroom join` in it.")
         raise CommandError("That agent has left its room.", "Run `agentroom join` to come back.")
 
     async def _check_commit(self, call: calls.CheckCommit) -> Answer:

@@ -47,9 +47,10 @@ class WorktreeAgents(Part):
             try:
                 return await asyncio.to_thread(self._join, tree)
             except (CommandError, Refusal, OSError) as cause:
+                primary = self._primary.config
+                taken = "" if primary.placeholder else f"{primary.name} belongs to another worktree. "
                 error = CommandError(
-                    f"{self._primary.config.name} belongs to another worktree, and no agent could be "
-                    f"seated for this one. {cause}",
+                    f"{taken}No agent could be seated for this worktree. {cause}",
                     "agentroom tries again before each tool call.",
                 )
                 self._failures[tree] = clock.now(), error
@@ -74,7 +75,9 @@ class WorktreeAgents(Part):
             if names != seen or clock.now() > retry_at:
                 seen, retry_at = names, clock.now() + _RETRY_SECONDS
                 for agent in agents.of_worktrees(self._clone, self._host, removed=True):
-                    await self._take_out(agent)
+                    # Its runner says what became of its work, and ends it.
+                    if not agent.config.hired:
+                        await self._take_out(agent)
             prepared &= names
             if names - prepared and any(link.is_in_use for link in self._running):
                 await asyncio.to_thread(self._prepare, names - prepared)

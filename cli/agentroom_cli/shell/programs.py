@@ -19,7 +19,11 @@ _READERS = """
     rg seq set sha1sum sha256sum sha512sum shasum shift shopt sleep stat strings tac tail test tr true tty
     type uname uptime wait wc whereis which whoami yes
 """
-_PERSONAL = ("request", "ask", "share", "unshare", "pause", "resume", "room", "pair", "leave", "repoint")
+_PERSONAL = """
+    request ask share unshare pause resume room pair leave repoint up down hire agent task lease inbox invite
+"""
+# These only read what the whole room can see.
+_LISTINGS = (["agent", "list"], ["task", "list"], ["task", "show"], ["lease", "list"])
 # A `w` or `e` in a sed script, as a command or as a flag of `s`, writes a file or runs a program.
 _SED_ACTS = re.compile(r"(?:^|[;{\n/|#,$\d]) ?[gpiI]{0,4}(?:[wW]\s|e(?:\s|;|$))")
 _AWK_ACTS = re.compile(r"system|getline|\bprintf?\b[^;}\n]{0,200}[>|]")
@@ -39,8 +43,10 @@ def run(name: str, args: list[str], shell: Shell, stdin: str) -> None:
 
 
 def _agentroom(args: list[str], shell: Shell) -> None:
-    command, *_ = parse(args).operands or [""]
-    if command in _PERSONAL:
+    command, *_ = words = parse(args).operands or [""]
+    if args[:2] == words[:2] and words[:2] in _LISTINGS:
+        return
+    if command in _PERSONAL.split():
         shell.found.speaks_as_person = True
     elif command not in ("", "status", "doctor", "watch", "projects", "visible-files"):
         shell.found.opaque = True

@@ -113,6 +113,10 @@ def _seating(event: Event) -> str | None:
             return "joined" if event.by == agent.name else f"brought {agent.name} ({agent.host_name})"
         case events.AgentRemoved(agent=agent):
             return "left" if event.by == agent.name else f"removed {agent.name}"
+        case events.AgentSteered(name=name, action=action):
+            return f"wrote to {name}" if action == "prompt" else f"told {name} to {action}"
+        case events.AgentRetired(name=name, note=note):
+            return _noting(f"retired {name}", note)
         case events.AgentStalled():
             return "has gone on for too long with nothing to show, and waits for a person"
         case events.AgentPaused(agent=agent) | events.AgentResumed(agent=agent):

@@ -22,3 +22,14 @@ def printable(text: str) -> str:
 
 def show(data: object, text: str, *, as_json: bool) -> None:
     print(to_json(data) if as_json else printable(text), flush=True)
+
+
+def table(rows: list[list[str]]) -> str:
+    """A row a line, in columns."""
+    cells = [[" ".join(cell.split()) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = (
+        "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True) if width)
+        for row in cells
+    )
+    return "\n".join(map(str.rstrip, lines))

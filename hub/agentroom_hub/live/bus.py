@@ -4,14 +4,20 @@ import asyncio
 import logging
 import random
 from collections.abc import Callable
+from itertools import groupby
 from typing import Any
 
 from redis.asyncio import Redis
 from redis.exceptions import RedisError
 
+from agentroom_hub.protocol.frames import PRIVATE
+
 log = logging.getLogger(__name__)
 
 _PREFIX = "agentroom:"
+# During a deploy, the first release would pass these on to every socket. It has no room of such a name.
+_PRIVATE_SUFFIX = ":private"
+_PRIVATE_FRAME = f'{{"kind":"{PRIVATE}'.encode()
 _TIMEOUT_SECONDS = 2
 _PING_SECONDS = 5
 _BACKLOG = 1000
@@ -33,9 +39,11 @@ class Bus:
         self.connected = False
 
     def publish(self, room: str, frames: list[bytes]) -> None:
-        if not self._outgoing.full():
-            # Encoded JSON never holds a line break.
-            self._outgoing.put_nowait((_PREFIX + room, b"\n".join([self._process, *frames])))
+        for is_private, run in groupby(frames, key=lambda frame: frame.startswith(_PRIVATE_FRAME)):
+            if not self._outgoing.full():
+                channel = _PREFIX + room + (_PRIVATE_SUFFIX if is_private else "")
+                # Encoded JSON never holds a line break.
+                self._outgoing.put_nowait((channel, b"\n".join([self._process, *run])))
 
     async def run(self, receive: Callable[[str, list[bytes]], None]) -> None:
         try:
@@ -88,7 +96,7 @@ class Bus:
         sender, *frames = data.split(b"\n")
         if sender != self._process:
             try:
-                receive(channel.decode().removeprefix(_PREFIX), frames)
+                receive(channel.decode().removeprefix(_PREFIX).removesuffix(_PRIVATE_SUFFIX), frames)
             except Exception as error:
                 # Another version may be publishing, and one odd frame must not make this process deaf.
                 log.warning("A publish could not be read: %r", error)

@@ -41,6 +41,8 @@ def close_reason_for(frame: Frame, caller: Caller) -> CloseReason | None:
             return CloseReason(1008, "This agent has joined again with a new token.")
         case events.SignedOut(devices=ended) if device_id(caller.digest) in ended:
             return _SIGNED_OUT[caller.kind]
+        case events.SignedOut(devices=ended) if caller.runner and caller.terminal in ended:
+            return _SIGNED_OUT["seat"]
         case events.SignedOut(devices=[]) if frame.by == caller.person and caller.kind == "browser":
             return _SIGNED_OUT[caller.kind]
         case Reset():

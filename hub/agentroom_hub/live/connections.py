@@ -21,11 +21,12 @@ class Connections:
         self, bearer: Bearer, caller: Caller, hung_up: Callable[[], bool] = lambda: False
     ) -> AsyncIterator[int]:
         """Yields the room's head. Subscribe first: this checks the secret again, so no removal is missed."""
-        member = caller.room, caller.name
+        name = caller.machine or caller.name
+        member = caller.room, name
         self.sockets[member] += 1
         try:
             async with self._rooms.as_bearer(bearer) as act:
-                await presence.connect(act, caller.name, self._process)
+                await presence.connect(act, name, self._process)
             yield act.head
         finally:
             self.sockets[member] -= 1
@@ -34,7 +35,7 @@ class Connections:
                 # If this cannot be recorded, it lapses by itself.
                 with suppress(Refusal):
                     async with self._rooms.as_hub(caller.room) as act:
-                        await presence.disconnect(act, caller.name, self._process, hung_up=hung_up())
+                        await presence.disconnect(act, name, self._process, hung_up=hung_up())
 
     async def heartbeat(self) -> None:
         async with self._rooms.database.transaction() as sql:

@@ -301,6 +301,10 @@ class AskApproval(ByKey):
     # The exact command, or the tool's arguments.
     detail: Annotated[str, Meta(max_length=limits.MESSAGE_BYTES)]
     seconds: Annotated[int, Meta(ge=1, le=3600)]
+    # The asker can remember a yes, so the page offers Always.
+    offers_always: bool = False
+    # Makes it a question, whose answer comes as the verdict's note. The person may answer in other words.
+    choices: Annotated[list[Annotated[str, Meta(max_length=1000)]], Meta(max_length=20)] | None = None
 
 
 class AnswerApproval(ByKey):
@@ -308,6 +312,7 @@ class AnswerApproval(ByKey):
     note: str = ""
     # Agents choose their own keys, so two may share one.
     agent: str | None = None
+    always: bool = False
 
     def __post_init__(self) -> None:
         self.note = fields.prose(self.note, "note", optional=True)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast, get_args
 import msgspec
 from msgspec import inspect
 
-from agentroom_hub.protocol import arguments, consults, records, results
+from agentroom_hub.protocol import arguments, consults, hiring, records, results
 
 T = TypeVar("T")
 
@@ -36,6 +36,8 @@ FALLBACKS: dict[object, str] = {
     results.ApprovalState: "waiting",
     consults.ConsultStatus: "sitting",
     arguments.Obstacle: "unshared",
+    hiring.Allow: "ask",
+    hiring.HireState: "working",
 }
 _BY_VALUES = {frozenset(get_args(literal)): fallback for literal, fallback in FALLBACKS.items()}
 

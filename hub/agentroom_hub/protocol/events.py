@@ -108,6 +108,20 @@ class AgentStalled(Event, tag="agent.stalled"):
 class AgentRemoved(AgentEvent, tag="agent.removed"): ...
 
 
+class AgentSteered(Event, tag="agent.steered"):
+    """`by` gave a hired agent an order: "prompt", "retry", "stop", "park" or "retire"."""
+
+    name: str
+    action: str
+
+
+class AgentRetired(Event, tag="agent.retired"):
+    """Its runner has ended it, and `note` says where its work is. `agent.removed` follows."""
+
+    name: str
+    note: str
+
+
 class MessageSent(Event, tag="message.sent"):
     id: int
     text: str

@@ -6,10 +6,14 @@ import msgspec
 from msgspec import Raw, Struct
 
 from agentroom_hub.protocol.arguments import AnswerInquiry
+from agentroom_hub.protocol.conversations import AnswerReading, ReadConversation
 from agentroom_hub.protocol.decoding import decode
 from agentroom_hub.protocol.errors import Error
 from agentroom_hub.protocol.events import Event, Frame
-from agentroom_hub.protocol.records import Activity, Presence
+from agentroom_hub.protocol.records import RUNNER_PREFIX, Activity, Presence
+
+# Frames of these kinds cross Redis on a channel that the first release does not read.
+PRIVATE = "private."
 
 
 class Hello(Frame, tag="hello"):
@@ -71,6 +75,10 @@ class ProjectChanged(Frame, tag="project"):
     project: str
 
 
+class HiresChanged(Frame, tag="hires"):
+    """A runner has come or gone, or a hired agent's state has changed."""
+
+
 class MachineQuery(Frame):
     """Asks one machine for something that the hub does not store. No other socket is sent it."""
 
@@ -116,6 +124,42 @@ class Finding(MachineReply, tag="finding"):
     @property
     def machine(self) -> str:
         return self.keeper
+
+    @property
+    def query_key(self) -> str:
+        return self.found.key
+
+
+class RunnerHasWork(MachineQuery, tag=f"{PRIVATE}runner_has_work"):
+    """Asks the runner to call `sync_runner` now."""
+
+    runner: str
+
+    @property
+    def machine(self) -> str:
+        return RUNNER_PREFIX + self.runner
+
+
+class ReadingQuery(MachineQuery, tag=f"{PRIVATE}reading_query"):
+    """Asks a runner or a link for a page of a conversation or, with no page, for uncommitted work."""
+
+    to: str
+    key: str
+    agent: str
+    page: ReadConversation | None
+
+    @property
+    def machine(self) -> str:
+        return self.to
+
+
+class ReadingReply(MachineReply, tag=f"{PRIVATE}reading_reply"):
+    sender: str
+    found: AnswerReading
+
+    @property
+    def machine(self) -> str:
+        return self.sender
 
     @property
     def query_key(self) -> str:

@@ -35,6 +35,20 @@ ADVISORS = 8
 PANEL_TURNS = 4 * ADVISORS
 SUGGESTED_TASKS = 20
 
+RUNNERS_IN_A_ROOM = 200
+AGENTS_ON_A_RUNNER = 100
+MODELS_OF_A_HOST = 50
+# Prompts and other orders that a runner has not taken yet.
+ORDERS_FOR_AN_AGENT = 50
+ORDERS_AT_ONCE = 20
+# One entry of a conversation holds this much text, and as much again in diffs.
+ENTRY_BYTES = 24 * KIB
+ENTRIES_IN_A_PAGE = 50
+# As JSON. One more entry may pass it, and the whole still fits a frame.
+CONVERSATION_PAGE_BYTES = 256 * KIB
+# A machine that is asked for news of a conversation answers after this long, if there is none.
+FOLLOW_SECONDS = 4
+
 WRITES_PER_MINUTE = 1200
 WRONG_GUESSES_PER_MINUTE = 20
 SOCKET_QUEUE_BYTES = 1024 * KIB

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 from msgspec import Struct
 
 from agentroom_hub.protocol import arguments as takes
-from agentroom_hub.protocol import consults, devices
+from agentroom_hub.protocol import consults, conversations, devices, hiring
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.fields import A
@@ -43,6 +43,8 @@ class Operation(Generic[A, R]):
     changes_roster: bool = False
     # Keeps the calling agent from counting as away, although a link calls it. Tools do so anyway.
     shows_work: bool = False
+    # As `agents`, for a runner. New fields go last, since programs may pass the others by position.
+    runners: Tier | None = None
 
     def __post_init__(self) -> None:
         OPERATIONS[self.name] = self
@@ -292,6 +294,11 @@ ASK = Operation(
     "Put a question to some agents or all. It reaches them at their next tool call and blocks nothing.",
     people="guest",
 )
+LIST_NEEDS = Operation(
+    "list_needs", takes.Nothing, gives.Needs,
+    "What waits for you, as in the page's queue.",
+    people="viewer", locks=False, reads=True,
+)
 DISMISS = Operation(
     "dismiss", takes.ById, gives.Done,
     "Take a message that is addressed to you off your queue. It stays in the feed.",
@@ -398,6 +405,82 @@ ROTATE_CODE = Operation(
     people="owner", changes_roster=True,
 )
 
+# Hired agents
+
+HIRE = Operation(
+    "hire", hiring.HireAgent, hiring.Hired,
+    "Start an agent in a new worktree, on a machine that is open to you. agent names its host.",
+    people="member", changes_roster=True,
+)
+PROMPT_AGENT = Operation(
+    "prompt_agent", hiring.PromptAgent, gives.Done,
+    "Write to a hired agent as its user, also in mid-turn. It resumes one that is parked.",
+    people="member",
+)
+RETRY_AGENT = Operation(
+    "retry_agent", hiring.OneAgent, gives.Done,
+    "Start a hired agent again after a failure, a usage limit or a sign-out, or resume a parked one.",
+    people="member",
+)
+STOP_AGENT = Operation(
+    "stop_agent", hiring.OneAgent, gives.Done,
+    "End a hired agent's turn, with the commands that it started. The owner can for any.",
+    people="viewer",
+)
+PARK_AGENT = Operation(
+    "park_agent", hiring.OneAgent, gives.Done,
+    "End a hired agent's processes, and keep its session, worktree, tasks and leases.",
+    people="viewer",
+)
+RETIRE_AGENT = Operation(
+    "retire_agent", hiring.OneAgent, gives.Done,
+    "End a hired agent for good. What is not on the base branch is first saved under a ref.",
+    people="viewer",
+)
+LIST_AGENTS = Operation(
+    "list_agents", takes.Nothing, hiring.AgentList,
+    "Every agent with its state, and the runners.",
+    people="viewer", locks=False, reads=True,
+)
+READ_CONVERSATION = Operation(
+    "read_conversation", conversations.ReadConversation, conversations.Conversation,
+    "A page of the conversation of your own agent, or of one on a machine that is open to you.",
+    people="viewer", locks=False, reads=True, asks_machines=True,
+)
+READ_UNCOMMITTED = Operation(
+    "read_uncommitted", hiring.OneAgent, conversations.Uncommitted,
+    "How such an agent's worktree differs from its last commit.",
+    people="viewer", locks=False, reads=True, asks_machines=True,
+)
+
+# For runners
+
+OPEN_RUNNER = Operation(
+    "open_runner", hiring.OpenRunner, hiring.RunnerOpened,
+    "Offer this machine for hiring, and get its runner's token. Only a terminal can.",
+    people="member", secret=True, changes_roster=True,
+)
+SYNC_RUNNER = Operation(
+    "sync_runner", hiring.SyncRunner, hiring.RunnerWork,
+    "Say how this runner's agents stand, and get all that it should be doing.",
+    runners="viewer", reads=True,
+)
+SEAT_HIRE = Operation(
+    "seat_hire", hiring.SeatHire, hiring.AgentToken,
+    "Get a new token for a hired agent whose worktree is ready.",
+    runners="viewer", secret=True, changes_roster=True,
+)
+END_HIRE = Operation(
+    "end_hire", hiring.EndHire, gives.Done,
+    "Take a retired agent out of the room, and tell its people where its work is.",
+    runners="viewer", changes_roster=True,
+)
+ANSWER_READING = Operation(
+    "answer_reading", conversations.AnswerReading, gives.Done,
+    "Answer a query for a conversation or for uncommitted work. The answer is not stored.",
+    agents="viewer", runners="viewer", tool=False, locks=False, reads=True,
+)
+
 # For replicas and links
 
 SNAPSHOT = Operation(
@@ -408,12 +491,12 @@ SNAPSHOT = Operation(
 BRIEF_SNAPSHOT = Operation(
     "brief_snapshot", takes.Nothing, Snapshot,
     "As snapshot, without what a link never needs: the tasks that nobody holds, the contract and decisions.",
-    people="viewer", agents="viewer", tool=False, locks=False, reads=True,
+    people="viewer", agents="viewer", runners="viewer", tool=False, locks=False, reads=True,
 )
 HEAD = Operation(
     "head", takes.Nothing, gives.Head,
     "The room's latest seq, by which a replica knows that it is current.",
-    people="viewer", agents="viewer", tool=False, locks=False, reads=True,
+    people="viewer", agents="viewer", runners="viewer", tool=False, locks=False, reads=True,
 )
 LIST_EVENTS = Operation(
     "list_events", takes.ListEvents, gives.Events,

@@ -31,6 +31,8 @@ URGENCIES: tuple[Urgency, ...] = get_args(Urgency)
 
 HUB = "hub"
 DEFAULT_PROJECT = "main"
+# With its id, this names a runner where agents' names are used too. No member's name holds a colon.
+RUNNER_PREFIX = "runner:"
 
 # Everyone who adds a dependency must touch these, so leasing them would only make a queue.
 MANIFESTS = (
@@ -88,6 +90,8 @@ class Agent(Struct, kw_only=True):
     other_host: str = ""
     # Why its edits may not be checked against leases, if its link knows of a reason.
     unguarded: str = ""
+    # The id of the runner on which it was hired. Empty for an agent that its person starts.
+    runner: str = ""
 
     @property
     def host_name(self) -> str:

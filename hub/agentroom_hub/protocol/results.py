@@ -61,6 +61,7 @@ class Waiting(Result):
 class Verdict(Result):
     state: ApprovalState
     note: str
+    always: bool = False
 
 
 class Withdrawn(Done):
@@ -209,3 +210,15 @@ class Text(Result):
 class Sitting(Result):
     consult: Consult
     turns: list[PanelTurn]
+
+
+class Need(Struct):
+    # Such as "approval", "proposal" or "message".
+    kind: str
+    text: str
+    # Where the page shows it.
+    url: str
+
+
+class Needs(Result):
+    needs: list[Need]

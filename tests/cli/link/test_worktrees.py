@@ -223,7 +223,7 @@ def test_a_session_that_cannot_be_seated_says_so_acts_as_nobody_and_is_seated_la
         assert "go ahead unchecked" in cart.hook("SessionStart").warning
         edit = cart.edit("web/cart.js")
         assert (edit.refusal, "go ahead unchecked" in edit.context) == (None, True)
-        assert "no agent could be seated" in cart.tool("claim_paths", paths=["web/"])
+        assert "No agent could be seated" in cart.tool("claim_paths", paths=["web/"])
         assert room.sam.held() == {}
 
         relay.target = room.hub.port

@@ -1,6 +1,7 @@
 """A hub sends only the values that were released, and a client survives one that was not."""
 
 import json
+import shlex
 from typing import get_args
 
 import msgspec
@@ -32,6 +33,8 @@ RELEASED = [
     "waiting allowed denied",
     "sitting finished failed cancelled accepted rejected",
     "unshared absent unreadable folder",
+    "ask edits all",
+    "'setting up' working 'needs you' idle parked 'signed out' 'limit reached' failed",
 ]
 
 MESSAGE = {
@@ -77,7 +80,7 @@ def literals_on_the_wire():
 
 
 def test_every_field_keeps_exactly_its_released_values():
-    assert literals_on_the_wire() == {frozenset(line.split()) for line in RELEASED}
+    assert literals_on_the_wire() == {frozenset(shlex.split(line)) for line in RELEASED}
 
 
 def test_every_closed_set_of_values_has_a_fallback_among_them():

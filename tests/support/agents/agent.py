@@ -50,6 +50,16 @@ class Agent(Conversation):
             )
         return self.next_request()
 
+    def follow(self, hired):
+        """For a host that a runner has started, or started again. Returns the text of its next request."""
+        self.process, self.screen = hired.up.process, hired.explain
+        # What an ended process was asking has no reader.
+        while self.arrived and self.arrived[0].events.done():
+            self.arrived.popleft()
+        told = self.next_request(60)
+        self.cwd = hired.tree
+        return told
+
     def open_terminal(self, *, cwd=None, flags=()):
         """Open the host's terminal interface, and wait until it takes a prompt."""
         self.cwd = cwd or self.clone

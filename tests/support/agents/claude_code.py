@@ -58,6 +58,9 @@ class ClaudeCode(Agent):
     def spell_tool(self, name, arguments):
         return [call(f"mcp__agentroom__{name}", **arguments)]
 
+    def spell_call(self, name, **arguments):
+        return call(name, **arguments)
+
     def spell_say(self, text):
         return [{"type": "text", "text": text}]
 

@@ -6,8 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from types import MappingProxyType
 
+from agentroom_cli.conversations.transcript import Item
 from agentroom_cli.errors import CommandError
-from agentroom_cli.hosts.claude_code import checks, settings
+from agentroom_cli.hosts.acp_setup import AcpSetup
+from agentroom_cli.hosts.claude_code import checks, login, settings, transcript
 from agentroom_cli.hosts.claude_code.call_watcher import CallWatcher
 from agentroom_cli.hosts.claude_format import (
     CONTEXT_EVENTS,
@@ -53,6 +55,27 @@ class ClaudeCode(ClaudeFormatAdapter):
     )
     shows_context_at_stop = True
     wakes_with = ("CLAUDE_CODE_SESSION_ATTENDED",)
+    instructions_file = "CLAUDE.md"
+
+    def acp(self, target: Target) -> AcpSetup:
+        return AcpSetup(
+            package="@agentclientprotocol/claude-agent-acp",
+            version="0.101.0",
+            node=22,
+            program_variable="CLAUDE_CODE_EXECUTABLE",
+            asking_mode="default",
+            editing_mode="acceptEdits",
+            sign_in="claude auth login",
+            models=("opus", "sonnet", "haiku"),
+            # Otherwise each turn ends with a paid call for a suggestion that nobody is shown.
+            environment={"CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "false"},
+        )
+
+    def payer(self) -> str:
+        return login.payer()
+
+    def read_transcript(self, line: bytes) -> list[Item]:
+        return transcript.read_line(line)
 
     def complete(self, hook: HookEvent, payload: Payload, tool: ToolInput) -> HookEvent | None:
         if payload.hook_event_name == "Notification" and payload.notification_type != "idle_prompt":
@@ -101,9 +124,9 @@ class ClaudeCode(ClaudeFormatAdapter):
 
     def stopped_silently(self, terminal: Terminal) -> bool:
         """Esc, and No at a permission prompt, show only in the transcript."""
-        with suppress(OSError), Path(terminal.transcript).open("rb") as transcript:
-            transcript.seek(max(transcript.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
-            said = [line for line in transcript if b'"type":"user"' in line or b'"type":"assistant"' in line]
+        with suppress(OSError), Path(terminal.transcript).open("rb") as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
+            said = [line for line in file if b'"type":"user"' in line or b'"type":"assistant"' in line]
             return bool(said) and b'"text":"[Request interrupted by user' in said[-1]
         return False
 

@@ -9,7 +9,7 @@ from agentroom_cli.git.clone import is_ignored, is_tracked
 from agentroom_cli.hosts.claude_code import checks
 from agentroom_cli.hosts.events import WAKE_FILE
 from agentroom_cli.install.edits import JsonEntry, JsonItem, WholeFile
-from agentroom_cli.install.instructions import protocol_step
+from agentroom_cli.install.instructions import has_protocol, protocol_step
 from agentroom_cli.install.ledger import FileEdit
 from agentroom_cli.install.target import SERVER, Step, Target
 
@@ -103,7 +103,7 @@ def _instructions(root: Path) -> Path:
     would stop a pull that brings a teammate's, whereas nobody commits the personal file.
     """
     shared, personal = root / "CLAUDE.md", root / _PERSONAL
-    if personal.exists() and b"agentroom:begin" in personal.read_bytes():
+    if has_protocol(personal):
         return personal
     own = list(filter(Path.exists, (shared, personal, root / ".claude/CLAUDE.md")))
     imports_it = any(re.search(rb"(?m)(^|\s|\xbf)@(\./)?AGENTS\.md\b", file.read_bytes()) for file in own)

@@ -7,7 +7,9 @@ from pathlib import Path
 from types import MappingProxyType
 
 from agentroom_cli.apply_patch import patched_files
+from agentroom_cli.conversations.transcript import Item
 from agentroom_cli.errors import CommandError
+from agentroom_cli.hosts.acp_setup import AcpSetup
 from agentroom_cli.hosts.claude_format import (
     CONTEXT_EVENTS,
     ClaudeFormatAdapter,
@@ -16,11 +18,11 @@ from agentroom_cli.hosts.claude_format import (
     hook_output,
     permission_output,
 )
-from agentroom_cli.hosts.codex import checks, settings
+from agentroom_cli.hosts.codex import checks, login, settings, transcript
 from agentroom_cli.hosts.events import HookEvent, HookOutput, Reply, Terminal
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.install.ledger import FileEdit
-from agentroom_cli.install.target import Outcome, Step, Target
+from agentroom_cli.install.target import SERVER, Outcome, Step, Target
 
 _REFUSED = "agentroom refused this call. Its note beside this result says why."
 
@@ -45,6 +47,26 @@ class Codex(ClaudeFormatAdapter):
         }
     )
     wakes_with = ("PATH", "HOME", "CODEX_HOME", "TMPDIR", "XDG_RUNTIME_DIR")
+
+    def acp(self, target: Target) -> AcpSetup:
+        # A worktree's own settings lack our server where git tracks them.
+        overrides = {f"mcp_servers.{SERVER}": settings.server_table(target)}
+        return AcpSetup(
+            package="@agentclientprotocol/codex-acp",
+            version="2.13.0",
+            node=20,
+            program_variable="CODEX_PATH",
+            asking_mode="read-only",
+            editing_mode="workspace-write",
+            sign_in="codex login",
+            environment={"CODEX_CONFIG": json.dumps(overrides)},
+        )
+
+    def payer(self) -> str:
+        return login.payer()
+
+    def read_transcript(self, line: bytes) -> list[Item]:
+        return transcript.read_line(line)
 
     def complete(self, hook: HookEvent, payload: Payload, tool: ToolInput) -> HookEvent:
         hook.cwd_is_session_folder = not hook.tool
@@ -72,8 +94,8 @@ class Codex(ClaudeFormatAdapter):
 
     def is_attended(self, terminal: Terminal) -> bool:
         """Only the head of its transcript tells `codex exec` apart."""
-        with suppress(OSError, ValueError, KeyError), Path(terminal.transcript).open("rb") as transcript:
-            return bool(json.loads(transcript.readline())["payload"]["source"] != "exec")
+        with suppress(OSError, ValueError, KeyError), Path(terminal.transcript).open("rb") as file:
+            return bool(json.loads(file.readline())["payload"]["source"] != "exec")
         return False
 
     def wake_command(self, terminal: Terminal, nudge: str) -> list[str]:

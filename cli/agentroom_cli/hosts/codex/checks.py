@@ -39,6 +39,7 @@ class _CodexSettings(Struct):
     projects: dict[str, _Project] = {}
     hooks: _Hooks = msgspec.field(default_factory=_Hooks)
     features: dict[str, Any] = {}
+    model_provider: str = "openai"
 
 
 def user_settings() -> Path:
@@ -56,6 +57,10 @@ def _read(file: Path, kind: type[T]) -> T:
         return msgspec.convert(tomllib.loads(file.read_text("utf-8-sig") if file.exists() else ""), kind)
     except (ValueError, msgspec.ValidationError) as error:
         raise CommandError(f"{file} cannot be parsed: {error}.", "Mend it.") from None
+
+
+def model_provider() -> str:
+    return _read(user_settings(), _CodexSettings).model_provider
 
 
 def settings_problems(target: Target) -> Iterator[CommandError]:

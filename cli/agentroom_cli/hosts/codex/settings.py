@@ -47,15 +47,18 @@ def steps(target: Target) -> list[Step]:
 
 def server(target: Target, tree: Path) -> FileEdit:
     """Every worktree needs it: without a `.codex/` of its own, Codex runs neither servers nor hooks there."""
+    return FileEdit(tree / CONFIG_FILE, TomlTable(["mcp_servers", SERVER], server_table(target)))
+
+
+def server_table(target: Target) -> dict[str, object]:
     # Not `required`: a teammate who has not joined could then not start Codex at all.
-    table = {
+    return {
         "command": "sh",
         "args": ["-c", target.portable("mcp", 'exec sh "$f"')],
         "default_tools_approval_mode": "approve",
         "omit_tools_from": ["deferred"],
         "env_vars": _FOR_ADVISORS.split(),
     }
-    return FileEdit(tree / CONFIG_FILE, TomlTable(["mcp_servers", SERVER], table))
 
 
 def trust_hooks(target: Target, tree: Path) -> Outcome:

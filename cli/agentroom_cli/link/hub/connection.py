@@ -68,13 +68,13 @@ class ConnectionState(Struct):
 
 
 class Connection(Part):
-    def __init__(self, config: AgentConfig, replica: Replica, *, dismissed: bool) -> None:
+    def __init__(self, hub: str, token: str, replica: Replica, *, dismissed: bool = False) -> None:
         self.replica = replica
         # Why the last attempt failed.
         self.problem = _DISMISSED if dismissed else ""
         # The hub has said that our token is no good: the agent was removed, or the room deleted.
         self.dismissed = dismissed
-        self._config = config
+        self._hub, self._token = hub, token
         self._socket: ClientConnection | None = None
         self._calls: dict[int | str | None, asyncio.Future[bytes]] = {}
         self._refs = itertools.count(1)
@@ -93,7 +93,7 @@ class Connection(Part):
     def resumed(cls, config: AgentConfig, saved: SavedState) -> "Connection":
         state = saved.load(ConnectionState)
         replica = Replica(state.snapshot) if state.snapshot else Replica.blank(config.room, config.name)
-        return cls(config, replica, dismissed=state.dismissed)
+        return cls(config.hub, config.token, replica, dismissed=state.dismissed)
 
     def state(self) -> ConnectionState:
         return ConnectionState(self.replica.snapshot(), self.dismissed)
@@ -202,8 +202,8 @@ class Connection(Part):
         if self._held:
             self._held.clear()
         position = f"?after={self.replica.seq}&epoch={self.replica.epoch}" if self._held is None else ""
-        url = f"ws{self._config.hub.removeprefix('http')}/ws{position}"
-        headers = {"Authorization": f"Bearer {self._config.token}"}
+        url = f"ws{self._hub.removeprefix('http')}/ws{position}"
+        headers = {"Authorization": f"Bearer {self._token}"}
         # The library's pings are off, because our calls of `head` do their job and confirm the replica.
         connecting = connect(
             url,

@@ -73,6 +73,22 @@ class Resumed(Struct):
     was_paused: bool
 
 
+class SpendWake(Struct, tag="SpendWake"):
+    """A runner asks whether its agent still has a message to be woken for, and may be woken once more."""
+
+
+class MayWake(Struct):
+    wakes: bool
+
+
+class ExpectHooks(Struct, tag="ExpectHooks"):
+    """A runner says that its agent's model has spoken, so a host that runs hooks has run one by now."""
+
+
+class HooksSeen(Struct):
+    seen: bool
+
+
 class CheckCommit(Struct, tag="CheckCommit"):
     tree: str
     # Each staged path with its blob, which is empty for a deletion.
@@ -124,5 +140,5 @@ class Address(Struct):
     cwd: str = ""
 
 
-AgentCall = UseTool | Remind | PanelEnded | GetStatus | CheckIn | Resume
+AgentCall = UseTool | Remind | PanelEnded | GetStatus | CheckIn | Resume | SpendWake | ExpectHooks
 LinkCall = AgentCall | CheckCommit | WhoCalls | StopAgent

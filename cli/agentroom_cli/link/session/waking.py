@@ -5,13 +5,14 @@ import logging
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from subprocess import DEVNULL
 
 from agentroom_cli.hosts.adapter import Adapter
-from agentroom_cli.hosts.events import HookEvent, Reply, Terminal
-from agentroom_cli.identity.membership import Wake
-from agentroom_cli.link.part import Part
+from agentroom_cli.hosts.events import WAKE_FILE, HookEvent, Reply, Terminal
+from agentroom_cli.identity.membership import Membership
+from agentroom_cli.link.hub.connection import Connection
+from agentroom_cli.link.ipc.calls import AgentCall, MayWake, SpendWake
+from agentroom_cli.link.part import Answer, Part
 from agentroom_cli.link.session.loop_limit import LoopLimit
 from agentroom_cli.link.session.sessions import Session, Sessions
 from agentroom_cli.waiting import is_set_within, within
@@ -43,16 +44,30 @@ class _Wake:
 
 class Waker(Part):
     def __init__(
-        self, host: Adapter, sessions: Sessions, loop_limit: LoopLimit, wake_file: Path, setting: Wake
+        self,
+        connection: Connection,
+        host: Adapter,
+        sessions: Sessions,
+        loop_limit: LoopLimit,
+        agent: Membership,
     ) -> None:
-        self._wake_file = wake_file
+        self._connection = connection
+        self._wake_file = agent.link_folder / WAKE_FILE
         self._host = host
         self._sessions = sessions
         self._loop_limit = loop_limit
-        self._setting = setting
+        self._setting = agent.config.wake
+        self._has_runner = agent.config.hired
         self._due = asyncio.Event()
         self._under_way: dict[str, _Wake] = {}
-        wake_file.touch()
+        self._wake_file.touch()
+
+    async def answer_call(self, call: AgentCall) -> Answer | None:
+        if not isinstance(call, SpendWake):
+            return None
+        await self._connection.catch_up()
+        has_news = any(message.wakes for message in self._connection.replica.unseen().values())
+        return Answer(MayWake(has_news and self._loop_limit.spend()))
 
     async def answer_hook(self, hook: HookEvent, reply: Reply) -> None:
         match hook.kind:
@@ -87,6 +102,8 @@ class Waker(Part):
         )
 
     def can_wake(self, session: Session | None) -> bool:
+        if self._has_runner:
+            return True
         terminal = session.terminal if session else None
         return terminal is not None and self._setting != "never" and self._host.is_attended(terminal)
 
@@ -114,6 +131,8 @@ class Waker(Part):
                         wakes.create_task(self._wake(terminal, wake))
 
     def _has_news(self, session: Session) -> bool:
+        if self._has_runner:
+            return False
         fresh = (message for id, message in session.owed.items() if id not in session.woken_for)
         return self._setting != "never" and any(message.wakes or self._setting == "all" for message in fresh)
 

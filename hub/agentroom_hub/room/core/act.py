@@ -21,7 +21,7 @@ from agentroom_hub.protocol.events import (
     RoomEvent,
     SignedOut,
 )
-from agentroom_hub.protocol.records import HUB, Agent, Room, Speaker, Tier
+from agentroom_hub.protocol.records import HUB, RUNNER_PREFIX, Agent, Room, Speaker, Tier
 from agentroom_hub.room.core.database import Transaction
 from agentroom_hub.room.core.roster import Roster
 
@@ -44,9 +44,12 @@ class Caller(Struct, frozen=True):
     person: str = HUB
     agent: str | None = None
     # The kind of secret that it presented. A "link" is a sign-in URL's.
-    kind: Literal["seat", "agent", "browser", "link", "pair", "hub"] = "hub"
+    kind: Literal["seat", "agent", "browser", "link", "pair", "runner", "hub"] = "hub"
     digest: str = msgspec.field(default="", name="hash")
     used_at: datetime | None = None
+    runner: str | None = None
+    # For an agent or a runner, the id of the terminal that brought it.
+    terminal: str | None = None
 
     @property
     def name(self) -> str:
@@ -55,7 +58,7 @@ class Caller(Struct, frozen=True):
     @property
     def machine(self) -> str | None:
         """The name under which a `MachineQuery` reaches this caller's socket."""
-        return self.agent
+        return RUNNER_PREFIX + self.runner if self.runner else self.agent
 
     @property
     def speaker(self) -> Speaker:

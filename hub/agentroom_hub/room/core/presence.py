@@ -2,8 +2,8 @@
 
 import msgspec
 
-from agentroom_hub.protocol.frames import PresenceChanged
-from agentroom_hub.protocol.records import Presence
+from agentroom_hub.protocol.frames import HiresChanged, PresenceChanged
+from agentroom_hub.protocol.records import RUNNER_PREFIX, Presence
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.database import Transaction
 
@@ -14,9 +14,8 @@ HEARD_SECONDS = 15
 
 
 async def everyone(act: Act) -> dict[str, Presence]:
-    return {
-        each.name: each for each in await act.rows(Presence, "SELECT * FROM presence WHERE room = %(room)s")
-    }
+    found = await act.rows(Presence, "SELECT * FROM presence WHERE room = %(room)s")
+    return {each.name: each for each in found if not each.name.startswith(RUNNER_PREFIX)}
 
 
 async def away(act: Act) -> list[str]:
@@ -101,10 +100,8 @@ def discount_downtime(sql: Transaction) -> None:
 
 
 async def announce(act: Act, name: str) -> None:
-    act.announce(
-        PresenceChanged(
-            await act.rows(
-                Presence, "SELECT * FROM presence WHERE room = %(room)s AND name = %(name)s", name=name
-            )
-        )
-    )
+    if name.startswith(RUNNER_PREFIX):
+        act.announce(HiresChanged())
+    else:
+        query = "SELECT * FROM presence WHERE room = %(room)s AND name = %(name)s"
+        act.announce(PresenceChanged(await act.rows(Presence, query, name=name)))

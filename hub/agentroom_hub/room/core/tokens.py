@@ -1,4 +1,4 @@
-"""Seats, agents' tokens, browser sessions, sign-in links and pairing codes. Only their hashes are stored."""
+"""Seats, tokens, browser sessions, sign-in links and pairing codes. Only their hashes are stored."""
 
 import hashlib
 import secrets
@@ -11,9 +11,9 @@ from agentroom_hub.protocol.errors import Refusal
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.database import Database, Transaction
 
-Kind = Literal["seat", "agent", "browser", "link", "pair"]
+Kind = Literal["seat", "agent", "browser", "link", "pair", "runner"]
 
-BEARERS: list[str] = ["seat", "agent", "browser"]
+BEARERS: list[str] = ["seat", "agent", "browser", "runner"]
 DEVICES = ("seat", "browser")
 _ID_CHARACTERS = 16
 _USE_PRECISION = timedelta(minutes=1)
@@ -31,23 +31,32 @@ def device_id(digest: str) -> str:
     return digest[:_ID_CHARACTERS]
 
 
-def issue(act: Act, kind: Kind, agent: str | None = None, *, seat: str | None = None) -> str:
-    """For an agent's token, `seat` is the secret of the terminal that brings the agent."""
+def issue(
+    act: Act,
+    kind: Kind,
+    agent: str | None = None,
+    *,
+    person: str | None = None,
+    terminal: str | None = None,
+    runner: str | None = None,
+) -> str:
+    """It is the caller's unless `person` is given. `terminal` is the device behind an agent or runner."""
     # The prefix lets a secret scanner, and our own masking, know one when it sees it.
     secret = codes.new_code() if kind == "pair" else f"ar_{kind}_{secrets.token_urlsafe(24)}"
     act.write(
         """INSERT INTO secrets (room, hash, kind, person, agent, expires_at,
-                                created_at, used_at, device_name, terminal)
+                                created_at, used_at, device_name, terminal, runner)
            VALUES (%(room)s, %(digest)s, %(kind)s, %(person)s, %(agent)s, %(expires_at)s,
-                   %(now)s, %(now)s, nullif(%(device_name)s, ''), %(terminal)s)""",
+                   %(now)s, %(now)s, nullif(%(device_name)s, ''), %(terminal)s, %(runner)s)""",
         digest=digest(secret),
         kind=kind,
-        person=act.caller.person,
+        person=person or act.caller.person,
         agent=agent,
         expires_at=act.now + _LIFETIMES[kind] if kind in _LIFETIMES else "infinity",
         now=act.now,
         device_name=act.device_name,
-        terminal=seat and device_id(digest(seat)),
+        terminal=terminal,
+        runner=runner,
     )
     return secret
 

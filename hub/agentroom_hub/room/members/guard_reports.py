@@ -27,7 +27,8 @@ async def report_guards(act: Act, given: takes.ReportGuards) -> gives.Done:
             f"{_WARNING} Your link says:\n{quote(given.problem)}\n"
             "Tell your user. Until it is fixed, call claim_paths before you edit a file."
         )
-        messages.notify(act, [agent.name], text, urgent=True)
+        # A hired agent's person sees this on the page, so it is not worth a wake.
+        messages.notify(act, [agent.name], text, urgent=not agent.runner)
     else:
         messages.notify(act, [agent.name], "Your edits are checked against leases again.")
     return gives.Done()

@@ -73,5 +73,6 @@ class JoinAttempt:
 def seated_again(act: Act) -> gives.Seated:
     """Revokes nothing, since this may be the first attempt, arriving after its retry was answered."""
     seat, link, agent = tokens.issue(act, "seat"), tokens.issue_sign_in_url(act), act.caller.agent
-    token = tokens.issue(act, "agent", agent, seat=seat) if agent else None
+    terminal = tokens.device_id(tokens.digest(seat))
+    token = tokens.issue(act, "agent", agent, terminal=terminal) if agent else None
     return gives.Seated(act.room, act.caller.person, act.tier, seat, link, agent, token, seq=act.head)

@@ -112,7 +112,7 @@ async def _seated(act: Act, given: takes.Join) -> gives.Seated:
         )
         agent.project = given.project or getattr(act.roster.find(given.name), "project", agent.project)
         result.name = await seats.add_agent(act, agent)
-        result.token = tokens.issue(act, "agent", result.name, seat=seat)
+        result.token = tokens.issue(act, "agent", result.name, terminal=tokens.device_id(tokens.digest(seat)))
     result.seq = act.head
     return result
 

@@ -79,26 +79,33 @@ async def add_agent(act: Act, agent: Agent) -> str:
             Code.FORBIDDEN, f"A {act.tier} cannot bring an agent. Ask the owner to make you a member."
         )
     known = act.roster.find(agent.name)
-    if isinstance(known, Agent) and known.person == act.me:
-        agent.name, agent.paused = known.name, known.paused
-        if agent.project != known.project:
-            await _leave_project(act, known)
-            await task_updates.unassign_all(act, agent.name, but_in=agent.project)
-        if (agent.project, agent.tree) != (known.project, known.tree):
-            await file_access.end_all(act, agent.name)
-        act.write("DELETE FROM secrets WHERE room = %(room)s AND agent = %(agent)s", agent=agent.name)
-    else:
+    if not isinstance(known, Agent) or known.person != act.me or known.runner:
         check_agent(act, agent.name)
+        await seat_new_agent(act, agent)
+        return agent.name
+    agent.name, agent.paused = known.name, known.paused
+    if agent.project != known.project:
+        await _leave_project(act, known)
+        await task_updates.unassign_all(act, agent.name, but_in=agent.project)
+    if (agent.project, agent.tree) != (known.project, known.tree):
+        await file_access.end_all(act, agent.name)
+    act.write("DELETE FROM secrets WHERE room = %(room)s AND agent = %(agent)s", agent=agent.name)
+    _store(act, agent)
+    act.emit(events.AgentRejoined(agent))
+    await questions.notify_if_deserted(act, known.project)
+    return agent.name
+
+
+async def seat_new_agent(act: Act, agent: Agent) -> None:
+    _store(act, agent)
+    act.emit(events.AgentJoined(agent))
+    await requests.forward_open_requests(act, agent)
+
+
+def _store(act: Act, agent: Agent) -> None:
     act.roster.agents[agent.name] = agent
     act.put("agents", agent)
     presence.reset(act, agent.name)
-    if isinstance(known, Agent):
-        act.emit(events.AgentRejoined(agent))
-        await questions.notify_if_deserted(act, known.project)
-    else:
-        act.emit(events.AgentJoined(agent))
-        await requests.forward_open_requests(act, agent)
-    return agent.name
 
 
 async def _leave_project(act: Act, agent: Agent) -> None:

@@ -27,6 +27,8 @@ class Approval(Struct):
     tool: str
     detail: str
     expires_at: datetime
+    offers_always: bool
+    choices: list[str] | None
 
 
 async def waiting(act: Act, person: str) -> list[Approval]:
@@ -55,21 +57,25 @@ async def lock_if_waiting(act: Act, agent: str, key: str) -> Approval | None:
 async def ask_approval(act: Act, given: takes.AskApproval) -> gives.Verdict:
     # Asking again never changes the command, so what was allowed is what was shown.
     (row,) = await act.fetch(
-        """INSERT INTO approvals (room, agent, key, person, tool, detail, expires_at, lapses_at)
-           VALUES (%(room)s, %(me)s, %(key)s, %(person)s, %(tool)s, %(detail)s, %(expires_at)s, %(lapses_at)s)
+        """INSERT INTO approvals (room, agent, key, person, tool, detail, expires_at, lapses_at,
+                                  offers_always, choices)
+           VALUES (%(room)s, %(me)s, %(key)s, %(person)s, %(tool)s, %(detail)s, %(expires_at)s, %(lapses_at)s,
+                   %(offers_always)s, %(choices)s)
            ON CONFLICT (room, agent, key) DO UPDATE SET lapses_at = excluded.lapses_at
-           RETURNING state, note, xmax = 0 AS is_new""",
+           RETURNING state, note, always, xmax = 0 AS is_new""",
         me=act.me,
         key=given.key,
         person=act.caller.person,
         tool=given.tool,
         detail=given.detail,
+        offers_always=given.offers_always,
+        choices=given.choices,
         expires_at=act.now + timedelta(seconds=given.seconds),
         lapses_at=act.now + _LAPSE,
     )
     if row["is_new"]:
         act.announce(NeedsChanged(act.caller.person))
-    return gives.Verdict(row["state"], row["note"])
+    return gives.Verdict(row["state"], row["note"], row["always"])
 
 
 @handles(ops.WITHDRAW_APPROVAL)
@@ -89,19 +95,23 @@ async def answer_approval(act: Act, given: takes.AnswerApproval) -> gives.Done:
     if act.caller.kind != "browser":
         raise Refusal(Code.FORBIDDEN, "A permission prompt is answered only on the room's page.")
     agents = await act.column(
-        """UPDATE approvals SET state = %(state)s, note = %(note)s, detail = ''
+        """UPDATE approvals SET state = %(state)s, note = %(note)s, detail = '',
+               always = %(always)s AND offers_always
            WHERE room = %(room)s AND person = %(me)s AND key = %(key)s AND state = 'waiting'
              AND agent = coalesce(%(agent)s, agent) AND least(expires_at, lapses_at) > now()
            RETURNING agent""",
         agent=given.agent and act.roster.agent(given.agent).name,
         state="allowed" if given.allow else "denied",
         note=given.note,
+        always=given.always and given.allow,
         me=act.me,
         key=given.key,
     )
     if not agents:
         raise Refusal(Code.NOT_FOUND, "No such prompt is waiting for you. It may have been answered already.")
     act.announce(NeedsChanged(act.me))
+    if act.roster.agents[agents[0]].runner:
+        return gives.Done(summary=f"Sent your answer to {agents[0]}.")
     # Only the host knows which answer it got first, so this claims no outcome.
     answer = "Allow" if given.allow else "Deny"
     return gives.Done(summary=f"Sent {answer} to {agents[0]}. It counts unless the terminal answered first.")

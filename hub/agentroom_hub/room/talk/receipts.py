@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Literal, LiteralString
 
 from agentroom_hub.protocol import events
-from agentroom_hub.protocol.records import Delivery, Message, Receipt
+from agentroom_hub.protocol.records import HUB, Delivery, Message, Receipt
 from agentroom_hub.room.core.act import Act
 
 
@@ -19,8 +19,11 @@ class Response(Receipt, kw_only=True):
 def address(act: Act, message: Message, agents: list[str]) -> None:
     if agents:
         act.write(
-            """INSERT INTO receipts (room, message, agent, state, note, at, waiting)
-               SELECT %(room)s, %(message)s, unnest(%(agents)s::text[]), 'sent', '', %(now)s, true""",
+            """INSERT INTO receipts (room, message, agent, state, note, at, waiting, caused_by)
+               SELECT %(room)s, %(message)s, unnest(%(agents)s::text[]), 'sent', '', %(now)s, true,
+                      nullif(%(cause)s, %(hub)s)""",
+            cause=message.by if message.by_kind == "person" else act.caller.person,
+            hub=HUB,
             message=message.id,
             agents=agents,
             now=act.now,

@@ -4,11 +4,13 @@ from msgspec import Struct
 
 from agentroom_hub.protocol.consults import Consult
 from agentroom_hub.protocol.errors import Code, Refusal
+from agentroom_hub.protocol.hiring import Hire, Runner
 from agentroom_hub.protocol.records import Decision, Delivery, Document, Lease, Proposal, Task
 from agentroom_hub.room import consults
 from agentroom_hub.room.contract import decisions, documents
 from agentroom_hub.room.core.act import Act
-from agentroom_hub.room.talk import receipts
+from agentroom_hub.room.hiring import hires, runners
+from agentroom_hub.room.talk import approvals, receipts
 from agentroom_hub.room.views import feed, overview
 from agentroom_hub.room.work import tasks
 
@@ -23,6 +25,11 @@ class AgentDetail(Struct):
     inbox: list[Delivery]
     consults: list[Consult]
     entries: list[feed.Entry]
+    hire: Hire | None
+    runner: Runner | None
+    # Whether the caller may read its conversation, and for a hired agent write to it.
+    is_open: bool
+    prompts: list[approvals.Approval]
 
 
 class TaskDetail(Struct):
@@ -58,6 +65,7 @@ async def of_agent(act: Act, name: str) -> AgentDetail:
     (status,) = (
         each for member in await overview.people(act) for each in member.agents if each.agent == agent
     )
+    hire, runner = await hires.find(act, agent) or (None, None)
     return AgentDetail(
         status,
         await tasks.held_by(act, agent.name),
@@ -65,6 +73,10 @@ async def of_agent(act: Act, name: str) -> AgentDetail:
         await receipts.waiting_for(act, agent.name, ROWS),
         await consults.of_agent(act, agent.name, CONSULTS),
         await feed.by_agent(act, agent.name),
+        hire,
+        runner,
+        runners.is_open_to(act, runner, act.me) if runner else agent.person == act.me,
+        [each for each in await approvals.waiting(act, act.me) if each.agent == agent.name],
     )
 
 

@@ -36,6 +36,7 @@ HIDDEN_KINDS = [
     "consult.turn",
     "person.signed_out",
     "agent.moved",
+    "agent.retired",
     "agent.guards_changed",
 ]
 KINDS_WITHOUT_ENTRY = HIDDEN_KINDS + folds.LEASE_KINDS

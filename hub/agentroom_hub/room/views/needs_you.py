@@ -1,6 +1,7 @@
 """The "Needs you" panel: each person's queue of things to decide or read. Blockers come first."""
 
 from collections.abc import Collection
+from urllib.parse import quote
 
 from msgspec import Struct
 
@@ -10,11 +11,14 @@ from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.consults import Consult
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.frames import NeedsChanged
-from agentroom_hub.protocol.records import Access, Decision, Message, Proposal, at_least
+from agentroom_hub.protocol.hiring import STUCK, HireStatus
+from agentroom_hub.protocol.quoting import shorten
+from agentroom_hub.protocol.records import Access, Agent, Decision, Message, Proposal, at_least
 from agentroom_hub.room import consults
 from agentroom_hub.room.contract import decisions, documents
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
+from agentroom_hub.room.hiring import hires
 from agentroom_hub.room.members import waiting_room
 from agentroom_hub.room.members.waiting_room import Applicant
 from agentroom_hub.room.projects import file_access
@@ -34,7 +38,14 @@ class Stuck(Struct):
     doing: str
 
 
-Need = Approval | Stuck | Waiter | Applicant | Access | Proposal | Decision | Consult | Message
+class StuckHire(Struct):
+    """A hired agent that has failed, is signed out or has reached a usage limit."""
+
+    agent: Agent
+    status: HireStatus
+
+
+Need = Approval | Stuck | StuckHire | Waiter | Applicant | Access | Proposal | Decision | Consult | Message
 
 
 class _Unread(Struct):
@@ -58,6 +69,10 @@ async def queues(act: Act, people: Collection[str]) -> dict[str, list[Need]]:
         person = act.roster.agents[stuck.agent].person
         if person in found and stuck.agent not in prompting:
             found[person].append(stuck)
+    for hire in (await hires.all_of(act)).values():
+        agent = act.roster.agents[hire.name]
+        if hire.status.state in STUCK and not hire.retired_by and agent.person in found:
+            found[agent.person].append(StuckHire(agent, hire.status))
     proposals = await act.rows(
         Proposal,
         f"SELECT {documents.PROPOSAL} FROM proposals WHERE room = %(room)s AND status = 'open' "
@@ -97,6 +112,40 @@ async def _unread(act: Act, people: list[str]) -> list[_Unread]:
         people=people,
         limit=EACH_KIND,
     )
+
+
+@handles(ops.LIST_NEEDS)
+async def list_needs(act: Act, _: takes.Nothing) -> gives.Needs:
+    page = f"{act.address}/room/{act.room.id}"
+    described = map(_describe, (await queues(act, [act.me]))[act.me])
+    return gives.Needs([gives.Need(kind, shorten(text, 300), page + path) for kind, text, path in described])
+
+
+def _describe(need: Need) -> tuple[str, str, str]:
+    """Its kind, what it is about, and its place under the room's address."""
+    match need:
+        case Approval():
+            # Only a browser is shown the command, since it may hold a secret and agents can read a seat.
+            wish = f"wants to use {need.tool}" if need.choices is None else "has a question"
+            return "approval", f"{need.agent} {wish}", ""
+        case Stuck():
+            return "agent", f"{need.agent} waits for you", f"/agents/{quote(need.agent)}"
+        case StuckHire(agent=agent, status=status):
+            return "agent", f"{agent.name}: {status.state}. {status.detail}", f"/agents/{quote(agent.name)}"
+        case Waiter():
+            return "wait", f"{need.agent} waits for files that {need.holder} holds", "/leases"
+        case Applicant():
+            return "applicant", f"{need.name} is in the waiting room", ""
+        case Access():
+            return "access", f"{need.asker} asks to read {need.path}", "/projects"
+        case Proposal():
+            return "proposal", f"{need.author} on {need.doc}: {need.reason}", f"/proposals/{need.id}"
+        case Decision():
+            return "decision", f"{need.by} recorded: {need.what}", f"/decisions/{need.id}"
+        case Consult():
+            return "consult", f"Advisors have a plan for: {need.task}", f"/consults/{need.id}"
+        case Message():
+            return "message", f"{need.by}: {need.text}", f"/messages/{need.id}"
 
 
 @handles(ops.DISMISS)

@@ -4,9 +4,14 @@ from typing import Literal
 
 from msgspec import Struct
 
+from agentroom_hub.protocol import arguments as takes
+from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol.hiring import RUNNING, AgentList, Hire, HireState, ListedAgent
 from agentroom_hub.protocol.records import Agent, Lease, Person, Presence, Task
 from agentroom_hub.room.core import presence
 from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.core.handlers import handles
+from agentroom_hub.room.hiring import hires, runners
 
 # Few enough that the contract stays in sight below tasks and leases.
 ROWS = 8
@@ -15,7 +20,7 @@ ROWS = 8
 WAITS_FOR = """ARRAY(SELECT id FROM tasks WHERE room = t.room AND id = ANY(t.depends_on)
                      AND status <> 'done' ORDER BY id)"""
 
-State = Literal["gone", "paused", "offline", "needs you", "held", "away", "working", "idle"]
+State = Literal["gone", "paused", "offline", "held", "away", "retiring"] | HireState
 
 
 class RunningConsult(Struct):
@@ -74,6 +79,8 @@ class _Workload(Struct):
 async def people(act: Act) -> list[PersonStatus]:
     here = await presence.everyone(act)
     found = {name: PersonStatus(person, here[name].online, []) for name, person in act.roster.people.items()}
+    hired = await hires.all_of(act)
+    online = {each.id for each in await runners.all_of(act) if each.online} if hired else set()
     for workload in await act.rows(
         _Workload,
         """SELECT name,
@@ -91,7 +98,10 @@ async def people(act: Act) -> list[PersonStatus]:
            FROM agents a WHERE room = %(room)s ORDER BY name""",
     ):
         agent, signs = act.roster.agents[workload.name], here[workload.name]
-        state = _state(agent, signs, workload.interrupts)
+        if hire := hired.get(agent.name):
+            state = _hired_state(agent, hire, workload.interrupts, runner_is_online=hire.runner in online)
+        else:
+            state = _state(agent, signs, workload.interrupts)
         status = AgentStatus(agent, state, signs.doing, workload.interrupts, workload.task, workload.consult)
         found[agent.person].agents.append(status)
     return list(found.values())
@@ -111,6 +121,19 @@ def _state(agent: Agent, signs: Presence, interrupts: int) -> State:
     if signs.away:
         return "away"
     return "working" if signs.turn == "working" else "idle"
+
+
+def _hired_state(agent: Agent, hire: Hire, interrupts: int, *, runner_is_online: bool) -> State:
+    state = hire.status.state
+    if hire.retired_by:
+        return "retiring"
+    if state not in RUNNING:
+        return state
+    if not runner_is_online:
+        return "offline"
+    if agent.paused:
+        return "paused"
+    return "held" if interrupts and state in ("working", "idle") else state
 
 
 async def task_panel(act: Act) -> TaskPanel:
@@ -166,3 +189,18 @@ async def documents(act: Act) -> list[DocumentStatus]:
            FROM proposals WHERE room = %(room)s AND status IN ('open', 'accepted') GROUP BY doc
            ORDER BY doc""",
     )
+
+
+@handles(ops.LIST_AGENTS)
+async def list_agents(act: Act, _: takes.Nothing) -> AgentList:
+    machines, hired = {each.id: each for each in await runners.all_of(act)}, await hires.all_of(act)
+    listed = []
+    for status in (each for member in await people(act) for each in member.agents):
+        agent = status.agent
+        row = ListedAgent(name=agent.name, person=agent.person, host=agent.host_name, state=status.state)
+        if hire := hired.get(agent.name):
+            runner = machines[hire.runner]
+            row.machine, row.tokens, row.cost = runner.name, hire.status.tokens, hire.status.cost
+            row.status = hire.status if runners.is_open_to(act, runner, act.me) else None
+        listed.append(row)
+    return AgentList(listed, list(machines.values()))

@@ -26,10 +26,8 @@ def test_any_host_is_named_to_people_and_models_while_host_keeps_a_released_valu
     assert hosts(room) == {"ada": travels_as}
     assert f"- ada: {name}, " in ada.briefing()["text"]
     cookie = {"Cookie": f"room_{room.id}={room.sam.in_browser().secret}"}
-    assert (
-        f"Sam's agent{shown}</p>"
-        in http.get(f"{room.hub.url}/room/{room.id}/agents/ada", headers=cookie).text
-    )
+    page = http.get(f"{room.hub.url}/room/{room.id}/agents/ada", headers=cookie).text
+    assert f"Sam's agent{shown} </p>" in " ".join(page.split())
 
 
 def test_a_new_host_comes_through_the_waiting_room(room):

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from agentroom_hub.protocol.operations import OPERATIONS
+from tests.support.played_runner import OFFER
 from tests.support.room import Member, Refused, Room, http, post, refused
 
 
@@ -156,9 +157,12 @@ SHARED_WORK = {"create_task", "update_task", "review_proposal", "deprecate_docum
 SHARED_WORK |= {"ask_project", "close_question", "read_project_file"}
 VIEWER = ANYONE | {"dismiss", "pair", "new_link", "remove", "answer_access"}
 VIEWER |= {"list_devices", "end_device", "end_other_devices"}
+VIEWER |= {"list_needs", "list_agents", "read_conversation", "read_uncommitted"}
+VIEWER |= {"stop_agent", "park_agent", "retire_agent"}
 GUEST = VIEWER | {"ask"}
 MEMBER = GUEST | SHARED_WORK | {"request", "withdraw_request", "pause", "resume", "release_lease", "invite"}
 MEMBER |= {"review_decision", "review_consult", "end_wait"}
+MEMBER |= {"hire", "prompt_agent", "retry_agent", "open_runner"}
 OWNER = MEMBER | {"set_tier", "update_room", "delete_room", "rotate_code", "admit", "turn_away"}
 READER = ANYONE | {"wait_for_messages", "ack", "mark_seen", "report_activity", "report_stall", "leave"}
 READER |= {
@@ -172,6 +176,7 @@ READER |= {
     "report_hindrance",
     "report_guards",
     "answer_inquiry",
+    "answer_reading",
     "report_panel",
 }
 LEASING = {
@@ -195,6 +200,9 @@ EXTRAS = {
     "end_device": {"id": "x"},
     "propose_contract_change": {"content": "x"},
     "hand_over": {"commit": "", "files": []},
+    "open_runner": OFFER,
+    "seat_hire": {"key": "ab" * 8},
+    "end_hire": {"key": "ab" * 8},
 }
 
 
@@ -228,6 +236,11 @@ def test_each_kind_of_caller_may_call_exactly_its_operations(room, kim, bob, tie
     room.sam.set_tier(person="Kim", tier=tier)
     assert permitted(bob) == agent_may
     assert permitted(kim) == person_may
+
+
+def test_a_runner_may_call_exactly_its_operations(laptop):
+    own = {"sync_runner", "seat_hire", "end_hire", "answer_reading"}
+    assert permitted(laptop.at_hub) == own | {"brief_snapshot", "head"}
 
 
 def test_the_invitations_line_leaves_only_the_persons_name_to_fill_in(room):

@@ -27,5 +27,5 @@ function fit() {
 }
 
 document.addEventListener("room:changed", fit);
-document.addEventListener("room:added", fit);
+for (const event of ["room:added", "conversation:added"]) document.addEventListener(event, fit);
 fit();

@@ -52,7 +52,8 @@ async function go(address, options) {
   opening++;
   await open(address, options).finally(() => opening--);
   markCurrent();
-  refresh();
+  // The room may have stirred while the view was on its way.
+  refresh(true);
 }
 
 async function refresh(stirred = false) {
@@ -93,8 +94,9 @@ document.addEventListener("htmx:after:request", ({ detail: { ctx } }) => {
   const { then } = ctx.sourceElement.dataset;
   // The person may have gone elsewhere while the answer was on its way.
   if (then !== undefined && ctx.response.status === 200 && ctx.sentFrom === showing) {
+    const { name = "" } = new DOMParser().parseFromString(ctx.text, "text/html").querySelector(".done")?.dataset ?? {};
     // It is done, so its view goes even if the next cannot be read, and nobody is told to try again.
-    history.pushState(null, "", home + then);
+    history.pushState(null, "", home + then.replace("{name}", encodeURIComponent(name)));
     return void go(location.href, { remember: false });
   }
   // The socket may be down, and a stale control should show what is true now.

@@ -1,0 +1,1 @@
+"""The Agent Client Protocol, from the client's side."""

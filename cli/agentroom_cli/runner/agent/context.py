@@ -1,0 +1,113 @@
+"""What the parts of a hired agent share, and what all of a runner's agents share."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from agentroom_cli.conversations.entries import sendable
+from agentroom_cli.conversations.log import ConversationLog
+from agentroom_cli.errors import CommandError
+from agentroom_cli.git.clone import Clone
+from agentroom_cli.identity import agents
+from agentroom_cli.identity.membership import Membership
+from agentroom_cli.link.hub.connection import Connection
+from agentroom_cli.runner.acp.failures import LoginProblem
+from agentroom_cli.runner.agent.record import Record
+from agentroom_cli.runner.allowed import Allowed
+from agentroom_cli.runner.folder import RunnerFolder
+from agentroom_cli.runner.machine import environment, ports
+from agentroom_cli.runner.machine.hosts import Host
+from agentroom_cli.runner.machine.processes import Processes
+from agentroom_cli.runner.settings import RunnerSettings
+from agentroom_cli.runner.toml_files import Timings
+from agentroom_cli.runner.worktrees.base import Base
+from agentroom_cli.waiting import Signal
+from agentroom_hub.protocol import limits, quoting
+from agentroom_hub.protocol.hiring import Allow, Hire, HireState, HireStatus, stricter
+
+# A call of the hub outlasts an outage this long. The step that made it can then be retried.
+HUB_SECONDS = 600
+
+
+@dataclass
+class Machine:
+    settings: RunnerSettings
+    timings: Timings
+    folder: RunnerFolder
+    clone: Clone
+    hub: Connection
+    # What this run's processes are marked with.
+    mark: str
+    # Tells the person at the terminal.
+    say: Callable[[str], None]
+    # Something has changed that the hub should hear of.
+    has_news: asyncio.Event = field(default_factory=asyncio.Event)
+    # The hub may have an answer to a prompt.
+    needs_changed: Signal = field(default_factory=Signal)
+    base_branch: str = ""
+    fetched_at: float = float("-inf")
+    # By what they guard. Git's own locks fail whoever comes second, and these make them wait.
+    locks: defaultdict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
+    # By host.
+    login_problems: dict[str, LoginProblem] = field(default_factory=dict)
+
+    @property
+    def allowed(self) -> Allowed:
+        return Allowed(self.folder)
+
+    def base(self) -> Base:
+        return Base.named(self.clone.root, self.base_branch)
+
+
+class AgentContext:
+    def __init__(self, machine: Machine, hire: Hire) -> None:
+        self.machine = machine
+        self.hire = hire
+        self.folder = machine.folder.agents / hire.key
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+        self.record = Record.read(self.folder) or Record(name=hire.name, status=HireStatus())
+        self.status = self.record.status
+        self.status.allow = self.allow
+        self.log = ConversationLog(self.folder / "conversation.sqlite")
+        # An order has come, or something else that its turn may have to act on.
+        self.changed = Signal()
+
+    @property
+    def allow(self) -> Allow:
+        return stricter(self.hire.allow, self.machine.settings.access.allow)
+
+    @property
+    def host(self) -> Host:
+        for host in self.machine.settings.hosts:
+            if host.name == self.hire.host:
+                if host.offer.problem:
+                    raise CommandError(host.offer.problem)
+                return host
+        raise CommandError(f"This machine no longer has the host {self.hire.host}.")
+
+    @property
+    def tree(self) -> Path:
+        return Path(self.status.worktree)
+
+    @property
+    def processes(self) -> Processes:
+        own = ports.variables(self.status.ports) if self.status.ports else {}
+        return Processes(f"{self.machine.mark}{self.hire.key}", environment.inherited() | own)
+
+    def membership(self) -> Membership | None:
+        found = agents.of_worktrees(self.machine.clone) + agents.of_worktrees(
+            self.machine.clone, removed=True
+        )
+        return next((each for each in found if each.config.key == self.hire.key), None)
+
+    def save(self) -> None:
+        self.record.save(self.folder)
+        self.machine.has_news.set()
+
+    def show(self, state: HireState, detail: str = "") -> None:
+        detail = quoting.shorten(" ".join(sendable(detail).split()), limits.DECISION_CHARACTERS)
+        if (state, detail) != (self.status.state, self.status.detail):
+            self.status.state, self.status.detail = state, detail
+            self.save()

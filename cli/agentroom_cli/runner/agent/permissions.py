@@ -1,0 +1,86 @@
+"""Answers an agent's requests for permission: by its mode, by what is always allowed, or by asking."""
+
+import json
+import shlex
+from pathlib import Path
+from typing import Any
+
+from agentroom_cli.runner.acp import messages
+from agentroom_cli.runner.agent import asking
+from agentroom_cli.runner.agent.context import AgentContext
+from agentroom_cli.runner.agent.record import Prompt
+from agentroom_cli.runner.allowed import Rule
+from agentroom_hub.protocol import quoting
+from agentroom_hub.protocol.conversations import Entry
+
+# A model words these anew each time, and they do not change what runs.
+_COMMENTARY = {"command", "description", "timeout", "cwd"}
+
+
+def rule_for(call: messages.ToolCall, entry: Entry, tree: Path) -> Rule:
+    """Exactly what is asked for, which is both what the person is shown and what Always remembers."""
+    given = call.raw_input if isinstance(call.raw_input, dict) else {}
+    command = given.get("command")
+    is_plain = (
+        call.kind == "execute" and given.keys() <= _COMMENTARY and given.get("cwd") in (None, str(tree))
+    )
+    if is_plain and isinstance(command, str | list):
+        return Rule("Bash", command if isinstance(command, str) else shlex.join(map(str, command)))
+    arguments = call.raw_input or {each.path: each.diff for each in entry.diffs} or _paths(call)
+    # The tool "Bash" is shown as a command, and anything else by its arguments.
+    name = call.name if call.name and call.name != "Bash" else call.kind or "a tool"
+    return Rule(name, json.dumps(arguments, ensure_ascii=False) if arguments else entry.title)
+
+
+def _paths(call: messages.ToolCall) -> list[str]:
+    return [each.path for each in call.locations or []]
+
+
+def is_free(
+    agent: AgentContext, call: messages.ToolCall, rule: Rule, *, trusted: bool, has_modes: bool
+) -> bool:
+    if (agent.allow == "all" and trusted) or rule in agent.machine.allowed.rules():
+        return True
+    # A host that has a mode for editing asks only about files that it holds to be sensitive.
+    if agent.allow == "ask" or has_modes or call.kind != "edit":
+        return False
+    places = [(agent.tree / path).resolve() for path in _paths(call)]
+    return bool(places) and all(
+        each.is_relative_to(agent.tree) and ".git" not in each.parts for each in places
+    )
+
+
+async def ask_person(agent: AgentContext, call: messages.ToolCall, rule: Rule) -> bool:
+    is_whole, what = asking.can_be_shown(rule.detail), quoting.inline(rule.detail, 120)
+    if not is_whole and call.kind == "edit" and _paths(call):
+        rule = Rule(
+            rule.tool, f"A change too long to show here, to {quoting.listed(map(quoting.code, _paths(call)))}"
+        )
+    elif not is_whole:
+        agent.log.note(f"Denied, since it cannot be shown whole: {what}")
+        return False
+    verdict = await asking.ask(agent, rule.tool, rule.detail, offers_always=is_whole and call.kind != "edit")
+    person = agent.machine.settings.person
+    if verdict.state == "allowed":
+        if verdict.always and is_whole:
+            agent.machine.allowed.add(rule)
+        agent.log.note(f"{person} {'always allows' if verdict.always else 'allowed'} {what}")
+    elif verdict.state == "denied":
+        agent.log.note(f"{person} denied {what}")
+        # ACP has no place for a reason.
+        if verdict.note:
+            agent.log.add(Entry(kind="prompt", by=person, text=verdict.note))
+            agent.record.prompts.append(Prompt(f"I denied that call. {verdict.note}", "person"))
+            agent.save()
+    else:
+        agent.log.note(
+            f"Denied, since nobody answered in {agent.machine.timings.prompt_minutes:g} min: {what}"
+        )
+    return verdict.state == "allowed"
+
+
+def outcome(request: messages.PermissionRequest, *, allows: bool) -> dict[str, Any]:
+    """Never the host's own "always", which would be kept where the runner cannot list it or take it back."""
+    wanted = "allow_once" if allows else "reject_once"
+    chosen = next((each.option_id for each in request.options if each.kind == wanted), None)
+    return {"outcome": {"outcome": "selected", "optionId": chosen} if chosen else {"outcome": "cancelled"}}

@@ -1,0 +1,82 @@
+"""Ends a hired agent's worktree, and says where its work is."""
+
+import asyncio
+from contextlib import suppress
+from pathlib import Path
+
+from agentroom_cli.errors import CommandError
+from agentroom_cli.link.ipc.calls import StopAgent, Stopped
+from agentroom_cli.link.ipc.client import ask_link_async, link_is_running
+from agentroom_cli.runner.agent import setup
+from agentroom_cli.runner.agent.context import AgentContext
+from agentroom_cli.runner.allowed import command_rule
+from agentroom_cli.runner.worktrees import making, retiring
+from agentroom_cli.runner.worktrees.base import commit_of
+
+
+async def release_link(agent: AgentContext) -> None:
+    """The clone's link goes on serving its other agents."""
+    if (membership := agent.membership()) and link_is_running(membership):
+        with suppress(CommandError):
+            await ask_link_async(membership, StopAgent(membership.config.key), Stopped)
+
+
+async def tear_down(agent: AgentContext) -> None:
+    """Runs the project's `teardown`, if this machine's person has accepted it. Its failure stops nothing."""
+    try:
+        project = await setup.project_settings(agent)
+        if (
+            project.teardown
+            and agent.record.has_worktree
+            and making.is_worktree(agent.machine.clone, agent.tree)
+        ):
+            await setup.accept(agent, command_rule("teardown", project.teardown))
+            command = ["sh", "-c", project.teardown]
+            await setup.run_step(agent, project.teardown, command, agent.tree, project.setup_minutes * 60)
+    except CommandError as error:
+        agent.machine.say(f"! The teardown of {agent.hire.name} did not run to its end. {error}")
+    finally:
+        await agent.processes.end_all()
+
+
+async def settle_worktree(agent: AgentContext, *, removes: bool) -> str:
+    """Says where the work is that the base branch lacks. Empty if there is none."""
+    if not agent.status.worktree:
+        return ""
+    async with agent.machine.locks["git"]:
+        return await asyncio.to_thread(_settle, agent, removes)
+
+
+def _settle(agent: AgentContext, removes: bool) -> str:
+    clone, tree, branch = agent.machine.clone, agent.tree, agent.status.branch
+    ref, said = retiring.saved_ref(branch, agent.hire.key), []
+    shown = (
+        f"~/{tree.relative_to(Path.home().resolve())}" if tree.is_relative_to(Path.home().resolve()) else tree
+    )
+    try:
+        base = agent.machine.base()
+        has_files = agent.record.has_worktree and making.is_worktree(clone, tree)
+        # An earlier try may have saved it and removed the worktree.
+        if (has_files and retiring.save(base, tree, ref)) or commit_of(clone.root, ref):
+            said.append(
+                f"Its work is saved in the clone as `{ref}`. `git switch -c NAME {ref}` checks it out."
+            )
+        if not removes:
+            raise CommandError("The agent was removed from the room, and not retired.")
+        if has_files:
+            retiring.check_inner_repositories(tree)
+        retiring.remove(clone, tree)
+        if not retiring.delete_branch_if_merged(base, branch):
+            said.append(f"Its branch `{branch}` stays.")
+    except (CommandError, OSError) as error:
+        with suppress(CommandError):
+            retiring.unlock(clone, tree)
+        said.append(f"Its worktree is kept at `{shown}`. {getattr(error, 'problem', error)}")
+    return " ".join(said)
+
+
+async def forget_membership(agent: AgentContext) -> None:
+    await release_link(agent)
+    if membership := agent.membership():
+        membership.delete()
+        membership.state_file.unlink(missing_ok=True)

@@ -1,0 +1,305 @@
+"""An agent while it has a process: opening its session, and running one turn after another."""
+
+import asyncio
+import sys
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from agentroom_cli import clock
+from agentroom_cli.conversations.entries import sendable
+from agentroom_cli.errors import CommandError
+from agentroom_cli.hosts.registry import HOSTS
+from agentroom_cli.identity.membership import Membership
+from agentroom_cli.install.instructions import protocol_text
+from agentroom_cli.install.target import SERVER
+from agentroom_cli.link.ipc.calls import ExpectHooks, HooksSeen
+from agentroom_cli.link.ipc.client import ask_link_async
+from agentroom_cli.runner.acp import failures, messages
+from agentroom_cli.runner.acp.failures import AdapterEnded, LoginProblem
+from agentroom_cli.runner.acp.recorder import Recorder
+from agentroom_cli.runner.acp.session import Json, Session, start_adapter
+from agentroom_cli.runner.agent import permissions, questions
+from agentroom_cli.runner.agent.context import AgentContext
+from agentroom_cli.runner.agent.record import Prompt
+from agentroom_cli.runner.machine import adapters
+from agentroom_cli.waiting import is_set_within, within
+from agentroom_hub.protocol import limits, quoting
+
+T = TypeVar("T")
+
+CARRY_ON = "[agentroom] Your last turn was cut short. See what is already done, and carry on."
+# Hosts that start together race to renew one login, and can all lose it.
+_STAGGER_SECONDS = 5
+_CANCEL_SECONDS = 5
+_TICK_SECONDS = 1
+_ENDINGS = {
+    "max_tokens": "Its turn ended at the model's limit on output.",
+    "max_turn_requests": "Its turn ended at the host's limit on requests.",
+    "refusal": "The model refused to go on.",
+}
+
+
+class Turns:
+    """It is also the listener of the session."""
+
+    def __init__(self, agent: AgentContext, membership: Membership) -> None:
+        self.is_stopping = False
+        # When the model last said or did anything.
+        self.heard_at = clock.now()
+        self._agent, self._record, self._status = agent, agent.record, agent.status
+        self._membership = membership
+        self._recorder = Recorder(agent.log, agent.tree)
+        self._prompt: Prompt | None = None
+        # What was written into this turn since the host last asked for permission.
+        self._steered: list[Prompt] = []
+        self._has_modes = False
+        self._hooks_check: asyncio.Task[None] | None = None
+        self._questions: set[asyncio.Task[Any]] = set()
+
+    @asynccontextmanager
+    async def session(self) -> AsyncIterator[Session]:
+        agent, host = self._agent, self._agent.host
+        lock = agent.machine.locks[f"start {host.name}"]
+        agent.show("setting up", "Starting its host.")
+        await lock.acquire()
+        next_start = asyncio.get_running_loop().call_later(_STAGGER_SECONDS, lock.release)
+
+        def let_next_start() -> None:
+            if not next_start.cancelled() and next_start.when() > asyncio.get_running_loop().time():
+                next_start.cancel()
+                lock.release()
+
+        errors = agent.folder / "adapter.log"
+        try:
+            async with start_adapter(
+                agent.processes, adapters.command(host), host.environment, agent.tree, errors, self
+            ) as session:
+                try:
+                    await within(self._open(session), agent.machine.timings.start_minutes * 60)
+                except TimeoutError:
+                    minutes = agent.machine.timings.start_minutes
+                    raise CommandError(f"Its host opened no session within {minutes:g} min.") from None
+                let_next_start()
+                yield session
+        finally:
+            let_next_start()
+            self._drop_questions()
+            if self._hooks_check:
+                self._hooks_check.cancel()
+            agent.log.fail_unfinished_calls()
+
+    async def _open(self, session: Session) -> None:
+        agent, record, host = self._agent, self._record, self._agent.host
+        await session.initialize()
+        if not (record.has_had_turn and await self._resume(session)):
+            await session.begin(self._servers())
+            record.has_had_turn = False
+            for prompt in record.prompts:
+                prompt.was_heard = False
+        record.session, record.resuming_failed = session.id, False
+        # Again after every resume, since hosts then go back to their own default.
+        self._has_modes = agent.allow in host.modes and await session.set_mode(host.modes[agent.allow])
+        if agent.hire.model:
+            await session.set_model(agent.hire.model)
+        model, models = session.models()
+        self._status.model, self._status.started = _short(model), True
+        host.offer.models = list(map(_short, models[: limits.MODELS_OF_A_HOST])) or host.offer.models
+        agent.save()
+
+    async def _resume(self, session: Session) -> bool:
+        """A conversation is given up only once the person has seen the failure and tried again."""
+        try:
+            if await session.resume(self._record.session, self._servers()):
+                return True
+        except (LoginProblem, AdapterEnded):
+            raise
+        except CommandError as error:
+            if not self._record.resuming_failed:
+                self._record.resuming_failed = True
+                cure = "If a retry cannot either, it goes on in a new one."
+                raise CommandError(f"Its conversation could not be resumed. {cure} {error}") from None
+        self._agent.log.note(
+            "Its host cannot resume the conversation, so the model remembers none of the above."
+        )
+        return False
+
+    def _servers(self) -> list[Json]:
+        """A host that has hooks finds the room's tools in its own settings."""
+        if HOSTS[self._agent.host.adapter].has_hooks:
+            return []
+        which = [
+            f"--clone={self._membership.root}",
+            f"--host={self._agent.host.adapter}",
+            f"--name={self._record.name}",
+        ]
+        arguments = ["-E", "-P", "-m", "agentroom_cli", "mcp", *which]
+        home = [{"name": "HOME", "value": str(Path.home())}]
+        return [{"name": SERVER, "command": sys.executable, "args": arguments, "env": home}]
+
+    async def take_turn(self, session: Session) -> None:
+        """For the first of the record's prompts, which stays there unless the turn ends or is stopped."""
+        agent, prompt = self._agent, self._record.prompts[0]
+        self._prompt, self.is_stopping, self.heard_at = prompt, False, clock.now()
+        self._recorder.begin_turn()
+        self._steered.clear()
+        agent.show("working")
+        earlier = await agent.processes.running()
+        turn = asyncio.create_task(session.prompt(self._words(prompt)))
+        turn.add_done_callback(lambda _: agent.changed.send())
+        try:
+            await self._watch(session, turn)
+            if not turn.done():
+                self._drop_questions()
+                await session.cancel()
+                # Codex answers at once, and leaves its command running.
+                await agent.processes.end_commands(earlier, session.pid)
+                await asyncio.wait([turn], timeout=_CANCEL_SECONDS)
+            self._finish(prompt, turn)
+        finally:
+            turn.cancel()
+            self._prompt = None
+
+    def _words(self, prompt: Prompt) -> str:
+        text = CARRY_ON if prompt.was_heard else prompt.text
+        if self._record.has_had_turn or HOSTS[self._agent.host.adapter].has_hooks:
+            return text
+        opening = "[agentroom] Call the agentroom tool `briefing` first, and `claim_paths` before you edit."
+        return "\n\n".join([protocol_text(), self._membership.config.instructions, opening, text])
+
+    async def _watch(self, session: Session, turn: asyncio.Task[messages.TurnEnd]) -> None:
+        """Returns when the turn has ended, or must be."""
+        agent, prompts, can_steer = self._agent, self._record.prompts, session.can_steer
+        limit = agent.machine.timings.silent_minutes * 60
+        while not (turn.done() or self.is_stopping):
+            changed = agent.changed.next()
+            if self._questions:
+                self.heard_at = clock.now()
+            if (silence := clock.now() - self.heard_at) > limit:
+                return
+            if self._questions:
+                agent.show("needs you")
+            else:
+                agent.show(
+                    "working",
+                    f"Nothing has come from it for {silence // 60:.0f} min." if silence > 120 else "",
+                )
+            if can_steer and prompts[1:] and prompts[0].was_heard and not self._questions:
+                if can_steer := await session.steer(prompts[1].text):
+                    self._steered.append(prompts.pop(1))
+                    agent.save()
+            else:
+                await is_set_within(changed, _TICK_SECONDS)
+
+    def _finish(self, prompt: Prompt, turn: asyncio.Task[messages.TurnEnd]) -> None:
+        agent, recorder = self._agent, self._recorder
+        agent.log.fail_unfinished_calls()
+        if turn.done() and not turn.exception() and (usage := turn.result().usage):
+            self._status.tokens += max(usage.total_tokens, 0)
+        if self.is_stopping:
+            self._forget(prompt)
+            if not turn.done():
+                raise Unresponsive("Its host did not stop when told to, so its processes were ended.")
+            return
+        if clock.now() - self.heard_at > agent.machine.timings.silent_minutes * 60:
+            raise CommandError(
+                f"Nothing came from it for {agent.machine.timings.silent_minutes:g} min, so it was stopped."
+            )
+        reason = turn.result().stop_reason
+        if not recorder.has_acted and (problem := failures.of_reply(recorder.reply)):
+            raise problem
+        self._record.has_had_turn = True
+        is_empty = reason == "end_turn" and not (recorder.has_acted or recorder.reply.strip())
+        # After a wake there may be nothing to say, and a slash command need not answer.
+        if is_empty and prompt.kind != "wake" and not prompt.text.startswith("/"):
+            self._forget(prompt)
+            raise CommandError("Its turn ended with no word and no action.", "Write to it again.")
+        if reason == "cancelled":
+            # Codex cancels a turn in which a call is denied, and drops what was written into it meanwhile.
+            self._record.prompts[1:1] = self._steered
+        if reason in _ENDINGS:
+            agent.log.note(_ENDINGS[reason])
+        self._forget(prompt)
+
+    def _forget(self, prompt: Prompt) -> None:
+        self._record.prompts[:] = [each for each in self._record.prompts if each is not prompt]
+        self._agent.save()
+
+    def on_update(self, update: Json) -> None:
+        if update.get("sessionUpdate") == "usage_update":
+            self._count_cost(msgspec.convert(update, messages.UsageUpdate).cost)
+        elif self._recorder.record(update):
+            self._note_life()
+
+    def _note_life(self) -> None:
+        self.heard_at = clock.now()
+        if self._prompt and not self._prompt.was_heard:
+            self._prompt.was_heard = self._record.has_had_turn = True
+            self._agent.save()
+            self._agent.changed.send()
+            self._hooks_check = self._hooks_check or asyncio.create_task(self._check_hooks())
+
+    async def _check_hooks(self) -> None:
+        """The link tells the room if no hook has run."""
+        with suppress(CommandError):
+            await ask_link_async(self._membership, ExpectHooks(), HooksSeen)
+
+    def _count_cost(self, cost: messages.Cost | None) -> None:
+        if cost and cost.currency == "USD" and 0 <= cost.amount < 1e6:
+            before = self._record.reported_cost if cost.amount >= self._record.reported_cost else 0
+            self._status.cost = (self._status.cost or 0) + cost.amount - before
+            self._record.reported_cost = cost.amount
+            self._agent.save()
+
+    def on_auth(self, auth: messages.Auth) -> None:
+        self._status.pays = _short(f"{auth.label} ({auth.detail})" if auth.detail else auth.label)
+        self._agent.save()
+
+    async def permit(self, request: messages.PermissionRequest) -> Json:
+        agent, call = self._agent, request.tool_call
+        rule = permissions.rule_for(call, self._recorder.record_call(call), agent.tree)
+        self._note_life()
+        self._steered.clear()
+        # A host may go on by itself between turns, as when a background command ends. Nobody started that.
+        trusted = self._prompt is not None and self._prompt.trusted
+        if permissions.is_free(agent, call, rule, trusted=trusted, has_modes=self._has_modes):
+            return permissions.outcome(request, allows=True)
+        if (allows := await self._wait_for_person(permissions.ask_person(agent, call, rule))) is None:
+            return {"outcome": {"outcome": "cancelled"}}
+        return permissions.outcome(request, allows=allows)
+
+    async def elicit(self, request: messages.Elicitation) -> Json:
+        self._note_life()
+        return await self._wait_for_person(questions.ask_person(self._agent, request)) or {"action": "cancel"}
+
+    async def _wait_for_person(self, asking: Coroutine[Any, Any, T]) -> T | None:
+        """None if the turn was stopped meanwhile."""
+        self._questions.add(task := asyncio.create_task(asking))
+        self._agent.changed.send()
+        try:
+            await asyncio.wait([task])
+            return None if task.cancelled() else task.result()
+        finally:
+            task.cancel()
+            self._questions.discard(task)
+            self.heard_at = clock.now()
+            self._agent.changed.send()
+
+    @property
+    def waits_for_person(self) -> bool:
+        return bool(self._questions)
+
+    def _drop_questions(self) -> None:
+        for task in self._questions:
+            task.cancel()
+
+
+class Unresponsive(CommandError):
+    """The person wanted it stopped, and it is. That is no failure."""
+
+
+def _short(text: str) -> str:
+    return quoting.shorten(sendable(text), limits.TITLE_CHARACTERS)

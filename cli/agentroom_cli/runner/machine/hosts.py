@@ -1,0 +1,108 @@
+"""The hosts that can be hired on this machine, what pays for each, and what is missing."""
+
+import shutil
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from agentroom_cli.errors import CommandError
+from agentroom_cli.git.clone import Clone
+from agentroom_cli.hosts import versions
+from agentroom_cli.hosts.acp_setup import AcpSetup
+from agentroom_cli.hosts.adapter import Adapter
+from agentroom_cli.hosts.registry import HOSTS
+from agentroom_cli.install.target import Target
+from agentroom_cli.runner.toml_files import AgentCommand
+from agentroom_hub.protocol import limits, quoting
+from agentroom_hub.protocol.hiring import Allow, HostOffer
+
+_AGAIN = "then run `agentroom up` again."
+
+
+class Host(Struct, kw_only=True):
+    offer: HostOffer
+    # The host whose hooks and link serve it: itself, or "other" for an agent that only agents.toml knows.
+    adapter: str
+    # Empty where the runner installs `package`, at `version`, and runs that.
+    command: list[str] = []
+    package: str = ""
+    version: str = ""
+    environment: dict[str, str] = {}
+    modes: dict[Allow, str] = {}
+    sign_in: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.offer.name
+
+    def refuse(self, problem: CommandError) -> None:
+        self.offer.problem = quoting.shorten(
+            f"{self.name} cannot be hired: {problem}", limits.DECISION_CHARACTERS
+        )
+
+
+def find(clone: Clone, tree: Path, configured: dict[str, AgentCommand]) -> Iterator[Host]:
+    built_in = {name: setup for name, host in HOSTS.items() if (setup := host.acp(Target(clone, host, tree)))}
+    for name, setup in built_in.items():
+        yield _built_in(HOSTS[name], setup, configured.get(name, AgentCommand()))
+    for name in sorted(configured.keys() - built_in.keys()):
+        own = configured[name]
+        host = Host(offer=HostOffer(name=name), adapter="other", command=own.words, environment=own.env)
+        _check_command(host)
+        yield host
+
+
+def _built_in(adapter: Adapter, setup: AcpSetup, own: AgentCommand) -> Host:
+    program = shutil.which(adapter.program)
+    found = {setup.program_variable: str(Path(program).absolute())} if program else {}
+    host = Host(
+        offer=HostOffer(name=adapter.name, models=list(setup.models)),
+        adapter=adapter.name,
+        command=own.words,
+        package=setup.package,
+        version=setup.version,
+        environment={**setup.environment, **found, **own.env},
+        modes={"ask": setup.asking_mode, "edits": setup.editing_mode, "all": setup.editing_mode},
+        sign_in=setup.sign_in,
+    )
+    if host.command:
+        _check_command(host)
+    elif setup.program_variable not in host.environment:
+        host.refuse(CommandError(f"`{adapter.program}` is not on the PATH.", f"Install it, {_AGAIN}"))
+    elif (node := _node_version()) < setup.node:
+        has = f"this machine has Node {node}" if node else "`node` is not on the PATH"
+        host.refuse(CommandError(f"its adapter needs Node {setup.node}, and {has}.", f"Install it, {_AGAIN}"))
+    if program and not host.offer.problem:
+        host.offer.pays = _payer(adapter, setup)
+        if too_old := versions.problem(adapter, versions.installed(adapter)):
+            host.refuse(too_old)
+    return host
+
+
+def _check_command(host: Host) -> None:
+    if not host.command:
+        host.refuse(CommandError("it has no `command` in agents.toml.", f"Add one, {_AGAIN}"))
+    elif program := shutil.which(host.command[0], path=host.environment.get("PATH")):
+        host.command[0] = str(Path(program).absolute())
+    else:
+        host.refuse(
+            CommandError(f"`{Path(host.command[0]).name}` is not found.", f"Mend agents.toml, {_AGAIN}")
+        )
+
+
+def _node_version() -> int:
+    if not shutil.which("node"):
+        return 0
+    said = subprocess.run(["node", "--version"], capture_output=True, text=True).stdout
+    major = said.removeprefix("v").partition(".")[0]
+    return int(major) if major.isdecimal() else 0
+
+
+def _payer(adapter: Adapter, setup: AcpSetup) -> str:
+    try:
+        return adapter.payer() or f"nothing yet: it is not signed in. Run `{setup.sign_in}`"
+    except (OSError, subprocess.SubprocessError, msgspec.DecodeError, CommandError):
+        return f"something that `{adapter.program}` did not tell"

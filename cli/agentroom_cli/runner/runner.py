@@ -1,0 +1,227 @@
+"""Makes this machine match what the hub says should run, at the start and after every change."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from agentroom_cli import clock
+from agentroom_cli.conversations import answering
+from agentroom_cli.errors import CommandError
+from agentroom_cli.link.hub.connection import Disconnected
+from agentroom_cli.link.part import Part
+from agentroom_cli.runner.agent.context import Machine
+from agentroom_cli.runner.agent.hired_agent import HiredAgent
+from agentroom_cli.runner.agent.record import Record
+from agentroom_cli.runner.logins import Logins
+from agentroom_cli.runner.machine import local_hub
+from agentroom_cli.waiting import until_one_ends
+from agentroom_hub.protocol import events
+from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol.conversations import AnswerReading
+from agentroom_hub.protocol.errors import Code, Refusal
+from agentroom_hub.protocol.events import Frame
+from agentroom_hub.protocol.frames import NeedsChanged, ReadingQuery, RunnerHasWork
+from agentroom_hub.protocol.hiring import Hire, RunnerWork, SyncRunner
+
+log = logging.getLogger(__name__)
+
+# Finds what a lost frame would have told.
+_SYNC_SECONDS = 10
+_CALL_SECONDS = 5
+_MEASURE_SECONDS = 60
+_DISMISSED = (
+    "The hub no longer knows this runner. Its terminal was signed out, or the room or its person is gone."
+)
+
+
+class Runner(Part):
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self._agents: dict[str, HiredAgent] = {}
+        self._logins = Logins(machine)
+        # By what each does, so that none is begun twice.
+        self._jobs: dict[str, asyncio.Task[None]] = {}
+        self._sent_hosts = b""
+
+    async def serve(self, stopping: asyncio.Event, on_ready: Callable[[], None]) -> None:
+        """Returns once every agent is parked."""
+        following = asyncio.create_task(self._machine.hub.follow(self))
+        try:
+            await until_one_ends(
+                self._keep_in_step(on_ready), self._measure(), stopping.wait(), _raise_from(following)
+            )
+        finally:
+            await self._park_all()
+            following.cancel()
+            await asyncio.wait([following])
+
+    def on_connect(self) -> None:
+        self._machine.has_news.set()
+
+    def on_frame(self, frame: Frame) -> None:
+        match frame:
+            case ReadingQuery():
+                self._begin(f"reading {frame.key}", self._answer, frame)
+            case NeedsChanged() if frame.person == self._machine.settings.person:
+                self._machine.needs_changed.send()
+            case RunnerHasWork() | events.AgentRemoved() | events.AgentResumed():
+                self._machine.has_news.set()
+            case events.MessageSent(message=message, recipients=readers) if message.wakes:
+                if any(agent.hire.name in readers for agent in self._agents.values()):
+                    self._machine.has_news.set()
+
+    async def _keep_in_step(self, on_ready: Callable[[], None]) -> None:
+        machine, is_ready, is_away = self._machine, False, False
+        while True:
+            machine.has_news.clear()
+            if is_ready and self._is_cut_off() and machine.settings.hub_is_local:
+                self._begin("hub", self._restart_local_hub)
+            try:
+                self._adopt(await self._sync())
+                if not is_ready:
+                    on_ready()
+                elif is_away:
+                    machine.say("The hub is back.")
+                is_ready, is_away = True, False
+            except Disconnected as error:
+                if not is_away:
+                    machine.say(f"! The hub is away ({error}). Agents go on, and edits are not checked.")
+                is_away = True
+            except Refusal as refusal:
+                raise CommandError(
+                    _DISMISSED if refusal.code == Code.UNAUTHORIZED else refusal.message
+                ) from None
+            self._schedule()
+            if not is_away:
+                seconds = min(_SYNC_SECONDS, machine.timings.retry_minutes * 60)
+                await until_one_ends(machine.has_news.wait(), machine.hub.until(self._is_cut_off, seconds))
+
+    def _is_cut_off(self) -> bool:
+        return not self._machine.hub.is_current
+
+    async def _sync(self) -> RunnerWork:
+        agents = self._agents.values()
+        offers = [host.offer for host in self._machine.settings.hosts]
+        hosts = msgspec.json.encode(offers)
+        news = SyncRunner(
+            taken=[key for agent in agents for key in agent.record.taken],
+            statuses={each.hire.key: each.status for each in agents if each.status != each.hire.status},
+            hosts=None if hosts == self._sent_hosts else offers,
+        )
+        work = await self._machine.hub.call(ops.SYNC_RUNNER, news, _CALL_SECONDS)
+        self._sent_hosts = hosts
+        return work
+
+    def _adopt(self, work: RunnerWork) -> None:
+        self._machine.base_branch = work.base
+        wanted = {hire.key: hire for hire in work.hires if hire.key.isalnum()}
+        for key, hire in wanted.items():
+            agent = self._agents[key] = self._agents.get(key) or HiredAgent(self._machine, hire)
+            agent.hire, agent.wakes = hire, [each for each in work.wakes if each.agent == hire.name]
+            agent.take([each for each in work.orders if each.agent == hire.name])
+            if hire.retired_by:
+                agent.is_leaving = True
+                self._begin(f"retiring {key}", self._retire, agent, False)
+            elif agent.wakes:
+                self._begin(f"waking {key}", agent.wake_if_due)
+        for key in {folder.name for folder in self._machine.folder.agents.iterdir()} - wanted.keys():
+            if removed := self._agents.get(key) or self._forgotten(key):
+                removed.record.taken, removed.is_leaving = [], True
+                self._begin(f"retiring {key}", self._retire, removed, True)
+
+    def _forgotten(self, key: str) -> HiredAgent | None:
+        """One that left the room while no runner was running."""
+        if record := Record.read(self._machine.folder.agents / key):
+            hire = Hire(
+                name=record.name, key=key, runner="", hired_by="", host="", model="", allow="ask", task=None
+            )
+            return self._agents.setdefault(key, HiredAgent(self._machine, hire))
+        return None
+
+    async def _retire(self, agent: HiredAgent, was_removed: bool) -> None:
+        await agent.retire(was_removed=was_removed)
+        del self._agents[agent.hire.key]
+
+    def _schedule(self) -> None:
+        """Starts the agents that are due, within the machine's limit. An idle one makes way for them."""
+        agents, most = list(self._agents.values()), self._machine.settings.access.max_agents
+        self._logins.review(agents)
+        idle = sorted(
+            (each for each in agents if each.idle_since is not None), key=lambda each: each.idle_since or 0
+        )
+        ending = sum(each.is_ending for each in agents)
+        for agent in [each for each in agents if each.is_due]:
+            if sum(each.is_running for each in agents) < most:
+                agent.start()
+                continue
+            agent.show("parked", f"It starts when fewer than {most} agents run on this machine.")
+            if ending:
+                ending -= 1
+            elif idle:
+                idle.pop(0).park()
+
+    async def _measure(self) -> None:
+        """One at a time and seldom, since it walks every file."""
+        measured_at: dict[str, float] = {}
+        while True:
+            await asyncio.sleep(2)
+            for key, agent in list(self._agents.items()):
+                if (
+                    agent.size_is_stale
+                    and clock.now() - measured_at.get(key, float("-inf")) > _MEASURE_SECONDS
+                ):
+                    await agent.measure()
+                    measured_at[key] = clock.now()
+
+    async def _answer(self, query: ReadingQuery) -> None:
+        if agent := next((each for each in self._agents.values() if each.hire.name == query.agent), None):
+            answer = await answering.answer(
+                query, agent.log.read, agent.tree if agent.record.has_worktree else None
+            )
+        else:
+            answer = AnswerReading(
+                query.key, problem="Its runner has not taken it up yet. Try again in a moment."
+            )
+        await self._machine.hub.call(ops.ANSWER_READING, answer, _CALL_SECONDS)
+
+    async def _restart_local_hub(self) -> None:
+        await asyncio.to_thread(local_hub.ensure, int(self._machine.settings.hub.rpartition(":")[2]))
+
+    def _begin(self, name: str, job: Callable[..., Coroutine[Any, Any, None]], *arguments: object) -> None:
+        """A job that fails is begun again by a later sync, if it is still due."""
+
+        async def run() -> None:
+            try:
+                await job(*arguments)
+            except (Disconnected, Refusal) as error:
+                log.info("The hub did not take %s: %s", name, error)
+            except (CommandError, OSError) as error:
+                self._machine.say(f"! {error}")
+            except Exception:
+                log.exception("The runner failed at %s.", name)
+            finally:
+                del self._jobs[name]
+
+        if name not in self._jobs:
+            self._jobs[name] = asyncio.create_task(run())
+
+    async def _park_all(self) -> None:
+        for job in self._jobs.values():
+            job.cancel()
+        for agent in self._agents.values():
+            agent.park(resumes_later=True)
+        await asyncio.gather(
+            *self._jobs.values(), *(each.ended() for each in self._agents.values()), return_exceptions=True
+        )
+        if self._machine.hub.is_current:
+            with suppress(Disconnected, Refusal):
+                await self._sync()
+
+
+async def _raise_from(task: asyncio.Task[None]) -> None:
+    """Cancelling this leaves the task running."""
+    await asyncio.shield(task)

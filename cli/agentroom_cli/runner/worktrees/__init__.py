@@ -1,0 +1,1 @@
+"""A hired agent's worktree: making it, checking it, and removing it without losing work."""

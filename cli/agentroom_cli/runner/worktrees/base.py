@@ -1,0 +1,84 @@
+"""The base branch, from which hired agents start."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from agentroom_cli.errors import CommandError
+from agentroom_cli.git.process import git
+
+
+def answer(folder: Path, *arguments: str) -> str:
+    """What git prints. Empty where it says no with status 1, as `rev-parse --quiet` and `config` do."""
+    return os.fsdecode(git(folder, *arguments, allowed=[1]).stdout).removesuffix("\n")
+
+
+def commit_of(root: Path, ref: str) -> str:
+    return answer(root, "rev-parse", "--quiet", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+
+
+def _remote(root: Path, branch: str) -> str:
+    remotes = answer(root, "remote").split()
+    preferred = answer(root, "config", f"branch.{branch}.remote"), "origin", *remotes
+    return next((each for each in preferred if each in remotes), "")
+
+
+def usual_branch(tree: Path) -> str:
+    """The remote's HEAD, else the branch that is checked out."""
+    branch = answer(tree, "symbolic-ref", "--quiet", "HEAD").removeprefix("refs/heads/")
+    if remote := _remote(tree, branch):
+        prefix = f"refs/remotes/{remote}/"
+        branch = answer(tree, "symbolic-ref", "--quiet", f"{prefix}HEAD").removeprefix(prefix) or branch
+    if not branch:
+        raise CommandError("No branch is checked out, so the base branch is unknown.", "Name it with --base.")
+    return branch
+
+
+@dataclass(frozen=True)
+class Base:
+    root: Path
+    branch: str
+    # Empty where there is none.
+    remote: str
+
+    @classmethod
+    def named(cls, root: Path, branch: str) -> "Base":
+        """The name may come from the hub, so it must be nothing but a branch's."""
+        if (
+            branch.startswith("-")
+            or git(root, "check-ref-format", f"refs/heads/{branch}", allowed=[1]).returncode
+        ):
+            raise CommandError(
+                f"{branch!r} cannot be the name of a branch.", "Name the base branch with --base."
+            )
+        return cls(root, branch, _remote(root, branch))
+
+    @property
+    def _local(self) -> str:
+        return f"refs/heads/{self.branch}"
+
+    @property
+    def _fetched(self) -> str:
+        return f"refs/remotes/{self.remote}/{self.branch}"
+
+    def fetch_arguments(self) -> list[str]:
+        options = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc"]
+        return ["fetch", *options, "--", self.remote, f"+{self._local}:{self._fetched}"]
+
+    def tips(self) -> list[str]:
+        """The remote's first. The branch must exist there or here."""
+        refs = [self._fetched, self._local] if self.remote else [self._local]
+        if tips := [commit for ref in refs if (commit := commit_of(self.root, ref))]:
+            return tips
+        raise CommandError(
+            f"The base branch {self.branch} has no commit in this clone.",
+            "Commit on it or fetch it, or name another with `agentroom up --base`.",
+        )
+
+    def has(self, commit: str) -> bool:
+        return not answer(self.root, "rev-list", "-1", commit, "--not", *self.tips())
+
+    def unpushed(self) -> int:
+        """How many commits of the local branch the remote's lacks."""
+        tips = self.tips()
+        return int(answer(self.root, "rev-list", "--count", f"{tips[0]}..{tips[-1]}"))

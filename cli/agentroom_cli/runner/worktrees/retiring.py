@@ -1,0 +1,81 @@
+"""Saves what a worktree holds beyond the base branch, and removes it. A check that fails keeps it."""
+
+import os
+from pathlib import Path
+
+from agentroom_cli.errors import CommandError
+from agentroom_cli.git.clone import Clone
+from agentroom_cli.git.process import git
+from agentroom_cli.git.scratch_index import scratch_index
+from agentroom_cli.runner.worktrees import making
+from agentroom_cli.runner.worktrees.base import Base, answer, commit_of
+
+# The person may have no identity set, or may sign with a key that asks for a passphrase.
+_AS_US = ("-c", "user.name=agentroom", "-c", "user.email=agentroom@localhost")
+_SUBMODULE = b"160000 "
+
+
+def saved_ref(branch: str, key: str) -> str:
+    return f"refs/agentroom/saved/{branch.rpartition('/')[2]}-{key[:6]}"
+
+
+def save(base: Base, tree: Path, ref: str) -> bool:
+    """Whether there was anything to save: commits, changes, or new files that git does not ignore."""
+    head = commit_of(tree, "HEAD")
+    with scratch_index(tree) as index:
+        # Status 128: a merge has left conflicts, whose sides are in commits already.
+        staged = git(tree, "write-tree", index=index, allowed=[128]).stdout.decode().strip()
+        git(tree, "add", "--all", index=index)
+        whole = git(tree, "write-tree", index=index).stdout.decode().strip()
+    commit, committed = head, answer(tree, "rev-parse", "HEAD^{tree}")
+    if staged not in ("", whole, committed):
+        commit, committed = _commit(tree, staged, commit, "Staged work of a hired agent"), staged
+    if whole != committed:
+        commit = _commit(tree, whole, commit, "Uncommitted work of a hired agent")
+    if base.has(commit):
+        return False
+    git(tree, "update-ref", "--create-reflog", ref, commit)
+    return True
+
+
+def _commit(tree: Path, files: str, parent: str, message: str) -> str:
+    return (
+        git(tree, *_AS_US, "commit-tree", "--no-gpg-sign", files, "-p", parent, "-m", message)
+        .stdout.decode()
+        .strip()
+    )
+
+
+def check_inner_repositories(tree: Path) -> None:
+    """A commit records only which commit each of them is at, and they go with the worktree."""
+    listed = git(tree, "ls-files", "-z", "--stage").stdout.split(b"\0")
+    paths = [line.partition(b"\t")[2] for line in listed if line.startswith(_SUBMODULE)]
+    untracked = git(tree, "ls-files", "-z", "--others", "--exclude-standard").stdout.split(b"\0")
+    for path in map(os.fsdecode, [*paths, *(each[:-1] for each in untracked if each.endswith(b"/"))]):
+        if (inner := tree / path).is_dir() and any(inner.iterdir()):
+            if not (inner / ".git").exists() or git(inner, "status", "--porcelain", "-unormal").stdout:
+                raise CommandError(f"The repository in {path} has changes that are not committed.")
+            if git(inner, "rev-list", "-1", "--all", "--not", "--remotes", "--tags").stdout:
+                raise CommandError(f"The repository in {path} has commits that are not pushed.")
+            check_inner_repositories(inner)
+
+
+def unlock(clone: Clone, tree: Path) -> None:
+    # Status 128: it is not locked, or is gone.
+    git(clone.root, "worktree", "unlock", str(tree), allowed=[128])
+
+
+def remove(clone: Clone, tree: Path) -> None:
+    """Only git removes it, so nothing is deleted that is not a worktree of this clone."""
+    if making.is_worktree(clone, tree) or not tree.exists():
+        making.remove_if_listed(clone, tree)
+    else:
+        raise CommandError("It is no longer a worktree of this clone.")
+
+
+def delete_branch_if_merged(base: Base, branch: str) -> bool:
+    """Whether the branch is gone now."""
+    if (commit := commit_of(base.root, f"refs/heads/{branch}")) and base.has(commit):
+        # Status 1: it is checked out somewhere, and stays.
+        return git(base.root, "branch", "--delete", "--force", branch, allowed=[1]).returncode == 0
+    return not commit

@@ -1,0 +1,224 @@
+"""Runners, the agents that are hired on them, and the calls between them, people and the hub."""
+
+from typing import Annotated, Literal, get_args
+
+from msgspec import Meta, Struct, field
+
+from agentroom_hub.protocol import fields, limits
+from agentroom_hub.protocol.fields import Arguments, Id
+from agentroom_hub.protocol.results import Done, Result
+
+# From the strictest to the loosest.
+Allow = Literal["ask", "edits", "all"]
+ALLOWS: tuple[Allow, ...] = get_args(Allow)
+
+HireState = Literal[
+    "setting up", "working", "needs you", "idle", "parked", "signed out", "limit reached", "failed"
+]
+# In these states it has processes, and counts towards its machine's limit.
+RUNNING: tuple[HireState, ...] = ("setting up", "working", "needs you", "idle")
+# In these it waits for its person to put something right.
+STUCK: tuple[HireState, ...] = ("signed out", "limit reached", "failed")
+
+HOST_NAME = r"^[a-z0-9][a-z0-9-]{0,31}\Z"
+_Key = Annotated[str, Meta(pattern=r"^[0-9a-f]{8,64}\Z")]
+_Short = Annotated[str, Meta(max_length=limits.TITLE_CHARACTERS)]
+_Sentence = Annotated[str, Meta(max_length=limits.DECISION_CHARACTERS)]
+_Amount = Annotated[int, Meta(ge=0, le=2**53)]
+
+
+def stricter(one: Allow, other: Allow) -> Allow:
+    return min(one, other, key=ALLOWS.index)
+
+
+class HostOffer(Struct, kw_only=True):
+    """An agent host on a runner's machine."""
+
+    name: Annotated[str, Meta(pattern=HOST_NAME)]
+    # A login or a key, in words.
+    pays: _Short = ""
+    # Why it cannot be hired, with the cure.
+    problem: _Sentence = ""
+    models: Annotated[list[_Short], Meta(max_length=limits.MODELS_OF_A_HOST)] = []
+
+
+_Offers = Annotated[list[HostOffer], Meta(max_length=32)]
+
+
+class Runner(Struct, kw_only=True):
+    id: str
+    name: str
+    person: str
+    project: str
+    allow: Allow
+    max_agents: int
+    # The others who may hire, prompt and read conversations there.
+    open_to: list[str]
+    hosts: list[HostOffer]
+    online: bool
+
+
+class HireStatus(Struct, kw_only=True):
+    """What a runner says of one of its agents."""
+
+    state: HireState = "setting up"
+    # What it waits for, or what went wrong and the cure.
+    detail: _Sentence = ""
+    # Its host has opened a session for it.
+    started: bool = False
+    worktree: Annotated[str, Meta(max_length=4096)] = ""
+    branch: Annotated[str, Meta(max_length=255)] = ""
+    ports: Annotated[list[Annotated[int, Meta(ge=1, le=65535)]], Meta(max_length=100)] = []
+    disk_bytes: _Amount = 0
+    # The mode and the model that are in force.
+    allow: Allow = "ask"
+    model: _Short = ""
+    pays: _Short = ""
+    tokens: _Amount = 0
+    # In US dollars, where the host reports it.
+    cost: Annotated[float, Meta(ge=0, le=1e9)] | None = None
+
+
+class Hire(Struct, kw_only=True):
+    name: str
+    key: str
+    runner: str
+    hired_by: str
+    host: str
+    model: str
+    allow: Allow
+    task: int | None
+    retired_by: str | None = None
+    status: HireStatus = field(default_factory=HireStatus)
+
+
+class Order(Struct):
+    """What a person has asked of a hired agent: "prompt", "retry", "stop" or "park"."""
+
+    key: str
+    agent: str
+    action: str
+    by: str
+    text: str = ""
+
+
+class Wake(Struct):
+    """An unread message that is worth waking an agent for."""
+
+    agent: str
+    message: int
+    # The person whose action sent it. None if the hub sent it by itself.
+    caused_by: str | None
+    # It is a Request, a question or any other words of a person's own.
+    from_person: bool
+
+
+# What people send and get
+
+
+class HireAgent(Arguments):
+    text: str = ""
+    # The host.
+    agent: str | None = None
+    name: str | None = None
+    task: Id | None = None
+    machine: str | None = None
+    model: str = ""
+    allow: Allow | None = None
+
+    def __post_init__(self) -> None:
+        self.text = fields.prose(self.text, "text", optional=True)
+        self.model = self.model.strip() and fields.line(self.model, "model", limits.TITLE_CHARACTERS)
+        if self.name is not None:
+            self.name = fields.name(self.name, "name")
+
+
+class OneAgent(Arguments):
+    agent: str
+
+
+class PromptAgent(OneAgent):
+    text: str
+
+    def __post_init__(self) -> None:
+        self.text = fields.prose(self.text, "text")
+
+
+class Hired(Done):
+    name: str
+
+
+class ListedAgent(Struct, kw_only=True):
+    name: str
+    person: str
+    host: str
+    state: str
+    # For a hired agent: its runner's name.
+    machine: str | None = None
+    tokens: int = 0
+    cost: float | None = None
+    # For a hired agent whose machine is open to the caller.
+    status: HireStatus | None = None
+
+
+class AgentList(Result):
+    agents: list[ListedAgent]
+    runners: list[Runner]
+
+
+# What runners send and get
+
+
+class OpenRunner(Arguments, kw_only=True):
+    id: _Key
+    name: str
+    project: str
+    allow: Allow
+    max_agents: Annotated[int, Meta(ge=1, le=limits.AGENTS_ON_A_RUNNER)]
+    open_to: Annotated[list[str], Meta(max_length=limits.MEMBERS_IN_A_ROOM)] = []
+    hosts: _Offers = []
+    # It counts at a project's first runner, and later only with `sets_base`.
+    base: Annotated[str, Meta(min_length=1, max_length=255)]
+    sets_base: bool = False
+
+    def __post_init__(self) -> None:
+        self.name, self.project = fields.name(self.name, "name"), fields.handle(self.project, "project")
+        self.open_to = [fields.name(each, "open_to") for each in self.open_to]
+
+
+class RunnerOpened(Result):
+    token: str
+    name: str
+    base: str
+    # As the room spells them.
+    open_to: list[str]
+
+
+class SyncRunner(Arguments):
+    # The keys of the orders that the runner has saved.
+    taken: Annotated[list[_Key], Meta(max_length=limits.ORDERS_AT_ONCE)] = []
+    # By the key of the hire.
+    statuses: Annotated[dict[_Key, HireStatus], Meta(max_length=limits.MEMBERS_IN_A_ROOM)] = {}
+    hosts: _Offers | None = None
+
+
+class RunnerWork(Result):
+    base: str
+    hires: list[Hire]
+    orders: list[Order]
+    wakes: list[Wake]
+
+
+class SeatHire(Arguments):
+    key: _Key
+    tree: Annotated[str, Meta(min_length=1, max_length=64)]
+
+
+class AgentToken(Result):
+    token: str
+
+
+class EndHire(Arguments):
+    key: _Key
+    # Where its work is now. Empty if all of it is on the base branch.
+    note: Annotated[str, Meta(max_length=2000)] = ""
