@@ -11,7 +11,6 @@ from agentroom_cli.runner.agent import setup
 from agentroom_cli.runner.agent.context import AgentContext
 from agentroom_cli.runner.allowed import command_rule
 from agentroom_cli.runner.worktrees import making, retiring
-from agentroom_cli.runner.worktrees.base import commit_of
 
 
 async def release_link(agent: AgentContext) -> None:
@@ -56,15 +55,18 @@ def _settle(agent: AgentContext, removes: bool) -> str:
     try:
         base = agent.machine.base()
         has_files = agent.record.has_worktree and making.is_worktree(clone, tree)
+        if has_files:
+            retiring.save(base, tree, ref)
         # An earlier try may have saved it and removed the worktree.
-        if (has_files and retiring.save(base, tree, ref)) or commit_of(clone.root, ref):
+        if refs := retiring.saved_under(clone.root, ref):
+            where = " and later as ".join(f"`{each}`" for each in refs)
             said.append(
-                f"Its work is saved in the clone as `{ref}`. `git switch -c NAME {ref}` checks it out."
+                f"Its work is saved in the clone as {where}. `git switch -c NAME {refs[0]}` checks it out."
             )
         if not removes:
             raise CommandError("The agent was removed from the room, and not retired.")
         if has_files:
-            retiring.check_inner_repositories(tree)
+            retiring.check_all_is_saved(tree)
         retiring.remove(clone, tree)
         if not retiring.delete_branch_if_merged(base, branch):
             said.append(f"Its branch `{branch}` stays.")

@@ -18,6 +18,7 @@ from agentroom_cli.install.target import Target
 from agentroom_cli.runner import toml_files
 from agentroom_cli.runner.agent import asking
 from agentroom_cli.runner.agent.context import HUB_SECONDS, AgentContext
+from agentroom_cli.runner.agent.record import Record
 from agentroom_cli.runner.allowed import Rule, command_rule
 from agentroom_cli.runner.machine import adapters, ports
 from agentroom_cli.runner.toml_files import PROJECT_FILE, ProjectSettings
@@ -133,8 +134,11 @@ async def _make_worktree(agent: AgentContext) -> None:
             # An interrupted try left it, and no agent has run in it.
             await asyncio.to_thread(making.remove_if_listed, machine.clone, agent.tree)
         else:
+            promised = {
+                each.status.branch for each in map(Record.read, machine.folder.agents.iterdir()) if each
+            }
             tree, status.branch = await asyncio.to_thread(
-                making.choose_place, machine.clone, machine.folder.id, agent.hire.name
+                making.choose_place, machine.clone, machine.folder.id, agent.hire.name, promised
             )
             status.worktree, status.ports = str(tree), ports.reserve(agent.folder)
         agent.record.has_only_lfs_pointers = skips_lfs = uses_lfs and not project.lfs

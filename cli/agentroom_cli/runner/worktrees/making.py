@@ -3,6 +3,8 @@
 import itertools
 import os
 import shutil
+from collections.abc import Container
+from contextlib import suppress
 from pathlib import Path
 
 from agentroom_cli.errors import CommandError
@@ -16,14 +18,15 @@ _INCLUDE = ".worktreeinclude"
 _FREE_BYTES = 512 * 1024 * 1024
 
 
-def choose_place(clone: Clone, runner: str, agent: str) -> tuple[Path, str]:
-    """A folder and a branch that nothing has. An earlier agent of the name may have left either."""
+def choose_place(clone: Clone, runner: str, agent: str, promised: Container[str]) -> tuple[Path, str]:
+    """A folder and a branch that nothing has. An earlier agent of the name may have left either.
+
+    `promised` has the branches of the other agents, which may not exist yet.
+    """
     # Not in ~/.agentroom, where no agent may write, and not in a temporary folder, which a reboot empties.
-    around = (
-        Path.home().resolve()
-        / "agentroom-worktrees"
-        / f"{name_from(clone.root.stem) or 'clone'}-{runner[:4]}"
-    )
+    own = f"{name_from(clone.root.stem) or 'clone'}-{runner[:4]}"
+    # Git lists a worktree by its real path.
+    around = (Path.home() / "agentroom-worktrees" / own).resolve()
     around.mkdir(parents=True, exist_ok=True)
     if (free := shutil.disk_usage(around).free) < _FREE_BYTES:
         raise CommandError(
@@ -35,9 +38,10 @@ def choose_place(clone: Clone, runner: str, agent: str) -> tuple[Path, str]:
     name = next(
         each
         for each in names
-        if not os.path.lexists(around / each) and not commit_of(clone.root, f"agentroom/{each}")
+        if (branch := f"agentroom/{each}") not in promised
+        and not (os.path.lexists(around / each) or commit_of(clone.root, branch))
     )
-    return around / name, f"agentroom/{name}"
+    return around / name, branch
 
 
 def uses_lfs(root: Path, commit: str) -> bool:
@@ -89,19 +93,26 @@ def check(clone: Clone, tree: Path, branch: str) -> None:
             "Its worktree is gone, or no longer belongs to this clone.",
             f"Put it back, or retire the agent: its commits stay on {branch}.",
         )
-    if (found := answer(tree, "symbolic-ref", "--quiet", "HEAD").removeprefix("refs/heads/")) != branch:
+    if (found := _branch_of(tree).removeprefix("refs/heads/")) != branch:
         raise CommandError(
             f"Its worktree is on {found or 'no branch'}, and should be on {branch}.",
             "Switch it back or rename the branch, and retry. Retiring it keeps the work on both.",
         )
 
 
+def _branch_of(tree: Path) -> str:
+    """A rebase or a bisection detaches HEAD, and notes the branch to which it will return."""
+    if branch := answer(tree, "symbolic-ref", "--quiet", "HEAD"):
+        return branch
+    own = Path(answer(tree, "rev-parse", "--absolute-git-dir"))
+    notes = [*own.glob("rebase-*/head-name"), *own.glob("BISECT_START")]
+    return os.fsdecode(notes[0].read_bytes()).strip() if notes else ""
+
+
 def disk_bytes(tree: Path) -> int:
     total = 0
     for folder, _, files in os.walk(tree):
         for name in files:
-            try:
+            with suppress(OSError):
                 total += Path(folder, name).lstat().st_blocks * 512
-            except FileNotFoundError:
-                continue
     return total
