@@ -104,7 +104,15 @@ async def open_runner(act: Act, given: OpenRunner) -> RunnerOpened:
         hosts=msgspec.json.encode(given.hosts).decode(),
     )
     act.write("DELETE FROM secrets WHERE room = %(room)s AND runner = %(id)s", id=given.id)
-    token = tokens.issue(act, "runner", terminal=tokens.device_id(act.caller.digest), runner=given.id)
+    terminal = tokens.device_id(act.caller.digest)
+    # Its agents leave with the terminal that ends the runner, which may be a later one than hired them.
+    act.write(
+        """UPDATE secrets SET terminal = %(terminal)s WHERE room = %(room)s
+           AND agent IN (SELECT name FROM hires WHERE room = %(room)s AND runner = %(id)s)""",
+        terminal=terminal,
+        id=given.id,
+    )
+    token = tokens.issue(act, "runner", terminal=terminal, runner=given.id)
     presence.reset(act, RUNNER_PREFIX + given.id)
     act.announce(HiresChanged())
     return RunnerOpened(token, name, await _fix_base(act, given), open_to)

@@ -4,7 +4,7 @@ import pytest
 
 from agentroom_hub.protocol import limits
 from tests.support.played_runner import OFFER, PlayedRunner
-from tests.support.room import Refused, Room, refused
+from tests.support.room import Member, Refused, Room, post, refused
 from tests.support.waiting import until
 
 STEERING = {
@@ -141,6 +141,14 @@ def test_only_a_terminal_opens_a_runner_and_ending_it_ends_the_runner_and_its_ag
     for call in (laptop.at_hub.sync_runner, cy.briefing):
         with refused("unauthorized"):
             call()
+
+
+def test_its_agents_go_with_the_terminal_that_opened_the_runner_last(room, laptop):
+    laptop.hire("cy")
+    seat = post(f"{room.sam.url}/api/join", pair=room.sam.pair()["code"])["seat"]
+    (later := Member(room.sam.url, "Sam", seat)).open_runner(**OFFER)
+    room.sam.end_device(id=later.list_devices()["devices"][0]["id"])
+    assert room.sam.list_agents()["agents"] == []
 
 
 @pytest.mark.parametrize("state", ["failed", "signed out", "limit reached"])
