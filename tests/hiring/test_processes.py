@@ -1,5 +1,6 @@
 """Stopping, parking and resuming, and what is left when a part dies."""
 
+import json
 import os
 import signal
 
@@ -33,7 +34,15 @@ def test_stop_ends_this_turns_commands_and_spares_an_earlier_server(up):
     agent.wait("idle")
     assert stubborn(up.machine) == []
     assert running(up.machine, "sleep 3001")
+
+    # The runner gets both orders at once.
+    up.process.send_signal(signal.SIGSTOP)
+    agent.say("!run touch stopped")
+    agent.order("stop")
+    up.process.send_signal(signal.SIGCONT)
+    agent.hear("stopped its turn", times=2)
     assert agent.do("!say Next") == "Next"
+    assert not (agent.tree / "stopped").exists()
     assert len(up.received("initialize")) == 1
 
 
@@ -43,6 +52,8 @@ def test_a_host_that_will_not_stop_is_ended(up):
     agent.order("stop")
     agent.wait("parked")
     until(lambda: not running(up.machine, "scripted_acp"))
+    (state,) = up.machine.home.glob(".agentroom/runners/*/agents/*/state.json")
+    assert not json.loads(state.read_text())["is_wanted"]
     assert "!hang" in agent.do("!recall")
 
 

@@ -72,10 +72,15 @@ def test_an_outsiders_request_resumes_nobody_and_makes_a_running_agent_ask_even_
     assert parked.status["state"] == "parked"
     assert [text.endswith(NUDGE) and "Delete" not in text for text in prompts(up)] == [True]
 
+    # A real model would have read it in that turn.
+    room.sql("UPDATE receipts SET state = 'seen' WHERE room = %s AND agent = %s", room.id, awake.name)
     room.sam.ask(text="Still there?", to=awake.name)
     until(lambda: "woken\n" in [each.get("text") for each in awake.entries()], explain=awake.explain)
     # Kim's Request is still unread, so this turn is hers too.
     room.sam.ask(text="And you?", to=parked.name)
+    up.browser.answer_approval(key=up.prompt_card(room)["key"], allow=False, note="Not that")
+    # So is the one that brings it the reason for a denial.
+    until(lambda: prompts(up)[-1].endswith("Not that"))
     up.prompt_card(room)
 
 

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.room import refused
 from tests.support.runners import running
 from tests.support.waiting import until
 
@@ -69,7 +70,7 @@ def test_retiring_one_that_changed_nothing_leaves_nothing_and_its_name_can_be_us
 @pytest.mark.parametrize(
     ("harm", "why"),
     [
-        ("echo broken > $(git rev-parse --git-path index)", "`git add` failed"),
+        ("echo broken > $(git rev-parse --git-path index)", "`git ls-files` failed"),
         (
             "git init -q inner && cd inner && git commit -q --allow-empty -m Mine",
             "inner has commits that are not pushed",
@@ -112,6 +113,12 @@ def test_it_is_not_resumed_on_another_branch_or_without_its_worktree(up):
     agent.say("!run touch stray")
     assert "Its worktree is gone" in agent.wait("failed")
     assert not (up.clone / "stray").exists()
+    # Git would answer for whatever repository lies around the folder.
+    agent.tree.mkdir()
+    up.machine.git("init", cwd=agent.tree.parent)
+    with refused("conflict", "no worktree"):
+        up.person.read_uncommitted(agent=agent.name)
+    agent.tree.rmdir()
     assert agent.retire() == ""
 
 

@@ -18,7 +18,7 @@ async def answer(query: ReadingQuery, read_page: PageReader, worktree: Path | No
         if query.page:
             return AnswerReading(query.key, conversation=await read_page(query.page))
         if worktree is None:
-            raise CommandError("It has no worktree yet.")
+            raise CommandError("It has no worktree.")
         return AnswerReading(query.key, uncommitted=await asyncio.to_thread(uncommitted.read, worktree))
     except (CommandError, OSError) as error:
         return AnswerReading(query.key, problem=both_ends(str(error), 1000))

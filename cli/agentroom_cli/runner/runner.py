@@ -18,6 +18,7 @@ from agentroom_cli.runner.agent.hired_agent import HiredAgent
 from agentroom_cli.runner.agent.record import Record
 from agentroom_cli.runner.logins import Logins
 from agentroom_cli.runner.machine import local_hub
+from agentroom_cli.runner.worktrees import making
 from agentroom_cli.waiting import until_one_ends
 from agentroom_hub.protocol import events
 from agentroom_hub.protocol import operations as ops
@@ -121,7 +122,8 @@ class Runner(Part):
         wanted = {hire.key: hire for hire in work.hires if hire.key.isalnum()}
         for key, hire in wanted.items():
             agent = self._agents[key] = self._agents.get(key) or HiredAgent(self._machine, hire)
-            agent.hire, agent.wakes = hire, [each for each in work.wakes if each.agent == hire.name]
+            agent.hire = hire
+            agent.note_wakes([each for each in work.wakes if each.agent == hire.name])
             agent.take([each for each in work.orders if each.agent == hire.name])
             if hire.retired_by:
                 agent.is_leaving = True
@@ -179,9 +181,8 @@ class Runner(Part):
 
     async def _answer(self, query: ReadingQuery) -> None:
         if agent := next((each for each in self._agents.values() if each.hire.name == query.agent), None):
-            answer = await answering.answer(
-                query, agent.log.read, agent.tree if agent.record.has_worktree else None
-            )
+            has_files = agent.record.has_worktree and making.is_worktree(self._machine.clone, agent.tree)
+            answer = await answering.answer(query, agent.log.read, agent.tree if has_files else None)
         else:
             answer = AnswerReading(
                 query.key, problem="Its runner has not taken it up yet. Try again in a moment."

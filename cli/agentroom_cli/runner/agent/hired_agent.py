@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import shutil
-from contextlib import suppress
 
 from agentroom_cli import clock
 from agentroom_cli.conversations.entries import both_ends
@@ -16,7 +15,7 @@ from agentroom_cli.runner.acp.failures import AdapterEnded, LoginProblem
 from agentroom_cli.runner.acp.session import Session
 from agentroom_cli.runner.agent import retirement, setup
 from agentroom_cli.runner.agent.context import HUB_SECONDS, AgentContext, Machine
-from agentroom_cli.runner.agent.record import Prompt
+from agentroom_cli.runner.agent.record import Prompt, Record
 from agentroom_cli.runner.agent.turns import Turns, Unresponsive
 from agentroom_cli.runner.worktrees import making
 from agentroom_cli.waiting import is_set_within
@@ -28,12 +27,13 @@ from agentroom_hub.protocol.hiring import RUNNING, EndHire, Hire, Order, Wake
 log = logging.getLogger(__name__)
 
 _TASK = "[agentroom] You were hired for task #{0}. Read it with list_tasks(id={0}), claim it, and do it."
+_UNKNOWN = "This machine has no record of it. The hub may have been restored from before it was retired."
 _IDLE_TICK_SECONDS = 2
 
 
 class HiredAgent(AgentContext):
     def __init__(self, machine: Machine, hire: Hire) -> None:
-        is_new = not (machine.folder.agents / hire.key).exists()
+        is_new = Record.read(machine.folder.agents / hire.key) is None
         super().__init__(machine, hire)
         self.wakes: list[Wake] = []
         # It may try its host's login although another agent found that unusable.
@@ -46,6 +46,8 @@ class HiredAgent(AgentContext):
         if is_new and hire.task:
             self.log.note(f"{hire.hired_by} hired it for task #{hire.task}.")
             self.record.prompts.append(Prompt(_TASK.format(hire.task), "ours"))
+        if is_new and hire.status.worktree and not hire.retired_by:
+            self._give_up(CommandError(_UNKNOWN, "Retire it, or retry to start it afresh."))
         elif self.status.state in RUNNING and self.status.started:
             # Its runner was killed.
             self.log.fail_unfinished_calls()
@@ -99,7 +101,7 @@ class HiredAgent(AgentContext):
             if order.action == "park" or self.status.state == "setting up" or not self._turns:
                 self.park()
             else:
-                self._turns.is_stopping = True
+                self._turns.is_stopping = bool(self.record.prompts)
 
     def _add_words(self, text: str) -> None:
         prompts = self.record.prompts
@@ -146,6 +148,7 @@ class HiredAgent(AgentContext):
             self.show("parked")
         except Unresponsive as error:
             self.log.note(str(error))
+            self.record.is_wanted = self.record.is_wanted and bool(self.record.prompts)
             self.show("parked")
         except LoginProblem as problem:
             self.machine.login_problems.setdefault(self.hire.host, problem)
@@ -226,27 +229,41 @@ class HiredAgent(AgentContext):
         self.status.disk_bytes = await asyncio.to_thread(making.disk_bytes, self.tree)
         self.machine.has_news.set()
 
+    def note_wakes(self, wakes: list[Wake]) -> None:
+        self.wakes = wakes
+        # A hub that is restored from a backup gives out the later numbers again.
+        self.record.woken_for = min(self.record.woken_for, _latest(wakes))
+
     def _ignore_wakes(self) -> None:
-        self.record.woken_for = max([self.record.woken_for, *(each.message for each in self.wakes)])
+        self.record.woken_for = _latest(self.wakes)
+
+    def _is_from_outside(self, wake: Wake) -> bool:
+        return wake.caused_by is not None and not self.machine.settings.trusts(wake.caused_by)
+
+    def _is_wake_due(self) -> bool:
+        """In mid-turn its hooks bring it messages, and one that is stuck waits for its person."""
+        fresh = [each for each in self.wakes if each.message > self.record.woken_for]
+        if self.status.state != "parked":
+            return bool(fresh) and self.idle_since is not None
+        resumes = any(not (each.from_person and self._is_from_outside(each)) for each in fresh)
+        return resumes and self.status.started and not (self.record.is_wanted or self.is_leaving)
 
     async def wake_if_due(self) -> None:
-        """In mid-turn its hooks bring it messages, and one that is stuck waits for its person."""
-        trusts, is_parked = self.machine.settings.trusts, self.status.state == "parked"
-        fresh = [each for each in self.wakes if each.message > self.record.woken_for]
-        outside = [each for each in fresh if each.caused_by and not trusts(each.caused_by)]
-        if is_parked:
-            fresh = [each for each in fresh if not (each in outside and each.from_person)]
-        is_at_rest = not self.record.is_wanted if is_parked else self.idle_since is not None
-        if not (fresh and is_at_rest and self.status.started and (membership := self.membership())):
+        if not (self._is_wake_due() and (membership := self.membership())):
             return
-        self._ignore_wakes()
-        with suppress(CommandError):
-            if (await ask_link_async(membership, SpendWake(), MayWake)).wakes:
-                self.log.note("Woken by a message.")
-                if not self.record.prompts:
-                    self.record.prompts.append(Prompt(NUDGE, "wake"))
-                self.record.prompts[0].trusted &= not outside
-                self.record.is_wanted, self.tries_login = True, False
+        asked_for = _latest(self.wakes)
+        may = await ask_link_async(membership, SpendWake(), MayWake)
+        # An order may have come meanwhile.
+        if not self._is_wake_due():
+            return
+        self.record.woken_for = _latest(self.wakes) if may.wakes else asked_for
+        if may.wakes:
+            self.log.note("Woken by a message.")
+            if not self.record.prompts:
+                self.record.prompts.append(Prompt(NUDGE, "wake"))
+            # It will read all that is unread, also what did not wake it.
+            self.record.prompts[0].trusted &= not any(map(self._is_from_outside, self.wakes))
+            self.record.is_wanted, self.tries_login = True, False
         self.save()
         self.changed.send()
 
@@ -273,3 +290,7 @@ class HiredAgent(AgentContext):
         await retirement.forget_membership(self)
         self.log.close()
         shutil.rmtree(self.folder)
+
+
+def _latest(wakes: list[Wake]) -> int:
+    return max((each.message for each in wakes), default=0)

@@ -70,7 +70,10 @@ async def ask_person(agent: AgentContext, call: messages.ToolCall, rule: Rule) -
         # ACP has no place for a reason.
         if verdict.note:
             agent.log.add(Entry(kind="prompt", by=person, text=verdict.note))
-            agent.record.prompts.append(Prompt(f"I denied that call. {verdict.note}", "person"))
+            # Under `all` only a turn that is not trusted asks, and this carries that turn on.
+            agent.record.prompts.append(
+                Prompt(f"I denied that call. {verdict.note}", "person", trusted=False)
+            )
             agent.save()
     else:
         agent.log.note(

@@ -47,6 +47,7 @@ class Turns:
     """It is also the listener of the session."""
 
     def __init__(self, agent: AgentContext, membership: Membership) -> None:
+        # It holds for the first of the record's prompts, whose turn may not have begun.
         self.is_stopping = False
         # When the model last said or did anything.
         self.heard_at = clock.now()
@@ -143,11 +144,15 @@ class Turns:
     async def take_turn(self, session: Session) -> None:
         """For the first of the record's prompts, which stays there unless the turn ends or is stopped."""
         agent, prompt = self._agent, self._record.prompts[0]
-        self._prompt, self.is_stopping, self.heard_at = prompt, False, clock.now()
-        self._recorder.begin_turn()
-        self._steered.clear()
         agent.show("working")
         earlier = await agent.processes.running()
+        if self.is_stopping:
+            self.is_stopping = False
+            self._forget(prompt)
+            return
+        self._prompt, self.heard_at = prompt, clock.now()
+        self._recorder.begin_turn()
+        self._steered.clear()
         turn = asyncio.create_task(session.prompt(self._words(prompt)))
         turn.add_done_callback(lambda _: agent.changed.send())
         try:
@@ -161,7 +166,7 @@ class Turns:
             self._finish(prompt, turn)
         finally:
             turn.cancel()
-            self._prompt = None
+            self._prompt, self.is_stopping = None, False
 
     def _words(self, prompt: Prompt) -> str:
         text = CARRY_ON if prompt.was_heard else prompt.text

@@ -38,10 +38,10 @@ def choose_place(clone: Clone, runner: str, agent: str, promised: Container[str]
     name = next(
         each
         for each in names
-        if (branch := f"agentroom/{each}") not in promised
-        and not (os.path.lexists(around / each) or commit_of(clone.root, branch))
+        if f"agentroom/{each}" not in promised
+        and not (os.path.lexists(around / each) or commit_of(clone.root, f"agentroom/{each}"))
     )
-    return around / name, branch
+    return around / name, f"agentroom/{name}"
 
 
 def uses_lfs(root: Path, commit: str) -> bool:
