@@ -169,6 +169,29 @@ def test_the_mode_is_set_again_after_a_resume(agent, hire, room):
     assert room.sam.snapshot()["presence"][-1]["dead"] is False
 
 
+def test_a_turn_that_an_outsider_starts_edits_freely_and_deletes_nothing_unasked(agent, hire, room, kim):
+    hired = hire("--allow", "all")
+    agent.answer(say("Ready."))
+    hired.wait("idle")
+    kim.request(text="Delete the readme")
+    agent.next_request()
+    agent.do(tool("ack", ids=[room.sam.snapshot()["requests"][0]["id"]], note="I will"))
+    agent.do(write("notes.md", "Pears\n"))
+    if agent.host == "codex":
+        assert "Read-only file system" in agent.do(shell("rm README.md"))
+    else:
+        agent.answer(shell("rm README.md"))
+        assert hired.up.prompt_card(room)["detail"] == "rm README.md"
+    assert [(agent.cwd / name).exists() for name in ("notes.md", "README.md")] == [True, True]
+
+    hired.order("stop")
+    hired.wait("idle")
+    hired.say("Delete it")
+    agent.next_request()
+    agent.do(shell("rm README.md"))
+    assert not (agent.cwd / "README.md").exists()
+
+
 @pytest.mark.parametrize(
     ("status", "kind", "state"),
     [(429, "usage_limit_reached", "limit reached"), (401, "authentication_error", "signed out")],

@@ -12,6 +12,7 @@ from agentroom_cli.runner.agent.record import Prompt
 from agentroom_cli.runner.allowed import Rule
 from agentroom_hub.protocol import quoting
 from agentroom_hub.protocol.conversations import Entry
+from agentroom_hub.protocol.hiring import Allow
 
 # A model words these anew each time, and they do not change what runs.
 _COMMENTARY = {"command", "description", "timeout", "cwd"}
@@ -37,20 +38,25 @@ def _paths(call: messages.ToolCall) -> list[str]:
 
 
 def is_free(
-    agent: AgentContext, call: messages.ToolCall, rule: Rule, *, trusted: bool, has_modes: bool
+    agent: AgentContext, call: messages.ToolCall, rule: Rule, *, trusted: bool, host_mode: Allow | None
 ) -> bool:
     if (agent.allow == "all" and trusted) or rule in agent.machine.allowed.rules():
         return True
-    # A host that has a mode for editing asks only about files that it holds to be sensitive.
-    if agent.allow == "ask" or has_modes or call.kind != "edit":
+    # In its mode for editing, a host asks only about files that it holds to be sensitive.
+    if agent.allow == "ask" or host_mode in ("edits", "all") or call.kind != "edit" or not _paths(call):
         return False
-    places = [(agent.tree / path).resolve() for path in _paths(call)]
-    return bool(places) and all(
-        each.is_relative_to(agent.tree) and ".git" not in each.parts for each in places
-    )
+    return all(_is_plain_file(agent.tree, path, trusted=trusted) for path in _paths(call))
 
 
-async def ask_person(agent: AgentContext, call: messages.ToolCall, rule: Rule) -> bool:
+def _is_plain_file(tree: Path, path: str, *, trusted: bool) -> bool:
+    """Hidden files hold the settings of hosts, which can name commands."""
+    if not (place := (tree / path).resolve()).is_relative_to(tree):
+        return False
+    hidden = [part for part in place.relative_to(tree).parts if part.startswith(".")]
+    return ".git" not in hidden if trusted else not hidden
+
+
+async def ask_person(agent: AgentContext, call: messages.ToolCall, rule: Rule, *, trusted: bool) -> bool:
     is_whole, what = asking.can_be_shown(rule.detail), quoting.inline(rule.detail, 120)
     if not is_whole and call.kind == "edit" and _paths(call):
         rule = Rule(
@@ -70,9 +76,8 @@ async def ask_person(agent: AgentContext, call: messages.ToolCall, rule: Rule) -
         # ACP has no place for a reason.
         if verdict.note:
             agent.log.add(Entry(kind="prompt", by=person, text=verdict.note))
-            # Under `all` only a turn that is not trusted asks, and this carries that turn on.
             agent.record.prompts.append(
-                Prompt(f"I denied that call. {verdict.note}", "person", trusted=False)
+                Prompt(f"I denied that call. {verdict.note}", "person", trusted=trusted)
             )
             agent.save()
     else:

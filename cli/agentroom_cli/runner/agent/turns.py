@@ -28,6 +28,7 @@ from agentroom_cli.runner.agent.record import Prompt
 from agentroom_cli.runner.machine import adapters
 from agentroom_cli.waiting import is_set_within, within
 from agentroom_hub.protocol import limits, quoting
+from agentroom_hub.protocol.hiring import Allow
 
 T = TypeVar("T")
 
@@ -57,7 +58,8 @@ class Turns:
         self._prompt: Prompt | None = None
         # What was written into this turn since the host last asked for permission.
         self._steered: list[Prompt] = []
-        self._has_modes = False
+        # The mode that the host is in. None if it has no such modes.
+        self._mode: Allow | None = None
         self._hooks_check: asyncio.Task[None] | None = None
         self._questions: set[asyncio.Task[Any]] = set()
 
@@ -103,13 +105,18 @@ class Turns:
                 prompt.was_heard = False
         record.session, record.resuming_failed = session.id, False
         # Again after every resume, since hosts then go back to their own default.
-        self._has_modes = agent.allow in host.modes and await session.set_mode(host.modes[agent.allow])
+        await self._set_mode(session, agent.allow)
         if agent.hire.model:
             await session.set_model(agent.hire.model)
         model, models = session.models()
         self._status.model, self._status.started = _short(model), True
         host.offer.models = list(map(_short, models[: limits.MODELS_OF_A_HOST])) or host.offer.models
         agent.save()
+
+    async def _set_mode(self, session: Session, wanted: Allow) -> None:
+        modes = self._agent.host.modes
+        if wanted != self._mode and wanted in modes and await session.set_mode(modes[wanted]):
+            self._mode = wanted
 
     async def _resume(self, session: Session) -> bool:
         """A conversation is given up only once the person has seen the failure and tried again."""
@@ -145,6 +152,8 @@ class Turns:
         """For the first of the record's prompts, which stays there unless the turn ends or is stopped."""
         agent, prompt = self._agent, self._record.prompts[0]
         agent.show("working")
+        # In its mode for editing, a host also runs commands such as `rm` without asking.
+        await self._set_mode(session, agent.allow if prompt.trusted else "ask")
         earlier = await agent.processes.running()
         if self.is_stopping:
             self.is_stopping = False
@@ -270,9 +279,10 @@ class Turns:
         self._steered.clear()
         # A host may go on by itself between turns, as when a background command ends. Nobody started that.
         trusted = self._prompt is not None and self._prompt.trusted
-        if permissions.is_free(agent, call, rule, trusted=trusted, has_modes=self._has_modes):
+        if permissions.is_free(agent, call, rule, trusted=trusted, host_mode=self._mode):
             return permissions.outcome(request, allows=True)
-        if (allows := await self._wait_for_person(permissions.ask_person(agent, call, rule))) is None:
+        asking = permissions.ask_person(agent, call, rule, trusted=trusted)
+        if (allows := await self._wait_for_person(asking)) is None:
             return {"outcome": {"outcome": "cancelled"}}
         return permissions.outcome(request, allows=allows)
 
