@@ -132,20 +132,20 @@ def test_it_is_written_to_in_mid_turn_and_stop_ends_its_command(agent, hire, mac
     agent.answer(say("Waiting."), shell("until test -e go; do sleep 0.05; done; echo Went"))
     until(lambda: running(machine, "until test -e go"), explain=hired.explain)
     hired.say("Use cents")
-    hired.hear("Use cents")
-    (state,) = machine.home.glob(".agentroom/runners/*/agents/*/state.json")
-    until(lambda: "Use cents" not in state.read_text(), explain=hired.explain)
+    until(lambda: "new words" in hired.status["detail"], explain=hired.explain)
     (agent.cwd / "go").touch()
     assert "Use cents" in agent.next_request()
     hired.hear("echo Went Went")
 
     agent.answer(shell("sleep 6001"))
     until(lambda: running(machine, "sleep 6001"))
-    hired.order("stop")
-    hired.wait("idle")
-    assert running(machine, "sleep 6001") == []
+    until(lambda: not hired.status["detail"], explain=hired.explain)
     hired.say("Go on")
-    assert "Go on" in agent.next_request()
+    until(lambda: "new words" in hired.status["detail"], explain=hired.explain)
+    hired.order("stop")
+    agent.next_request()
+    assert running(machine, "sleep 6001") == []
+    assert [whole_context(agent).count(words) for words in ("Use cents", "Go on")] == [1, 1]
     assert "only they may run it" in agent.do(shell("agentroom hire More"))
     assert "share one stash" in agent.do(shell("git stash"))
 

@@ -31,6 +31,8 @@ class Recorder:
         # Of the present turn: whether it has called a tool, and the start of what it has said.
         self.has_acted = False
         self.reply = ""
+        # How many calls have ended, and how many of them had when the model made its latest.
+        self.results = self.results_read = 0
 
     def begin_turn(self) -> None:
         self._speech = self._plan = None
@@ -74,6 +76,9 @@ class Recorder:
         self.has_acted = True
         entry = self._calls.get(call.tool_call_id) or Entry(kind="tool", status="running")
         entry.title = (call.title or entry.title or call.name or "A tool").replace(self._inside, "")
+        if call.tool_call_id not in self._calls:
+            self.results_read = self.results
+        self.results += entry.status == "running" and call.status in _STATUSES
         entry.status = _STATUSES.get(call.status or "", entry.status)
         if diffs := [each for each in call.content or [] if each.type == "diff"]:
             entry.diffs = [

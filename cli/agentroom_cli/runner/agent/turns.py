@@ -56,8 +56,9 @@ class Turns:
         self._membership = membership
         self._recorder = Recorder(agent.log, agent.tree)
         self._prompt: Prompt | None = None
-        # What was written into this turn since the host last asked for permission.
-        self._steered: list[Prompt] = []
+        # For each further prompt that was written into this turn, the recorder's `results` at that time.
+        # A host holds such words until the next result, and loses them if the turn is cut short before.
+        self._steered: list[int] = []
         # The mode that the host is in. None if it has no such modes.
         self._mode: Allow | None = None
         self._hooks_check: asyncio.Task[None] | None = None
@@ -161,7 +162,6 @@ class Turns:
             return
         self._prompt, self.heard_at = prompt, clock.now()
         self._recorder.begin_turn()
-        self._steered.clear()
         turn = asyncio.create_task(session.prompt(self._words(prompt)))
         turn.add_done_callback(lambda _: agent.changed.send())
         try:
@@ -176,6 +176,7 @@ class Turns:
         finally:
             turn.cancel()
             self._prompt, self.is_stopping = None, False
+            self._steered.clear()
 
     def _words(self, prompt: Prompt) -> str:
         text = CARRY_ON if prompt.was_heard else prompt.text
@@ -196,15 +197,14 @@ class Turns:
                 return
             if self._questions:
                 agent.show("needs you")
+            elif silence > 120:
+                agent.show("working", f"Nothing has come from it for {silence // 60:.0f} min.")
             else:
-                agent.show(
-                    "working",
-                    f"Nothing has come from it for {silence // 60:.0f} min." if silence > 120 else "",
-                )
-            if can_steer and prompts[1:] and prompts[0].was_heard and not self._questions:
-                if can_steer := await session.steer(prompts[1].text):
-                    self._steered.append(prompts.pop(1))
-                    agent.save()
+                agent.show("working", "It reads the new words after this step." if self._steered else "")
+            unsent = prompts[1 + len(self._steered) :]
+            if can_steer and unsent and prompts[0].was_heard and not self._questions:
+                if can_steer := await session.steer(unsent[0].text):
+                    self._steered.append(self._recorder.results)
             else:
                 await is_set_within(changed, _TICK_SECONDS)
 
@@ -231,9 +231,9 @@ class Turns:
         if is_empty and prompt.kind != "wake" and not prompt.text.startswith("/"):
             self._forget(prompt)
             raise CommandError("Its turn ended with no word and no action.", "Write to it again.")
-        if reason == "cancelled":
-            # Codex cancels a turn in which a call is denied, and drops what was written into it meanwhile.
-            self._record.prompts[1:1] = self._steered
+        # Codex cancels a turn in which a call is denied.
+        if reason != "cancelled":
+            del self._record.prompts[1 : 1 + len(self._steered)]
         if reason in _ENDINGS:
             agent.log.note(_ENDINGS[reason])
         self._forget(prompt)
@@ -250,6 +250,9 @@ class Turns:
 
     def _note_life(self) -> None:
         self.heard_at = clock.now()
+        while self._steered and self._steered[0] < self._recorder.results_read:
+            del self._steered[0], self._record.prompts[1]
+            self._agent.save()
         if self._prompt and not self._prompt.was_heard:
             self._prompt.was_heard = self._record.has_had_turn = True
             self._agent.save()
@@ -276,7 +279,6 @@ class Turns:
         agent, call = self._agent, request.tool_call
         rule = permissions.rule_for(call, self._recorder.record_call(call), agent.tree)
         self._note_life()
-        self._steered.clear()
         # A host may go on by itself between turns, as when a background command ends. Nobody started that.
         trusted = self._prompt is not None and self._prompt.trusted
         if permissions.is_free(agent, call, rule, trusted=trusted, host_mode=self._mode):
