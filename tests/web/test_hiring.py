@@ -8,6 +8,7 @@ import pytest
 from agentroom_hub.protocol import limits
 from tests.support.page import RoomPage, expect
 from tests.support.runners import Hired
+from tests.support.waiting import until
 
 
 def conversation_in(view):
@@ -55,6 +56,9 @@ def test_an_agent_is_hired_heard_word_by_word_answered_stopped_and_retired(up, v
 
     view.opened.get_by_role("link", name="Uncommitted").click()
     expect(view.opened.locator(".uncommitted .added")).to_have_text("+<b>Plums</b>")
+    expect(view.draft).to_be_hidden()
+    write_to(view, agent.name, "!say Seen")
+    agent.hear("Seen", times=2)
     view.press("Retire", "#view", confirm=True)
     expect(view.needs).to_contain_text("refs/agentroom/saved/scripted-1")
 
@@ -82,6 +86,22 @@ def test_the_view_says_when_the_runner_is_away_and_goes_on_when_it_is_back(up, v
     write_to(view, agent.name, "!say After")
     up.start()
     expect(conversation.locator("[data-kind=reply]")).to_have_text(["Before", "After"])
+
+
+@pytest.mark.long
+def test_a_prompt_counts_once_and_leaves_the_last_words_in_sight(room, laptop, view):
+    eve = laptop.hire("eve", "working")
+    laptop.entries = [{"kind": "reply", "text": f"Line {number}"} for number in range(16)]
+    conversation = open_agent(view, eve)
+    expect(conversation).to_contain_text("Line 15")
+    eve.ask_approval(key="a-waiting-prompt", tool="Bash", detail="make deploy", seconds=600)
+    room.sql("UPDATE approvals SET lapses_at = expires_at WHERE room = %s", room.id)
+    expect(view.needs).to_have_count(2)
+    view.page.set_viewport_size({"width": 1440, "height": 700})
+    until(lambda: conversation.evaluate("box => box.scrollHeight - box.scrollTop - box.clientHeight < 2"))
+    room.sam.create_task(title="Orders")
+    expect(view.page.get_by_role("link", name="#1 Orders")).to_be_visible()
+    assert view.page.title().startswith("(1)")
 
 
 def test_another_member_sees_that_it_works_and_nothing_of_its_machine(browser, kim, laptop):

@@ -26,12 +26,23 @@ class Conversation {
   #source;
   // The person has paged back so far that the latest entries have left the page.
   #inThePast = false;
+  #height = 0;
 
   constructor(box) {
     this.box = box;
     [this.earlier, this.list, this.status, this.latest] = box.children;
     this.earlier.addEventListener("click", () => this.#showEarlier());
     this.latest.addEventListener("click", () => this.#showLatest().catch((error) => this.#tell(error.message)));
+    // A permission prompt or a phone's keyboard takes room from below, which must not hide the end.
+    new ResizeObserver(() => {
+      if (this.#isAtEnd()) box.scrollTop = box.scrollHeight;
+      this.#height = box.clientHeight;
+    }).observe(box);
+  }
+
+  #isAtEnd() {
+    const { scrollHeight, scrollTop, clientHeight } = this.box;
+    return scrollHeight - scrollTop - Math.max(clientHeight, this.#height) < 40;
   }
 
   async follow() {
@@ -71,7 +82,7 @@ class Conversation {
     this.#revision = page.dataset.revision;
     if (!page.children.length) return;
     const { box, list } = this;
-    const atEnd = box.scrollHeight - box.scrollTop - box.clientHeight < 40;
+    const atEnd = this.#isAtEnd();
     for (const entry of [...page.children]) this.#place(entry);
     if (list.children.length > (atEnd ? KEPT : 3 * KEPT)) {
       while (list.children.length > KEPT) list.firstElementChild.remove();

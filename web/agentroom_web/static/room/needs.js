@@ -1,6 +1,7 @@
 // Makes the queue noticed: its count in the tab's title, countdowns, and notifications for those who opt in.
 const notify = document.getElementById("notify");
-const cards = () => [...document.querySelectorAll(".need")];
+// An agent's view repeats its prompts.
+const cards = () => [...document.querySelectorAll(".need:not(#view *)")];
 const notifying = () => localStorage.notify === "on" && window.Notification?.permission === "granted";
 let known = new Set(cards().map(({ id }) => id));
 
