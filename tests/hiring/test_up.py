@@ -20,7 +20,10 @@ def test_from_an_empty_home_to_a_hired_agent_and_on_after_ctrl_c(machine, clone)
     # These are the project's, and must not reach the hub.
     own = {"DATABASE_URL": "postgresql:///shop?host=/nowhere", "PORT": "no number"}
     with reserved_port() as port:
+        # It stops after making the room, as it does on an early Ctrl-C.
+        assert machine.agentroom("up", "--port", str(port), "--project", "?", cwd=clone, check=False).stdout
         up = Up(machine, clone, "--port", port, env=own)
+        assert len(json.loads((machine.home / ".agentroom/seats.json").read_text())) == 1
         assert f'✓ Room "shop" at http://127.0.0.1:{port}, as sam' in up.output()
         assert "! codex cannot be hired: `codex` is not on the PATH. Install it" in up.output()
         assert http.get(up.link).status_code == 303
@@ -39,9 +42,15 @@ def test_from_an_empty_home_to_a_hired_agent_and_on_after_ctrl_c(machine, clone)
         assert "already running" in again
         assert "\nReady" in again
         assert "`agentroom down` first" in up.run("up", "--allow", "ALL", check=False).stderr
+        assert "another --port" in up.run("up", "--port", str(port + 1), check=False).stderr
+        for follower in (f"agent log --follow {hired['name']}", "watch"):
+            assert machine.run("sh", "-c", f"agentroom {follower} | head -c 1", cwd=clone).stdout
 
         up.stop()
         until(lambda: not left_running(machine), explain=lambda: left_running(machine))
+        assert "Run `agentroom up`" in up.run("agent", "list", check=False).stderr
+        up.git("remote", "set-head", "origin", "--delete")
+        up.git("switch", "--detach")
         up.start()
         (agent,) = json.loads(up.run("agent", "list", "--json").stdout)["agents"]
         assert (agent["name"], agent["state"], agent["tokens"]) == (hired["name"], "parked", 100)

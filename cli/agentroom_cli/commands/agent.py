@@ -15,7 +15,7 @@ from agentroom_cli.identity.select import same_name
 from agentroom_cli.runner.allowed import Allowed
 from agentroom_cli.runner.folder import RunnerFolder
 from agentroom_cli.terminal.conversation import Printer
-from agentroom_cli.terminal.output import AsJson, show, table
+from agentroom_cli.terminal.output import AsJson, exit_when_unread, show, table
 from agentroom_hub.protocol import events
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.arguments import ListEvents, Nothing
@@ -131,6 +131,7 @@ def log(agent: str, /, *, follow: bool = False, options: Options = USUAL) -> Non
     if not follow:
         printer.print_all(page, lambda offset: read(offset=offset))
         return
+    exit_when_unread()
     printer.print_changes(page)
     while True:
         try:

@@ -43,7 +43,12 @@ def hire(
     options = Options(room=room)
     machine = machine or (None if room else _runner_here())
     hired = options.call(ops.HIRE, HireAgent(joined_words(text), agent, name, task, machine, model, allow))
-    status = _wait_until_started(options, hired.name)
+    try:
+        status = _wait_until_started(options, hired.name)
+    except KeyboardInterrupt:
+        undo = f"agentroom agent retire {hired.name!r}"
+        print(printable(f"\n{hired.name} is hired, and still starts. `{undo}` ends it."), file=sys.stderr)
+        raise
     data = {"name": hired.name, "worktree": status.worktree, "branch": status.branch}
     lines = [
         f"✓ {hired.name} has started, on {status.branch} in {status.worktree}",

@@ -40,6 +40,8 @@ class Options:
         hub, seat = persons_seat(self.name, self.room)
         try:
             return hub_api.call(hub, seat.secret, operation, arguments, seconds=seconds)
+        except HubAway as away:
+            raise _with_cure(away, hub) from None
         except Refusal as refusal:
             if refusal.code != Code.UNAUTHORIZED:
                 raise
@@ -51,6 +53,14 @@ class Options:
 
 
 USUAL = Options()
+
+
+def _with_cure(away: HubAway, hub: str) -> HubAway:
+    from agentroom_cli.runner.machine import local_hub
+
+    if is_loopback(hub) and local_hub.has_had(hub):
+        return HubAway(away.problem, "It stops with the last runner. Run `agentroom up` in your repository.")
+    return away
 
 
 def room(*, options: Options = USUAL) -> None:

@@ -9,6 +9,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Annotated
+from urllib.parse import urlsplit
 
 from cyclopts import Parameter, validators
 
@@ -24,7 +25,7 @@ from agentroom_cli.runner.folder import RunnerFolder
 from agentroom_cli.runner.machine import hosts, local_hub
 from agentroom_cli.runner.opening import Place
 from agentroom_cli.runner.settings import Access, RunnerSettings
-from agentroom_cli.runner.worktrees.base import Base, usual_branch
+from agentroom_cli.runner.worktrees.base import Base
 from agentroom_cli.terminal.browser import open_in_browser
 from agentroom_cli.terminal.output import printable
 from agentroom_hub.protocol import fields, limits
@@ -93,8 +94,7 @@ def up(*, options: UpOptions = _USUAL) -> None:
     with lock, ExitStack() as stack:
         # Faults in the repository and its settings show before any hub is started or asked.
         configured = toml_files.read_machine().agents
-        base = Base.named(clone.root, options.base.strip() if options.base else usual_branch(tree))
-        base.tips()
+        base = opening.choose_base(clone, tree, options.base)
         opening.check_not_a_copy(clone)
         place, hub_lock = _take_seat(clone, tree, credentials, options.port, stack)
         seat = place.seat
@@ -135,7 +135,7 @@ def up(*, options: UpOptions = _USUAL) -> None:
 
 
 def _say(line: str) -> None:
-    print(printable(line), flush=True)
+    print(printable(line.rstrip()), flush=True)
 
 
 def _announce(link: str, more: str, options: UpOptions) -> None:
@@ -169,6 +169,7 @@ def _show_running(folder: RunnerFolder, credentials: Credentials, options: UpOpt
     differs = {
         "room": (credentials.hub and not seat.is_at(credentials.hub))
         or credentials.code not in ("", *seat.codes),
+        "--port": options.port not in (None, urlsplit(settings.hub).port),
         "--allow": options.allow not in (None, access.allow),
         "--max-agents": options.max_agents not in (None, access.max_agents),
         "--for": options.open_to is not None and not same_people,

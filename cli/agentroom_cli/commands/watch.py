@@ -14,7 +14,7 @@ from agentroom_cli.commands.person import USUAL, Options
 from agentroom_cli.hub_api import HubAway
 from agentroom_cli.identity.select import persons_seat
 from agentroom_cli.terminal import feed
-from agentroom_cli.terminal.output import show
+from agentroom_cli.terminal.output import exit_when_unread, show
 from agentroom_hub.protocol import operations
 from agentroom_hub.protocol.arguments import Nothing
 from agentroom_hub.protocol.errors import Refusal
@@ -25,6 +25,7 @@ _RECENT_EVENTS = 50
 
 
 def watch(*, options: Options = USUAL) -> None:
+    exit_when_unread()
     with suppress(KeyboardInterrupt):
         for data, frame in _follow(options):
             lines = feed.lines(frame)

@@ -28,7 +28,7 @@ from agentroom_cli.runner.settings import Access, RunnerSettings
 from agentroom_cli.runner.worktrees import base
 from agentroom_hub.protocol import fields, limits
 from agentroom_hub.protocol import operations as ops
-from agentroom_hub.protocol.arguments import CreateRoom, Nothing
+from agentroom_hub.protocol.arguments import CreateRoom, NewLink, Nothing
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.hiring import OpenRunner
 from agentroom_hub.protocol.records import DEFAULT_PROJECT
@@ -55,16 +55,40 @@ def joined_as(clone: Clone) -> AgentConfig | None:
     return next(iter(configs), None)
 
 
+def choose_base(clone: Clone, tree: Path, named: str | None) -> base.Base:
+    """What to offer the hub, which keeps a project's first unless another is named."""
+    try:
+        chosen = base.Base.named(clone.root, named.strip() if named else base.usual_branch(tree))
+        chosen.tips()
+    except CommandError:
+        # What is checked out today, as in a rebase, must not stop a clone that has had a base.
+        with suppress(FileNotFoundError):
+            if not named:
+                return choose_base(clone, tree, RunnerSettings.read(RunnerFolder.of(clone)).base)
+        raise
+    return chosen
+
+
 def found_room(hub: str, tree: Path, you: str | None) -> Place:
     name = fields.line(
         tree.name[: limits.NAME_CHARACTERS].encode(errors="replace").decode(), "name", limits.NAME_CHARACTERS
     )
     key = os.environ.get("HUB_ADMIN_KEY", "").strip()
-    # An unreadable file of seats must stop us now, not once the only key to the room has been issued.
-    seats.remembered()
     asked = CreateRoom(name=name, you=you or _own_name(tree))
+    # An unreadable file of seats must stop us now, not once the only key to the room has been issued.
+    for seat in seats.remembered():
+        # Left by an `up` that stopped before the clone knew of its room.
+        if (seat.hub, seat.room_name, seat.person) == (hub, asked.name, asked.you) and _is_unused(seat):
+            return Place(seat, hub_api.call(hub, seat.secret, ops.NEW_LINK, NewLink()).link)
     founded = hub_api.post(hub, "rooms", asked, Founded, headers={"X-Admin-Key": key} if key else {})
     return Place(seats.remember(hub, founded, founded.code), founded.link)
+
+
+def _is_unused(seat: Seat) -> bool:
+    with suppress(Refusal):
+        found = hub_api.call(seat.hub, seat.secret, ops.LIST_AGENTS, Nothing())
+        return not (found.agents or found.runners)
+    return False
 
 
 def _own_name(tree: Path) -> str:

@@ -1,6 +1,11 @@
 """How commands print."""
 
+import os
 import re
+import select
+import stat
+import sys
+import threading
 from typing import Annotated
 
 import msgspec
@@ -22,6 +27,23 @@ def printable(text: str) -> str:
 
 def show(data: object, text: str, *, as_json: bool) -> None:
     print(to_json(data) if as_json else printable(text), flush=True)
+
+
+def exit_when_unread() -> None:
+    """For a command that follows something. It would learn that `head` has gone only from its next line."""
+    try:
+        output = sys.stdout.fileno()
+    except OSError:
+        return
+
+    def watch() -> None:
+        poll = select.poll()
+        poll.register(output, select.POLLERR)
+        poll.poll()
+        os._exit(0)
+
+    if stat.S_ISFIFO(os.fstat(output).st_mode):
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def table(rows: list[list[str]]) -> str:

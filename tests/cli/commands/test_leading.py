@@ -1,9 +1,12 @@
 """The commands with which a person leads from a terminal."""
 
 import json
+import signal
+import subprocess
 
 import pytest
 
+from tests.support.waiting import until
 from tests.support.working import run
 
 
@@ -53,6 +56,16 @@ def test_steering_an_agent_that_was_not_hired_says_why_it_cannot(agentroom, team
     assert teammate.name in agentroom("agent", "list").stdout
     assert "was not hired" in agentroom("agent", "stop", teammate.name, check=False).stderr
     assert "agentroom up" in agentroom("hire", "Build it", check=False).stderr
+
+
+def test_ctrl_c_in_a_hire_says_that_the_agent_stays(teammate, laptop, machine, clone):
+    command = ["agentroom", "hire", "--name", "eve"]
+    with subprocess.Popen(command, cwd=clone, env=machine.env, stderr=subprocess.PIPE, text=True) as hire:
+        until(lambda: laptop.at_hub.sync_runner()["hires"])
+        laptop.report("eve", "setting up", detail="Making its worktree.")
+        hire.stderr.readline()
+        hire.send_signal(signal.SIGINT)
+        assert "`agentroom agent retire 'eve'` ends it" in hire.stderr.read()
 
 
 def test_an_agents_shell_may_list_but_not_speak_as_its_person(teammate):
