@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from agentroom_cli.conversations import entries
+from agentroom_cli.errors import CommandError
 from agentroom_cli.waiting import Signal, is_set_within
 from agentroom_hub.protocol import limits
 from agentroom_hub.protocol.conversations import Conversation, Entry, ReadConversation
@@ -32,9 +33,12 @@ class ConversationLog:
                       coalesce((SELECT max(revision) FROM entries), 0)"""
         ).fetchone()
         self._changed = Signal()
+        self._is_closed = False
 
     def close(self) -> None:
         self._database.close()
+        self._is_closed = True
+        self._changed.send()
 
     def add(self, entry: Entry) -> Entry:
         entry.id, entry.at = self._count, datetime.now(UTC)
@@ -80,6 +84,8 @@ class ConversationLog:
     async def _changes(self, since: int) -> Conversation:
         if since == self._revision:
             await is_set_within(self._changed.next(), limits.FOLLOW_SECONDS)
+        if self._is_closed:
+            raise CommandError("It is no longer in the room, and its conversation is gone.")
         page, revision = self._page("WHERE revision > ? ORDER BY revision", since), self._revision
         if page:
             query = "SELECT revision FROM entries WHERE id = ?"
