@@ -175,6 +175,10 @@ def test_set_up_is_accepted_once_shows_its_output_ends_before_the_first_prompt_a
     up.browser.answer_approval(key=up.prompt_card(room)["key"], allow=True)
     third.wait("idle")
     up.hire()
+    commit({"agentroom.toml": 'setup = "true"\nteardown = "echo $PORT > ~/torn"'})
+    waiting = up.hire(until_state="needs you")
+    up.run("up", "--no-browser", "--accept-commands")
+    waiting.wait("idle")
 
     port = agent.status["ports"][0]
     agent.retire()

@@ -54,7 +54,6 @@ ROUTES = {
     "room/message.html": [Route("Withdraw", "#feed")],
     "room/reader.html": [Route("Pause all", ".bar")],
     "room/welcome.html": [Route("Get my line", "#welcome", empty_room=True)],
-    "views/agent.html": [Route("Send", address="agents/eve", typed={"Write to eve": "Go"}, hires=True)],
     "views/agent_frame.html": [
         Route("Stop", address="agents/eve", hires=True),
         Route("Pause", address="agents/ada"),
@@ -62,6 +61,7 @@ ROUTES = {
         Route("Retry", address="agents/fay", hires=True),
         Route("Retire", address="agents/eve", hires=True),
         Route("Remove", address="agents/ada"),
+        Route("Send", address="agents/eve", typed={"Write to eve": "Go"}, hires=True),
     ],
     "views/consult.html": [Route("Accept", address="consults/1")],
     "views/decision.html": [Route("Approve", address="decisions/1")],

@@ -134,6 +134,8 @@ def test_sending_again_after_a_lost_answer_acts_once(control, room):
     first = control.press(click)
     expect(page.get_by_role("alert")).to_contain_text("The hub did not answer")
     assert until(lambda: lost)[0].status == 200
+    # It may lie over the control.
+    page.locator("#toast").dispatch_event("click")
     once = control.stored()
     if loses_seat(first):
         assert page.request.post(first.url, data=first.post_data, headers=first.headers).status == 401

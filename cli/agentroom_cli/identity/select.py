@@ -83,9 +83,7 @@ def named_or_serving(name: str | None) -> list[Membership]:
 def only_seat(room: str | None) -> Seat:
     held = seats.remembered()
     if not held:
-        raise CommandError(
-            "You are in no room yet. Run `agentroom join` in a clone, or `agentroom create-room`."
-        )
+        raise CommandError("You are in no room yet. Run `agentroom up` or `agentroom join` in a clone.")
     named = [seat for seat in held if room in (None, seat.room) or same_name(seat.room_name, room or "")]
     if len(named) != 1:
         problem = "You have several seats" if named else f"You have no seat in a room called {room!r}"

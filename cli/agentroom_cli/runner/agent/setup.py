@@ -24,6 +24,7 @@ from agentroom_cli.runner.machine import adapters, ports
 from agentroom_cli.runner.toml_files import PROJECT_FILE, ProjectSettings
 from agentroom_cli.runner.worktrees import making
 from agentroom_cli.runner.worktrees.base import Base
+from agentroom_cli.waiting import until_one_ends
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import quoting
 from agentroom_hub.protocol.conversations import Entry
@@ -180,7 +181,6 @@ async def _seat(agent: AgentContext) -> Membership:
 
 async def _set_up(agent: AgentContext) -> None:
     machine = agent.machine
-    agent.show("setting up", "Running the project's set-up.")
     project = await project_settings(agent)
     if (agent.tree / ".gitmodules").exists():
         command = ["git", "submodule", "update", "--init", "--recursive"]
@@ -192,6 +192,7 @@ async def _set_up(agent: AgentContext) -> None:
         )
     if project.setup:
         await accept(agent, command_rule("setup", project.setup))
+        agent.show("setting up", "Running the project's set-up.")
         await run_step(
             agent, project.setup, ["sh", "-c", project.setup], agent.tree, project.setup_minutes * 60
         )
@@ -201,16 +202,25 @@ async def _set_up(agent: AgentContext) -> None:
 
 async def accept(agent: AgentContext, rule: Rule) -> None:
     """Anyone who can push to the base branch can change the command, and it runs on this machine."""
-    async with agent.machine.locks["accepting"]:
-        if rule in agent.machine.allowed.rules():
-            return
-        agent.show("needs you", "A command of the project's must be accepted on the page first.")
+    allowed = agent.machine.allowed
+
+    async def ask() -> None:
         if (await asking.ask(agent, rule.tool, rule.detail)).state != "allowed":
             raise CommandError(
                 "A command of the project's was not accepted.", "Retry, and you are asked again."
             )
-        agent.machine.allowed.add(rule)
-        agent.show("setting up", "Running the project's set-up.")
+        allowed.add(rule)
+
+    async def notice_acceptance() -> None:
+        """`up --accept-commands` may be run meanwhile."""
+        while rule not in allowed.rules():  # noqa: ASYNC110
+            await asyncio.sleep(1)
+
+    async with agent.machine.locks["accepting"]:
+        if rule not in allowed.rules():
+            agent.show("needs you", "A command of the project's must be accepted on the page first.")
+            await until_one_ends(ask(), notice_acceptance())
+            agent.show("setting up")
 
 
 async def _install_adapter(agent: AgentContext) -> None:
