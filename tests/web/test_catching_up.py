@@ -2,10 +2,14 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from agentroom_hub.room.views.catch_up import EVENTS_COVERED
 from tests.support.page import RoomPage, expect
 from tests.support.room import http
 from tests.support.waiting import until
+
+pytestmark = pytest.mark.long
 
 PHONE = {"viewport": {"width": 360, "height": 740}}
 FIRST_NEW = """() => [...document.querySelectorAll("#scroller li")]

@@ -10,6 +10,8 @@ from tests.support.page import RoomPage, expect
 from tests.support.waiting import until
 from tests.web.test_live_page import assert_equals_a_reload
 
+pytestmark = pytest.mark.long
+
 
 def chatter(agent, count):
     return [agent.send_message(text=f"line {number}")["seq"] for number in range(count)]

@@ -10,6 +10,8 @@ from tests.support.page import RoomPage, expect
 from tests.support.room import Room, http
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def fetch(room):
@@ -59,7 +61,6 @@ def test_268_hits_are_counted_dated_and_paged_and_lead_into_the_feed(room, ada, 
     expect(view.page.locator("#scroller").get_by_text("pears 7", exact=True)).to_be_in_viewport()
 
 
-@pytest.mark.long
 def test_tool_calls_are_found_on_the_page_until_they_are_deleted(start_hub):
     room = Room(hub := start_hub())
     ada = room.sam.bring("ada")

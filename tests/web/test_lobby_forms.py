@@ -14,6 +14,8 @@ from tests.support.page import expect
 from tests.support.programs import REPOSITORY
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.long
+
 TEMPLATES = REPOSITORY / "web/agentroom_web/templates"
 
 

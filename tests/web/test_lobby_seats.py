@@ -6,6 +6,8 @@ from tests.support.lobby import people, send_join, signed_in_as
 from tests.support.page import RoomPage, expect
 from tests.support.room import Room
 
+pytestmark = pytest.mark.long
+
 
 def test_a_teammates_link_asks_before_it_replaces_a_seat(room, kim, view):
     tab = view.context.new_page()

@@ -7,6 +7,8 @@ from tests.support.lobby import knock, people, send_join, signed_in_as
 from tests.support.page import expect
 from tests.support.room import Room, post
 
+pytestmark = pytest.mark.long
+
 
 def let_time_pass(room, interval):
     room.sql("UPDATE knocks SET expires_at = expires_at - %s::interval WHERE room = %s", interval, room.id)

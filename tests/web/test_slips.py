@@ -1,9 +1,13 @@
 """A slip of the hand or of the network neither repeats what a person did nor drops it."""
 
+import pytest
+
 from tests.support.page import expect
 from tests.support.waiting import until
 from tests.web.test_every_control import is_write
 from tests.web.test_what_was_shown import lose_the_next_answer, open_view
+
+pytestmark = pytest.mark.long
 
 
 def test_an_unanswered_form_is_sent_once_though_another_like_it_was_used_meanwhile(room, ada, view):

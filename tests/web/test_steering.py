@@ -1,5 +1,7 @@
 """What people do from the page, and which of them may."""
 
+import pytest
+
 from tests.support.page import RoomPage, expect
 from tests.support.room import Room
 
@@ -125,6 +127,7 @@ def test_only_its_author_or_the_owner_is_offered_to_withdraw_a_request(ada, view
     expect(kims.page.locator("#people .state")).to_have_text("idle")
 
 
+@pytest.mark.long
 def test_controls_follow_a_tier_at_once_on_another_hub_process(browser, start_hub):
     hub = start_hub()
     room, other = Room(hub), start_hub(DATABASE_URL=hub.database_url)

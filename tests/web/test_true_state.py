@@ -1,9 +1,13 @@
 """What the page says of tasks, leases, grants and agents is what the hub will do."""
 
+import pytest
+
 from tests.support.page import expect
 from tests.support.room import refused
 from tests.support.team import Teammate
 from tests.support.waiting import until
+
+pytestmark = pytest.mark.long
 
 
 def go(view, room, path):

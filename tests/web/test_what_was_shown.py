@@ -7,6 +7,8 @@ import pytest
 from tests.support.page import expect
 from tests.web.controls import keep_prompts
 
+pytestmark = pytest.mark.long
+
 MOVED = "That had just changed or moved"
 
 

@@ -15,6 +15,8 @@ from tests.support.team import Teammate, installed_hook, join
 from tests.support.waiting import until
 from tests.support.working import by_hand, run, script
 
+pytestmark = pytest.mark.long
+
 SETTINGS = ".claude/settings.local.json"
 
 
