@@ -147,14 +147,20 @@ def runner(stage):
     marked = [each for each in processes_of(machine) if "AGENTROOM_RUNNER" in each.environ()]
     yield Figure("Processes of ten parked agents", len(marked), "", at_most=0)
 
-    own = [(process := psutil.Process(up.process.pid)), *process.children()]
+    # The clone's link is its child too, and is counted in the part `client`.
+    own = list(map(psutil.Process, [up.process.pid, *running(machine, "agentroom-watchdog")]))
     before = sum(sum(each.cpu_times()[:2]) for each in own)
     time.sleep(IDLE_SECONDS)
     used = sum(sum(each.cpu_times()[:2]) for each in own) - before
     yield Figure(
-        "An idle runner: memory", sum(each.memory_info().rss for each in own) / 2**20, "MiB", at_most=80
+        "An idle runner, after those: memory",
+        sum(each.memory_info().rss for each in own) / 2**20,
+        "MiB",
+        at_most=80,
     )
-    yield Figure("An idle runner: processor", used / IDLE_SECONDS * 100, "% of a core", at_most=1)
+    yield Figure(
+        "An idle runner, after those: processor", used / IDLE_SECONDS * 100, "% of a core", at_most=1
+    )
     up.stop()
 
 

@@ -3,9 +3,12 @@
 import json
 import os
 import signal
+import subprocess
 
+import psutil
 import pytest
 
+from agentroom_cli.runner.machine import processes
 from tests.support.room import Room
 from tests.support.runners import Up, configure, running
 from tests.support.waiting import until
@@ -200,3 +203,10 @@ def test_ending_the_terminal_ends_its_runner_and_keeps_the_work(up, room):
     assert "no longer knows this runner" in up.output()
     assert running(up.machine, "scripted_acp") == []
     assert (tree / "notes.txt").exists()
+
+
+def test_a_process_that_one_look_missed_is_still_ended():
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as child:
+        looks = iter([set(), {psutil.Process(child.pid)}])
+        processes.end(lambda: next(looks, set()))
+        assert child.wait(20) == -signal.SIGTERM

@@ -172,6 +172,8 @@ class Turns:
                 # Codex answers at once, and leaves its command running.
                 await agent.processes.end_commands(earlier, session.pid)
                 await asyncio.wait([turn], timeout=_CANCEL_SECONDS)
+                # The host may have been starting one just then.
+                await agent.processes.end_commands(earlier, session.pid)
             self._finish(prompt, turn)
         finally:
             turn.cancel()

@@ -57,7 +57,7 @@ def _is_link(process: psutil.Process) -> bool:
 def end(find: Callable[[], set[psutil.Process]], grace: float = _GRACE_SECONDS) -> None:
     """Asks first, and kills what is left after `grace`. It looks again until it finds nothing."""
     deadline = time.monotonic() + grace
-    while found := find():
+    while found := find() or _look_again(find):
         for process in found:
             with suppress(psutil.Error):
                 process.terminate()
@@ -69,6 +69,12 @@ def end(find: Callable[[], set[psutil.Process]], grace: float = _GRACE_SECONDS) 
         # One that belongs to another user, as after sudo, cannot be ended.
         if time.monotonic() > deadline + _GRACE_SECONDS:
             return
+
+
+def _look_again(find: Callable[[], set[psutil.Process]]) -> set[psutil.Process]:
+    """One look misses a process that is born during it, or that shows no environment while it is in `exec`."""
+    time.sleep(2 * _POLL_SECONDS)
+    return find()
 
 
 def is_alive(process: psutil.Process) -> bool:
