@@ -24,7 +24,7 @@ from tests.support.runners import SCRIPTED, Hired, Up, configure, processes_of, 
 from tests.support.waiting import until
 
 HIRES = 7
-IDLE_SECONDS = 30
+SETTLE_SECONDS, IDLE_SECONDS = 5, 30
 _NOTE_ARRIVAL = """(word) => { window.arrived = new Promise((resolve) => {
     const log = document.querySelector(".conversation");
     const observer = new MutationObserver(() => log.textContent.includes(word) && resolve(Date.now()));
@@ -127,6 +127,7 @@ def runner(stage):
     machine, clone = stage.new_clone("sam")
     configure(machine)
     up = _up(Room(stage.hubs[0]), machine, clone)
+    yield from _idle(up, "An idle runner that has just started")
     yield _streamed_word(up)
 
     for name in [each["name"] for each in up.person.list_agents()["agents"]]:
@@ -147,21 +148,19 @@ def runner(stage):
     marked = [each for each in processes_of(machine) if "AGENTROOM_RUNNER" in each.environ()]
     yield Figure("Processes of ten parked agents", len(marked), "", at_most=0)
 
+    yield from _idle(up, "An idle runner with ten parked agents")
+    up.stop()
+
+
+def _idle(up, what):
     # The clone's link is its child too, and is counted in the part `client`.
-    own = list(map(psutil.Process, [up.process.pid, *running(machine, "agentroom-watchdog")]))
+    own = list(map(psutil.Process, [up.process.pid, *running(up.machine, "agentroom-watchdog")]))
+    time.sleep(SETTLE_SECONDS)
     before = sum(sum(each.cpu_times()[:2]) for each in own)
     time.sleep(IDLE_SECONDS)
     used = sum(sum(each.cpu_times()[:2]) for each in own) - before
-    yield Figure(
-        "An idle runner, after those: memory",
-        sum(each.memory_info().rss for each in own) / 2**20,
-        "MiB",
-        at_most=80,
-    )
-    yield Figure(
-        "An idle runner, after those: processor", used / IDLE_SECONDS * 100, "% of a core", at_most=1
-    )
-    up.stop()
+    yield Figure(f"{what}: memory", sum(each.memory_info().rss for each in own) / 2**20, "MiB", at_most=80)
+    yield Figure(f"{what}: processor", used / IDLE_SECONDS * 100, "% of a core", at_most=1)
 
 
 def _streamed_word(up):

@@ -72,7 +72,7 @@ def end(find: Callable[[], set[psutil.Process]], grace: float = _GRACE_SECONDS) 
 
 
 def _look_again(find: Callable[[], set[psutil.Process]]) -> set[psutil.Process]:
-    """One look misses a process that is born during it, or that shows no environment while it is in `exec`."""
+    """One look can miss a process that is born during it, or that is in the middle of `exec`."""
     time.sleep(2 * _POLL_SECONDS)
     return find()
 
