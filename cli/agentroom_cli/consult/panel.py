@@ -74,8 +74,11 @@ class Panel:
         try:
             async with asyncio.TaskGroup() as group:
                 turns = [group.create_task(self._turn(advisor, stage, text)) for advisor in advisors]
-        except* PanelFailed as failed:
-            raise failed.exceptions[0] from None
+        # In Python 3.11.2, `except*` would wrap what is raised here in a group again.
+        except ExceptionGroup as failed:
+            if all(isinstance(each, PanelFailed) for each in failed.exceptions):
+                raise failed.exceptions[0] from None
+            raise
         return [turn.result() for turn in turns if turn.result().error is None]
 
     async def _turn(self, advisor: Advisor, stage: str, text: str) -> AdvisorReply:

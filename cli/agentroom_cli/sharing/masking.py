@@ -15,7 +15,7 @@ _anycase = partial(re.compile, flags=re.IGNORECASE)
 # One that never ends may be a mere mention of the first line, so only what could be a key is taken.
 _KEY_BLOCK = re.compile(
     r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----)"
-    r"((?:[^-]++|-(?!----))++(?=-----END)|[\w+/=\s\\:,]++)"
+    r"((?>(?:[^-]++|-(?!----))+)(?=-----END)|[\w+/=\s\\:,]++)"
 )
 # A name in code can start as a token does, so the rest must have a digit or a capital.
 _TOKENS = re.compile(rf"\b(?:{TOKEN_PREFIXES})(?=[\w.-]{{0,200}}[\dA-Z])[\w.-]{{16,}}|\b(?:{WHOLE_TOKENS})")
@@ -33,7 +33,8 @@ _LEAD = (
     rf"""{_NAME}["'\]]{{0,2}}(?:(?:: ?[\w\[\]|&' ]{{1,30}}| string )(?==))?"""
     r"[ \t]{0,40}(?::=|=>|[=:](?!=))[ \t]{0,40}"
 )
-_STRING = r"""[bru]?(?P<quote>["'`])(?P<value>(?:\\.|(?!(?P=quote))[^\\\n]){1,4000}+)"""
+# An atomic group, since early Python 3.11 misplaces the end of a possessive repeat that has a lookahead.
+_STRING = r"""[bru]?(?P<quote>["'`])(?P<value>(?>(?:\\.|(?!(?P=quote))[^\\\n]){1,4000}))"""
 _WORD = r"""["']?(?P<value>[^\s"']{1,4000}+)"""
 _BEFORE_A_STRING = [
     _LEAD,
