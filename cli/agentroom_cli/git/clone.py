@@ -20,7 +20,9 @@ def _ask_about(file: Path, command: str, *arguments: str) -> subprocess.Complete
     target = file.resolve()
     folder = next(filter(Path.is_dir, target.parents))
     *leading, prefix = arguments
-    return git(folder, command, *leading, f"{prefix}{target.relative_to(folder)}", allowed=(1, 128))
+    done = git(folder, command, *leading, f"{prefix}{target.relative_to(folder)}", allowed=(1, 128))
+    # `git clean` or `git stash` may have removed the folder meanwhile, and that failure is no answer.
+    return done if folder.is_dir() else _ask_about(file, command, *arguments)
 
 
 def is_tracked(file: Path) -> bool:
@@ -29,9 +31,7 @@ def is_tracked(file: Path) -> bool:
 
 def is_ignored(file: Path) -> bool:
     """Never true of a tracked file."""
-    target = file.resolve()
-    folder = next(filter(Path.is_dir, target.parents))
-    return git(folder, "check-ignore", str(target), allowed=(1, 128)).returncode == 0
+    return _ask_about(file, "check-ignore", "./").returncode == 0
 
 
 def is_stashed(file: Path) -> bool:

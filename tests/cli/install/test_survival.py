@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import pytest
 
+from agentroom_cli.git.clone import is_stashed
 from agentroom_cli.hosts.claude_code import checks
 from tests.cli.doctor.test_doctor import failures
 from tests.support.programs import need
@@ -221,6 +222,18 @@ def test_a_stash_of_everything_shows_in_the_room_and_can_be_popped(teammate, hol
 
     machine.git("stash", "pop", cwd=clone)
     until(lambda: not unguarded(room))
+
+
+def test_a_file_counts_as_stashed_also_while_git_is_removing_its_folder(machine, clone):
+    (folder := clone / "new").mkdir()
+    (folder / "a.txt").touch()
+    machine.git("stash", "--all", cwd=clone)
+    folder.mkdir()
+    (script := machine.tmp / "git").write_text(f'#!/bin/sh\nrmdir {folder}\nexec {need("git")} "$@"\n')
+    script.chmod(0o755)
+    machine.install("git", script)
+    machine.enter()
+    assert is_stashed(folder / "a.txt")
 
 
 @pytest.mark.processes
