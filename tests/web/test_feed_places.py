@@ -62,6 +62,22 @@ def test_a_thread_leads_to_its_place_which_stays_live_and_has_a_way_back(browser
         assert open_at(view, room, settled).inner_text()
 
 
+def test_old_entries_that_an_update_overtakes_are_fetched_again(browser, room, ada):
+    request = room.sam.request(text="Old")
+    chatter(ada, 2 * ENTRIES)
+    with RoomPage(browser, room.sam.link) as view:
+        held = []
+        view.page.route("**/around?*", lambda route: held.append((route, route.fetch())), times=1)
+        view.page.evaluate(
+            "seq => document.dispatchEvent(new CustomEvent('feed:open', {detail: {seq}}))", request["seq"]
+        )
+        ((route, stale),) = until(lambda: view.page.evaluate("1") and held)
+        ada.settle_request(id=request["id"], note="At last")
+        expect(view.feed).to_contain_text("settled")
+        route.fulfill(response=stale)
+        expect(view.page.locator("#scroller [aria-current]")).to_contain_text("At last")
+
+
 def test_an_event_with_no_entry_opens_the_entry_that_shows_it(room, ada, view):
     request = room.sam.request(text="Drop it")["id"]
     ada.inbox()

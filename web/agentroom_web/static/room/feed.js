@@ -13,6 +13,7 @@ let list = feed;
 let pastEnd;
 // Counts the reader's jumps, so that an answer which one has overtaken is dropped.
 let jumps = 0;
+let updates = 0;
 let place, newest, refill, loading, exhausted, marked, pastIsStale;
 
 const shown = () => [...list.children].filter((entry) => entry.offsetHeight);
@@ -71,9 +72,11 @@ function goToTheEnd() {
   follow();
 }
 
-function request(path, query) {
-  const address = `${room.dataset.home}/${path}?${new URLSearchParams(query)}`;
-  return fetch(address, { headers: { "HX-Request": "true" } }).catch(() => null);
+// An update that overtakes the answer may be for one of its entries, which would then stay out of date.
+async function request(path, query, tries = 3) {
+  const [address, seen] = [`${room.dataset.home}/${path}?${new URLSearchParams(query)}`, updates];
+  const response = await fetch(address, { headers: { "HX-Request": "true" } }).catch(() => null);
+  return updates !== seen && tries > 1 ? request(path, query, tries - 1) : response;
 }
 
 async function earlier(before) {
@@ -215,6 +218,7 @@ document.addEventListener("room:changing", ({ detail }) => {
   else pastIsStale = true;
 });
 document.addEventListener("room:changed", () => {
+  updates++;
   if (refill && list === feed) prepend(refill);
   if (pastIsStale) renewPast();
   refill = pastIsStale = null;
