@@ -17,7 +17,7 @@ from agentroom_cli.identity.membership import AgentConfig
 from agentroom_cli.link.hub.replica import Replica
 from agentroom_cli.link.part import Part
 from agentroom_cli.link.saved_state import SavedState
-from agentroom_cli.waiting import is_set_within, until_one_ends, within
+from agentroom_cli.waiting import Signal, is_set_within, until_one_ends, within
 from agentroom_hub.protocol import PROTOCOL
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import operations as ops
@@ -87,7 +87,7 @@ class Connection(Part):
         self._is_greeted = False
         # A call has timed out, and the hub has answered nothing since.
         self._is_silent = False
-        self._changed = asyncio.Event()
+        self._changed = Signal()
 
     @classmethod
     def resumed(cls, config: AgentConfig, saved: SavedState) -> "Connection":
@@ -138,7 +138,7 @@ class Connection(Part):
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while not condition():
-                    await self._changed.wait()
+                    await self._changed.next().wait()
         return bool(condition())
 
     async def call(self, operation: Operation[A, R], given: A, seconds: float, key: str | None = None) -> R:
@@ -249,7 +249,7 @@ class Connection(Part):
         if event.seq > self.replica.seq:
             self.replica.apply(event)
             follower.on_frame(event)
-            self._wake_waiters()
+            self._changed.send()
 
     async def _read_snapshot(self) -> Snapshot:
         try:
@@ -278,7 +278,7 @@ class Connection(Part):
             if beat == 0:
                 log.info("Connected.")
                 follower.on_connect()
-            self._wake_waiters()
+            self._changed.send()
             self._confirm_now.clear()
             await is_set_within(self._confirm_now, CONFIRM_SECONDS)
 
@@ -299,16 +299,12 @@ class Connection(Part):
         elif not was_connected or isinstance(error, Disconnected):
             # Losing a connection is routine. Only failing to make the next one means that the hub is away.
             self._fail(str(error) or "it did not answer")
-        self._wake_waiters()
+        self._changed.send()
 
     def _fail(self, problem: str) -> None:
         if problem != self.problem:
             log.warning("The hub is away: %s", problem)
         self.problem, self._failed_at = problem, clock.now()
-
-    def _wake_waiters(self) -> None:
-        self._changed.set()
-        self._changed.clear()
 
 
 def _settle(answer: asyncio.Future[bytes], frame: Answered | Refused) -> None:

@@ -77,8 +77,7 @@ class Approvals(Part):
     async def _ask(self, prompt: _Prompt, seconds: int) -> Reply:
         """An empty reply leaves the prompt to the terminal."""
         hook = prompt.hook
-        # A person must not allow what they cannot be shown whole.
-        if not hook.asks or quoting.size(hook.asks) > limits.MESSAGE_BYTES or "\0" in hook.asks:
+        if not (hook.asks and can_be_shown(hook.asks)):
             return Reply()
         if not (self._config.remote_approvals and await self._connection.current(HOOK_WAIT_SECONDS)):
             return Reply()
@@ -143,3 +142,12 @@ async def _comes_true(condition: Callable[[], bool], seconds: float) -> bool:
             return False
         await asyncio.sleep(_WATCH_SECONDS)
     return True
+
+
+def can_be_shown(detail: str) -> bool:
+    """A person must not allow what they cannot be shown exactly and whole."""
+    return (
+        "\0" not in detail
+        and detail == detail.encode(errors="replace").decode()
+        and quoting.size(detail) <= limits.MESSAGE_BYTES
+    )

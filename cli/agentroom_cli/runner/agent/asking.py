@@ -20,15 +20,6 @@ _ASK_SECONDS = 2
 _CALL_SECONDS = 5
 
 
-def can_be_shown(detail: str) -> bool:
-    """A person must not allow what they cannot be shown exactly and whole."""
-    return (
-        "\0" not in detail
-        and detail == detail.encode(errors="replace").decode()
-        and quoting.size(detail) <= limits.MESSAGE_BYTES
-    )
-
-
 async def ask(
     agent: AgentContext,
     tool: str,

@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+from agentroom_cli.link.session.approvals import can_be_shown
 from agentroom_cli.runner.acp import messages
 from agentroom_cli.runner.agent import asking
 from agentroom_cli.runner.agent.context import AgentContext
@@ -57,7 +58,7 @@ def _is_plain_file(tree: Path, path: str, *, trusted: bool) -> bool:
 
 
 async def ask_person(agent: AgentContext, call: messages.ToolCall, rule: Rule, *, trusted: bool) -> bool:
-    is_whole, what = asking.can_be_shown(rule.detail), quoting.inline(rule.detail, 120)
+    is_whole, what = can_be_shown(rule.detail), quoting.inline(rule.detail, 120)
     if not is_whole and call.kind == "edit" and _paths(call):
         rule = Rule(
             rule.tool, f"A change too long to show here, to {quoting.listed(map(quoting.code, _paths(call)))}"
