@@ -19,12 +19,12 @@ from agentroom_cli.joining.join import one_at_a_time
 from agentroom_cli.link.ipc.client import stop_link
 
 
-def ensure_primary(target: Target, host: Adapter, seat: Seat, project: str) -> Membership:
-    """The host's primary agent, if the clone has joined. Otherwise a placeholder, newly installed."""
+def ensure_primary(target: Target, host: Adapter, seat: Seat, project: str) -> None:
+    """Installs a placeholder, unless the clone has joined with this host."""
     with one_at_a_time(target.clone):
         earlier = primary_of(target.clone, host.name)
         if earlier and not earlier.config.placeholder:
-            return earlier
+            return
         placeholder = _draft(target.clone, host, seat, project)
         installer.dry_run(target, placeholder)
         if earlier is None or earlier.config != placeholder.config:
@@ -37,7 +37,6 @@ def ensure_primary(target: Target, host: Adapter, seat: Seat, project: str) -> M
                 placeholder.delete()
                 installer.uninstall(target)
             raise
-        return placeholder
 
 
 def _draft(clone: Clone, host: Adapter, seat: Seat, project: str) -> Membership:

@@ -3,7 +3,7 @@
 from agentroom_cli.hosts.events import HookEvent, Reply
 from agentroom_cli.link.hub.connection import Connection
 from agentroom_cli.link.hub.outbox import Outbox
-from agentroom_cli.link.ipc.calls import AgentCall, ExpectHooks, HooksSeen, UseTool
+from agentroom_cli.link.ipc.calls import AgentCall, ExpectHooks, HooksChecked, UseTool
 from agentroom_cli.link.part import Answer, Part
 from agentroom_cli.link.session.sessions import Sessions
 from agentroom_hub.protocol import arguments as takes
@@ -42,7 +42,7 @@ class GuardReport(Part):
         if isinstance(call, ExpectHooks):
             self._hook_problem = "" if self._sessions else _HIRED_WITHOUT_HOOKS
             self._report()
-            return Answer(HooksSeen(bool(self._sessions)))
+            return Answer(HooksChecked())
         # Only a host that has hooks names its call, and one of them should have come just before.
         if isinstance(call, UseTool) and call.call and not self._sessions:
             self._hook_problem = _NO_HOOKS

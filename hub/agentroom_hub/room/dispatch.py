@@ -246,9 +246,8 @@ def _allowed_while_paused(operation: Operation[Any, Any], given: object) -> bool
 
 def _check_caller(act: Act, operation: Operation[Any, Any]) -> None:
     tiers = {"people": operation.people, "agents": operation.agents, "runners": operation.runners}
-    if (
-        needed := tiers["agents" if act.caller.agent else "runners" if act.caller.runner else "people"]
-    ) is None:
+    needed = tiers["agents" if act.caller.agent else "runners" if act.caller.runner else "people"]
+    if needed is None:
         others = " and ".join(kind for kind, tier in tiers.items() if tier)
         raise Refusal(Code.FORBIDDEN, f"Only {others} can call {operation.name}.")
     if not at_least(act.tier, needed):

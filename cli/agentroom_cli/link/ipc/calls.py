@@ -85,8 +85,7 @@ class ExpectHooks(Struct, tag="ExpectHooks"):
     """A runner says that its agent's model has spoken, so a host that runs hooks has run one by now."""
 
 
-class HooksSeen(Struct):
-    seen: bool
+class HooksChecked(Struct): ...
 
 
 class CheckCommit(Struct, tag="CheckCommit"):

@@ -16,7 +16,7 @@ from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.install.instructions import protocol_text
 from agentroom_cli.install.target import SERVER
-from agentroom_cli.link.ipc.calls import ExpectHooks, HooksSeen
+from agentroom_cli.link.ipc.calls import ExpectHooks, HooksChecked
 from agentroom_cli.link.ipc.client import ask_link_async
 from agentroom_cli.runner.acp import failures, messages
 from agentroom_cli.runner.acp.failures import AdapterEnded, LoginProblem
@@ -264,7 +264,7 @@ class Turns:
     async def _check_hooks(self) -> None:
         """The link tells the room if no hook has run."""
         with suppress(CommandError):
-            await ask_link_async(self._membership, ExpectHooks(), HooksSeen)
+            await ask_link_async(self._membership, ExpectHooks(), HooksChecked)
 
     def _count_cost(self, cost: messages.Cost | None) -> None:
         if cost and cost.currency == "USD" and 0 <= cost.amount < 1e6:
