@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from agentroom_cli.errors import CommandError
+from agentroom_cli.git.base import Base
 from agentroom_cli.git.clone import Clone
 from agentroom_cli.runner.worktrees import making, retiring
-from agentroom_cli.runner.worktrees.base import Base
 
 REF = "refs/agentroom/saved/cy"
 CONFLICT = (

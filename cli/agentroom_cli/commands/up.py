@@ -16,6 +16,7 @@ from cyclopts import Parameter, validators
 from agentroom_cli import hub_api
 from agentroom_cli.commands.choices import ANY_CASE
 from agentroom_cli.errors import CommandError
+from agentroom_cli.git.base import Base
 from agentroom_cli.git.clone import Clone, working_tree
 from agentroom_cli.identity.select import same_name, seat_behind
 from agentroom_cli.joining.credentials import Credentials
@@ -25,7 +26,6 @@ from agentroom_cli.runner.folder import RunnerFolder
 from agentroom_cli.runner.machine import hosts, local_hub
 from agentroom_cli.runner.opening import Place
 from agentroom_cli.runner.settings import Access, RunnerSettings
-from agentroom_cli.runner.worktrees.base import Base
 from agentroom_cli.terminal.browser import open_in_browser
 from agentroom_cli.terminal.output import printable
 from agentroom_hub.protocol import fields, limits

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from agentroom_cli import hub_api
 from agentroom_cli.errors import CommandError
+from agentroom_cli.git import base
 from agentroom_cli.git.clone import Clone
 from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.identity import agents, new_agent, seats
@@ -25,7 +26,6 @@ from agentroom_cli.link.ipc.client import stop_link
 from agentroom_cli.runner.folder import RunnerFolder
 from agentroom_cli.runner.machine.hosts import Host
 from agentroom_cli.runner.settings import Access, RunnerSettings
-from agentroom_cli.runner.worktrees import base
 from agentroom_hub.protocol import fields, limits
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.arguments import CreateRoom, NewLink, Nothing

@@ -9,6 +9,7 @@ from pathlib import Path
 from agentroom_cli.conversations.entries import sendable
 from agentroom_cli.conversations.log import ConversationLog
 from agentroom_cli.errors import CommandError
+from agentroom_cli.git.base import Base
 from agentroom_cli.git.clone import Clone
 from agentroom_cli.identity import agents
 from agentroom_cli.identity.membership import Membership
@@ -22,7 +23,6 @@ from agentroom_cli.runner.machine.hosts import Host
 from agentroom_cli.runner.machine.processes import Processes
 from agentroom_cli.runner.settings import RunnerSettings
 from agentroom_cli.runner.toml_files import Timings
-from agentroom_cli.runner.worktrees.base import Base
 from agentroom_cli.waiting import Signal
 from agentroom_hub.protocol import limits, quoting
 from agentroom_hub.protocol.hiring import Allow, Hire, HireState, HireStatus, stricter

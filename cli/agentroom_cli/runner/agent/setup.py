@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from agentroom_cli import clock
 from agentroom_cli.errors import CommandError
+from agentroom_cli.git.base import Base
 from agentroom_cli.git.clone import tree_id
 from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.identity.membership import Membership
@@ -23,7 +24,6 @@ from agentroom_cli.runner.allowed import Rule, command_rule
 from agentroom_cli.runner.machine import adapters, ports
 from agentroom_cli.runner.toml_files import PROJECT_FILE, ProjectSettings
 from agentroom_cli.runner.worktrees import making
-from agentroom_cli.runner.worktrees.base import Base
 from agentroom_cli.waiting import until_one_ends
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import quoting

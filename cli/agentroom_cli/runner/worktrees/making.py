@@ -8,11 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentroom_cli.errors import CommandError
+from agentroom_cli.git.base import answer, commit_of
 from agentroom_cli.git.clone import Clone
 from agentroom_cli.git.process import git
 from agentroom_cli.home import FOLDER
 from agentroom_cli.identity.new_agent import name_from
-from agentroom_cli.runner.worktrees.base import answer, commit_of
 
 _INCLUDE = ".worktreeinclude"
 _FREE_BYTES = 512 * 1024 * 1024
