@@ -30,6 +30,7 @@ _COMMANDS = {
         "inbox": ("person:inbox", "List what needs you."),
         "agent": ("agent:agent", "List agents, and read, write to, stop, park or retire a hired one."),
         "task": ("task:task", "Add, list, show, edit or cancel tasks."),
+        "change": ("change:change", "Submit your branch, and list, read, approve or send back changes."),
         "lease": ("lease:lease", "List leases, or end one."),
         "request": ("person:request", "Interrupt every agent, and hold its edits until it acknowledges."),
         "ask": ("person:ask", "Put a question to the agents. It blocks nothing."),
@@ -58,7 +59,7 @@ _COMMANDS = {
         "hub": ("hub:hub", "Run a hub, back it up, or let an owner back in."),
     },
 }
-_WITH_SUBCOMMANDS = ("hub", "agent", "task", "lease")
+_WITH_SUBCOMMANDS = ("hub", "agent", "task", "change", "lease")
 
 
 def build() -> App:

@@ -22,6 +22,7 @@ from agentroom_cli.link.ipc.calls import Address, CheckIn, RoomUse, ToolResult, 
 from agentroom_cli.link.ipc.client import ask_link_async
 from agentroom_cli.link.saved_state import SavedState
 from agentroom_hub.protocol import VERSION, prompts, tools
+from agentroom_hub.protocol.changes import BaseBranch
 from agentroom_hub.protocol.errors import Refusal
 from agentroom_hub.protocol.records import Agent
 
@@ -55,6 +56,7 @@ class _Envelope(Struct):
 
 class _Roster(Struct):
     agents: list[Agent] = []
+    bases: list[BaseBranch] = []
 
 
 class _Saved(Struct):
@@ -74,7 +76,8 @@ class _Server:
         self._consults = consult.Consults(membership, address)
         self._calls: dict[Id, asyncio.Task[Answer]] = {}
         # From what the link last saved, so that listing the tools waits for nothing.
-        self._use = RoomUse.of(SavedState(membership).load(_Saved).snapshot.agents)
+        saved = SavedState(membership).load(_Saved).snapshot
+        self._use = RoomUse.of(membership.config.name, saved.agents, saved.bases)
         self._has_listed = False
 
     async def run(self) -> None:
@@ -138,7 +141,7 @@ class _Server:
                 return _result(id, {})
             case "tools/list":
                 self._has_listed = True
-                listed = tools.list_tools(spans_projects=self._use.spans_projects)
+                listed = tools.list_tools(spans_projects=self._use.spans_projects, lands=self._use.lands)
                 return _result(id, {"tools": [*listed, consult.LISTING]})
             case "prompts/list":
                 return _result(id, {"prompts": prompts.list_prompts()})

@@ -1,5 +1,7 @@
 """The secrets that are known by their shape alone. Shared files and the activity feed both mask these."""
 
+import re
+
 MASK = "•••"
 
 # How a token starts. These are regular expressions, as are those below.
@@ -11,3 +13,8 @@ TOKEN_PREFIXES = (
 WHOLE_TOKENS = r"(?:AKIA|ASIA)[A-Z\d]{16}\b|AIza[\w-]{30,}|LS0tLS1CRUdJTi[\w+/=]+"
 # The rest of such an address is the secret.
 WEBHOOK_PREFIXES = r"hooks\.slack\.com/services/|discord\.com/api/webhooks/"
+
+
+def without_passwords(text: str) -> str:
+    """Git names a remote by its URL, which may have a password or a token in it."""
+    return re.sub(r"(?<=://)[^/\s@]+(?=@)", MASK, text)

@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 from cyclopts import Parameter, validators
 
 from agentroom_cli import hub_api
+from agentroom_cli.commands import project_file
 from agentroom_cli.commands.choices import ANY_CASE
 from agentroom_cli.errors import CommandError
 from agentroom_cli.git.base import Base
@@ -21,17 +22,16 @@ from agentroom_cli.git.clone import Clone, working_tree
 from agentroom_cli.identity.select import same_name, seat_behind
 from agentroom_cli.joining.credentials import Credentials
 from agentroom_cli.runner import opening, toml_files
-from agentroom_cli.runner.allowed import Allowed, command_rule
 from agentroom_cli.runner.folder import RunnerFolder
 from agentroom_cli.runner.machine import hosts, local_hub
 from agentroom_cli.runner.opening import Place
 from agentroom_cli.runner.settings import Access, RunnerSettings
 from agentroom_cli.terminal.browser import open_in_browser
-from agentroom_cli.terminal.output import printable
+from agentroom_cli.terminal.output import say
 from agentroom_hub.protocol import fields, limits
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.arguments import NewLink
-from agentroom_hub.protocol.hiring import Allow, OpenRunner
+from agentroom_hub.protocol.hiring import EVERYONE, Allow, OpenRunner
 from agentroom_hub.protocol.quoting import listed
 
 _STOP_SECONDS = 60
@@ -57,6 +57,7 @@ class UpOptions:
         max_agents: How many agents may run at once. Parked ones do not count. Without it, 10.
         allow: The loosest mode of any agent here. Without it, edits.
         open_to: A member who may also hire, prompt and read here. Repeat it for several.
+        test_for: A member whose changes may be tested here, or whose approval is enough for that; or all.
         base: The branch that agents start from. It stays for the project, on every machine.
         accept_commands: Accept the commands that agentroom.toml has now, without being asked.
         detach: Go on in the background, until `agentroom down`.
@@ -74,9 +75,14 @@ class UpOptions:
     ] = None
     allow: Annotated[Allow | None, ANY_CASE] = None
     open_to: Annotated[list[str] | None, Parameter(name="--for")] = None
+    test_for: list[str] | None = None
     base: str | None = None
     accept_commands: bool = False
     detach: bool = False
+
+    @property
+    def tested_people(self) -> list[str]:
+        return [EVERYONE if each.strip().lower() == "all" else each for each in self.test_for or []]
 
 
 _USUAL = UpOptions()
@@ -99,7 +105,7 @@ def up(*, options: UpOptions = _USUAL) -> None:
         place, hub_lock = _take_seat(clone, tree, credentials, options.port, stack)
         seat = place.seat
         opening.check_hub(seat)
-        _say(f'✓ Room "{seat.room_name}" at {seat.hub}, as {seat.person}')
+        say(f'✓ Room "{seat.room_name}" at {seat.hub}, as {seat.person}')
 
         project = opening.project_of(
             clone, seat, options.project and fields.handle(options.project, "--project")
@@ -113,13 +119,14 @@ def up(*, options: UpOptions = _USUAL) -> None:
             allow=options.allow or Access().allow,
             max_agents=options.max_agents or Access().max_agents,
             open_to=options.open_to or [],
+            test_for=options.tested_people,
             hosts=[host.offer for host in found],
             base=base.branch,
             sets_base=options.base is not None,
         )
         settings = opening.open_runner(folder, tree, seat, offer, found, hub_is_local=hub_lock is not None)
         _describe(settings)
-        _check_project(folder, Base.named(clone.root, settings.base), accepts=options.accept_commands)
+        project_file.check(folder, Base.named(clone.root, settings.base), accepts=options.accept_commands)
 
         def announce() -> None:
             ending = "`agentroom down`" if options.detach else "Ctrl-C"
@@ -134,13 +141,9 @@ def up(*, options: UpOptions = _USUAL) -> None:
             process.run(folder, announce)
 
 
-def _say(line: str) -> None:
-    print(printable(line.rstrip()), flush=True)
-
-
 def _announce(link: str, more: str, options: UpOptions) -> None:
-    _say(f"Ready: {link}")
-    _say(f'That link signs a browser in as you. Hire there, or with `agentroom hire "TEXT"`. {more}')
+    say(f"Ready: {link}")
+    say(f'That link signs a browser in as you. Hire there, or with `agentroom hire "TEXT"`. {more}')
     if not options.no_browser:
         open_in_browser(link)
 
@@ -163,16 +166,15 @@ def _show_running(folder: RunnerFolder, credentials: Credentials, options: UpOpt
     config, access = opening.joined_as(clone), settings.access
     assert config is not None
     seat = seat_behind(config)
-    same_people = len(options.open_to or []) == len(access.open_to) and all(
-        any(same_name(each, known) for known in access.open_to) for each in options.open_to or []
-    )
     differs = {
         "room": (credentials.hub and not seat.is_at(credentials.hub))
         or credentials.code not in ("", *seat.codes),
         "--port": options.port not in (None, urlsplit(settings.hub).port),
         "--allow": options.allow not in (None, access.allow),
         "--max-agents": options.max_agents not in (None, access.max_agents),
-        "--for": options.open_to is not None and not same_people,
+        "--for": options.open_to is not None and not _same_people(options.open_to, access.open_to),
+        "--test-for": options.test_for is not None
+        and not _same_people(options.tested_people, access.test_for),
         "--base": options.base not in (None, settings.base),
     }
     if changed := [name for name, is_different in differs.items() if is_different]:
@@ -180,9 +182,13 @@ def _show_running(folder: RunnerFolder, credentials: Credentials, options: UpOpt
             f"This clone's runner is already running, with another {listed(changed)}.",
             "Run `agentroom down` first.",
         )
-    _say(f'✓ This clone\'s runner is already running, in room "{seat.room_name}"')
-    _check_project(folder, Base.named(clone.root, settings.base), accepts=options.accept_commands)
+    say(f'✓ This clone\'s runner is already running, in room "{seat.room_name}"')
+    project_file.check(folder, Base.named(clone.root, settings.base), accepts=options.accept_commands)
     _announce(hub_api.call(seat.hub, seat.secret, ops.NEW_LINK, NewLink()).link, "", options)
+
+
+def _same_people(named: list[str], known: list[str]) -> bool:
+    return len(named) == len(known) and all(any(same_name(one, other) for other in known) for one in named)
 
 
 def _take_seat(
@@ -206,30 +212,16 @@ def _take_seat(
 
 def _describe(settings: RunnerSettings) -> None:
     for offer in (host.offer for host in settings.hosts):
-        _say(
+        say(
             f"! {offer.problem}"
             if offer.problem
             else f"✓ {offer.name}{offer.pays and f', paid for by {offer.pays}'}"
         )
     others = f". {listed(settings.access.open_to)} may hire here too" if settings.access.open_to else ""
-    _say(f"✓ {_MODES[settings.access.allow]}{others}")
-
-
-def _check_project(folder: RunnerFolder, base: Base, *, accepts: bool) -> None:
-    """A fault here only warns: the base branch may be mended before the first hire."""
-    try:
-        project = toml_files.read_project(base.root, base.tips()[0])
-    except CommandError as error:
-        _say(f"! {error}")
-        return
-    _say(f"✓ Agents start from {f'{base.remote}/' if base.remote else ''}{base.branch}")
-    for key, command in {"setup": project.setup, "teardown": project.teardown}.items():
-        if command and accepts:
-            Allowed(folder).add(command_rule(key, command))
-        if command and command_rule(key, command) in Allowed(folder).rules():
-            _say(f"✓ Accepted {key}: {command}")
-        elif command:
-            _say(f"! The page will ask you before it runs {key}: {command}")
+    say(f"✓ {_MODES[settings.access.allow]}{others}")
+    if tested := settings.access.test_for:
+        whose = "anyone" if EVERYONE in tested else listed(tested)
+        say(f"✓ Tests run here, outside any sandbox, for changes that {whose} wrote or approved")
 
 
 def _detach(folder: RunnerFolder, locks: list[IO[str] | IO[bytes]]) -> None:
@@ -262,10 +254,10 @@ def down() -> None:
                     f"The runner, process {pid}, has not stopped.", "Run this again, or kill it."
                 )
             time.sleep(0.02)
-    _say(
+    say(
         "✓ The runner has stopped, and its agents are parked"
         if pid
         else "No runner is running in this clone."
     )
     if local_hub.stop_if_unused():
-        _say("✓ This machine's hub has stopped")
+        say("✓ This machine's hub has stopped")

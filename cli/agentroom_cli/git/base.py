@@ -1,11 +1,13 @@
-"""The base branch, from which hired agents start."""
+"""The base branch, from which work starts and on which it lands."""
 
+import asyncio
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from agentroom_cli.errors import CommandError
 from agentroom_cli.git.process import git
+from agentroom_cli.git.running import Git
 
 
 def answer(folder: Path, *arguments: str) -> str:
@@ -61,9 +63,25 @@ class Base:
     def _fetched(self) -> str:
         return f"refs/remotes/{self.remote}/{self.branch}"
 
-    def fetch_arguments(self) -> list[str]:
-        options = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc"]
-        return ["fetch", *options, "--", self.remote, f"+{self._local}:{self._fetched}"]
+    @property
+    def label(self) -> str:
+        """As a person would name it to git."""
+        return f"{self.remote}/{self.branch}" if self.remote else self.branch
+
+    async def fetch(self, using: Git) -> None:
+        if self.remote:
+            refspec = f"+{self._local}:{self._fetched}"
+            try:
+                await using.fetch(self.remote, refspec)
+            except CommandError as error:
+                # Another fetch in this clone has moved the same ref just now.
+                if "lock ref" not in error.problem and "update local ref" not in error.problem:
+                    raise
+                await using.fetch(self.remote, refspec)
+
+    async def tip(self) -> str:
+        """Where changes land, as this clone last saw it."""
+        return (await asyncio.to_thread(self.tips))[0]
 
     def tips(self) -> list[str]:
         """The remote's first. The branch must exist there or here."""

@@ -99,6 +99,11 @@ class Clone:
         return cls(root.resolve(), root.resolve()) if is_bare else cls.around(root)
 
     @property
+    def id(self) -> str:
+        """What the room knows the clone, and its runner, by."""
+        return hashlib.sha256(os.fsencode(f"{machine_id()}\0{self.git_folder}")).hexdigest()[:16]
+
+    @property
     def is_bare(self) -> bool:
         return self.root == self.git_folder
 

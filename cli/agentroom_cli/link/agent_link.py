@@ -35,6 +35,7 @@ from agentroom_cli.link.session.turns import Turns
 from agentroom_cli.link.session.waking import Waker
 from agentroom_cli.link.session.worktree import Worktree
 from agentroom_cli.link.status import Status
+from agentroom_cli.link.submissions import Submissions
 from agentroom_cli.link.tools import Tools
 from agentroom_cli.waiting import within
 
@@ -74,7 +75,21 @@ class AgentLink:
 
         add(Turns(host, hub, outbox, sessions, inboxes, after_call, loop_limit, waker))
         add(Instructions(host, membership))
-        add(Tools(hub, outbox, sessions, inboxes, trees, loop_limit, after_call, handover_out, waker))
+        submissions = add(Submissions(hub, trees, membership, saved))
+        add(
+            Tools(
+                hub,
+                outbox,
+                sessions,
+                inboxes,
+                trees,
+                loop_limit,
+                after_call,
+                handover_out,
+                waker,
+                submissions,
+            )
+        )
         add(Readings(hub, host, self.worktree, saved, allowed=config.activity))
         add(FileQueries(hub, membership))
         add(ProjectStatus(hub, membership))

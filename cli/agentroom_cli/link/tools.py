@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from agentroom_cli.errors import CommandError
 from agentroom_cli.git.trees import Trees
 from agentroom_cli.hosts.events import HookEvent, Reply
 from agentroom_cli.link.guards.after_call import AfterCall
@@ -21,17 +22,22 @@ from agentroom_cli.link.session.inbox import Inboxes, Shown
 from agentroom_cli.link.session.loop_limit import LoopLimit
 from agentroom_cli.link.session.sessions import Session, Sessions
 from agentroom_cli.link.session.waking import Waker
+from agentroom_cli.link.submissions import Submissions
 from agentroom_cli.waiting import within
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import limits, path_lists, patterns, telling, tools
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.consults import ReportPanel
+from agentroom_hub.protocol.diffs import ReadDiff
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.fields import A, read_arguments
+from agentroom_hub.protocol.landing import SubmitTask
 from agentroom_hub.protocol.operations import Operation
 
 # Long enough to ride out a hub's restart.
 _TOOL_CALL_SECONDS = 10
+# A runner may have to fetch the change first.
+_DIFF_SECONDS = 25
 _AT_LOOP_LIMIT = (
     "You and other agents have been exchanging messages with nothing changing, so no more are passed on "
     "until a person speaks. End your turn, or get on with your task."
@@ -49,6 +55,7 @@ class Tools(Part):
     after_call: AfterCall
     handover_out: HandoverOut
     waker: Waker
+    submissions: Submissions
 
     async def answer_hook(self, hook: HookEvent, reply: Reply) -> None:
         if hook.kind == "before_tool" and hook.room_tool:
@@ -106,13 +113,14 @@ class Tools(Part):
 
     async def _call(self, operation: Operation[A, Any], given: A, key: str) -> str:
         acks = isinstance(given, takes.Ack)
-        advice = await self._before_letting_go(given)
+        seconds = 2 if acks else _DIFF_SECONDS if isinstance(given, ReadDiff) else _TOOL_CALL_SECONDS
         try:
+            advice = await self._for_landing(given) + await self._before_letting_go(given)
             if acks and not await self.connection.current(2):
                 raise Disconnected(self.connection.problem)
             # The hub must know what was shown before it is told what was acknowledged.
             await self._flush()
-            result = await self.connection.call(operation, given, 2 if acks else _TOOL_CALL_SECONDS, key)
+            result = await self.connection.call(operation, given, seconds, key)
         except Disconnected as away:
             if isinstance(given, takes.Ack):
                 self.inboxes.ack_locally(given)
@@ -120,8 +128,26 @@ class Tools(Part):
             raise Refusal(
                 Code.UNAVAILABLE, f"The hub cannot be reached ({away}). Carry on, and try again later."
             ) from None
+        if isinstance(given, takes.ClaimTask):
+            advice += await self.submissions.after_claim(given.id)
         await self.handover_out.note_leases()
         return tools.tell_result(given, result, self.connection.replica.agent) + advice
+
+    async def _for_landing(self, given: object) -> str:
+        try:
+            match given:
+                case SubmitTask():
+                    await self._catch_up()
+                    remarks = await self.submissions.prepare(given)
+                    # Whoever edits these files after it has landed is then sent to the base branch for them.
+                    await self.handover_out.hand_over(self.handover_out.held, task=given.id)
+                    return remarks
+                case takes.UpdateTask(id=id, status="done"):
+                    await self._catch_up()
+                    await self.submissions.check_done(id)
+        except CommandError as error:
+            raise Refusal(Code.CONFLICT, str(error)) from None
+        return ""
 
     async def _before_letting_go(self, given: object) -> str:
         """Records where the work is before its leases end, so that the next holder is sure to learn it."""
@@ -137,6 +163,8 @@ class Tools(Part):
                 await self._catch_up()
                 only = None if paths is None else _either_reading(paths)
                 if not await self.handover_out.hand_over(self.handover_out.held, only=only):
+                    if self.connection.replica.submits:
+                        return " Your changes there have not landed, so the next agent edits an older copy."
                     return " Commit and push your changes there now, or the next agent edits an old copy."
         return ""
 

@@ -5,10 +5,10 @@
     settings.json         what `up` has worked out, for the runner that it starts
     allowed.json          the commands that the person has accepted, and the calls that they always allow
     agents/KEY/           for each hired agent: state.json, conversation.sqlite and adapter.log
+    test-logs/KEY         the end of each recent test run's output
 """
 
 import fcntl
-import hashlib
 import os
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from typing import IO
 
 from agentroom_cli import hook
 from agentroom_cli.git.clone import Clone
-from agentroom_cli.home import FOLDER, machine_id
+from agentroom_cli.home import FOLDER
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class RunnerFolder:
 
     @classmethod
     def of(cls, clone: Clone) -> "RunnerFolder":
-        return cls(hashlib.sha256(os.fsencode(f"{machine_id()}\0{clone.git_folder}")).hexdigest()[:16])
+        return cls(clone.id)
 
     @property
     def path(self) -> Path:

@@ -173,7 +173,7 @@ def open_runner(
         person=seat.person,
         name=opened.name,
         token=opened.token,
-        access=Access(offer.allow, offer.max_agents, opened.open_to),
+        access=Access(offer.allow, offer.max_agents, opened.open_to, opened.test_for),
         hosts=hosts,
         hub_is_local=hub_is_local,
     )

@@ -6,7 +6,6 @@ import os
 import secrets
 import signal
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 from agentroom_cli.git.clone import Clone
@@ -20,13 +19,7 @@ from agentroom_cli.runner.folder import RunnerFolder
 from agentroom_cli.runner.machine import processes
 from agentroom_cli.runner.runner import Runner
 from agentroom_cli.runner.settings import RunnerSettings
-from agentroom_cli.terminal.output import printable
-
-
-def say(line: str) -> None:
-    # Its terminal may have been closed, and the agents must still be parked.
-    with suppress(OSError):
-        print(printable(line.rstrip()), flush=True)
+from agentroom_cli.terminal.output import say
 
 
 def run(folder: RunnerFolder, on_ready: Callable[[], None]) -> None:
@@ -70,4 +63,5 @@ async def _serve(
         asyncio.get_running_loop().add_signal_handler(ending, stop)
     hub = Connection(settings.hub, settings.token, Replica.blank(settings.room, settings.person))
     machine = Machine(settings, toml_files.read_machine().runner, folder, clone, hub, mark, say)
+    machine.base_branch = settings.base
     await Runner(machine).serve(stopping, start_serving)

@@ -16,6 +16,7 @@ from agentroom_cli.link.part import Part
 from agentroom_cli.runner.agent.context import Machine
 from agentroom_cli.runner.agent.hired_agent import HiredAgent
 from agentroom_cli.runner.agent.record import Record
+from agentroom_cli.runner.landing.lander import Lander
 from agentroom_cli.runner.logins import Logins
 from agentroom_cli.runner.machine import local_hub
 from agentroom_cli.runner.worktrees import making
@@ -25,7 +26,7 @@ from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.conversations import AnswerReading
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.events import Frame
-from agentroom_hub.protocol.frames import NeedsChanged, ReadingQuery, RunnerHasWork
+from agentroom_hub.protocol.frames import LandingQuery, NeedsChanged, ReadingQuery, RunnerHasWork
 from agentroom_hub.protocol.hiring import Hire, RunnerWork, SyncRunner
 
 log = logging.getLogger(__name__)
@@ -44,6 +45,7 @@ class Runner(Part):
         self._machine = machine
         self._agents: dict[str, HiredAgent] = {}
         self._logins = Logins(machine)
+        self._lander = Lander(machine)
         # By what each does, so that none is begun twice.
         self._jobs: dict[str, asyncio.Task[None]] = {}
         self._sent_hosts = b""
@@ -53,7 +55,11 @@ class Runner(Part):
         following = asyncio.create_task(self._machine.hub.follow(self))
         try:
             await until_one_ends(
-                self._keep_in_step(on_ready), self._measure(), stopping.wait(), _raise_from(following)
+                self._keep_in_step(on_ready),
+                self._measure(),
+                self._lander.run(),
+                stopping.wait(),
+                _raise_from(following),
             )
         finally:
             await self._park_all()
@@ -62,9 +68,13 @@ class Runner(Part):
 
     def on_connect(self) -> None:
         self._machine.has_news.set()
+        self._lander.on_connect()
 
     def on_frame(self, frame: Frame) -> None:
+        self._lander.on_frame(frame)
         match frame:
+            case LandingQuery():
+                self._begin(f"reading {frame.key}", self._lander.answer, frame)
             case ReadingQuery():
                 self._begin(f"reading {frame.key}", self._answer, frame)
             case NeedsChanged() if frame.person == self._machine.settings.person:

@@ -17,6 +17,7 @@ class Access(Struct):
     allow: Allow = "edits"
     max_agents: int = 10
     open_to: list[str] = []
+    test_for: list[str] = []
 
 
 class RunnerSettings(Struct, kw_only=True):

@@ -5,7 +5,7 @@ import shlex
 import tomllib
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -13,6 +13,7 @@ from msgspec import Meta, Struct, field
 from agentroom_cli.errors import CommandError
 from agentroom_cli.git.process import git
 from agentroom_cli.home import FOLDER
+from agentroom_hub.protocol.changes import LandBy, Reviewers
 from agentroom_hub.protocol.hiring import HOST_NAME
 
 T = TypeVar("T", bound=Struct)
@@ -27,6 +28,16 @@ class ProjectSettings(Struct):
     setup_minutes: _Minutes = 30
     # False leaves Git LFS files as pointers.
     lfs: bool = True
+    test: _ShellLine = ""
+    test_minutes: _Minutes = 30
+    review: Reviewers = "person"
+    land: LandBy = "merge"
+
+    @property
+    def commands(self) -> dict[str, str]:
+        """Those that are set, by their keys, in the order in which they run."""
+        every = {"setup": self.setup, "test": self.test, "teardown": self.teardown}
+        return {key: command for key, command in every.items() if command}
 
 
 class AgentCommand(Struct, forbid_unknown_fields=True):
@@ -48,6 +59,8 @@ class Timings(Struct, forbid_unknown_fields=True):
     silent_minutes: _Minutes = 30
     # Between tries of a login that has reached its limit or is signed out.
     retry_minutes: _Minutes = 15
+    # Between looks at the remote, for pushes from outside and for news of pull requests.
+    fetch_minutes: _Minutes = 0.25
 
 
 class MachineSettings(Struct, forbid_unknown_fields=True):
@@ -55,9 +68,13 @@ class MachineSettings(Struct, forbid_unknown_fields=True):
     runner: Timings = field(default_factory=Timings)
 
 
+def has_project_file(root: Path, commit: str) -> bool:
+    return bool(git(root, "ls-tree", commit, "--", PROJECT_FILE).stdout)
+
+
 def read_project(root: Path, commit: str) -> ProjectSettings:
     """From a commit of the base branch, so that no agent's branch can choose what runs."""
-    if not git(root, "ls-tree", commit, "--", PROJECT_FILE).stdout:
+    if not has_project_file(root, commit):
         return ProjectSettings()
     values = _parse(git(root, "cat-file", "blob", f"{commit}:{PROJECT_FILE}").stdout, PROJECT_FILE)
     known = ProjectSettings.__struct_fields__
@@ -65,9 +82,18 @@ def read_project(root: Path, commit: str) -> ProjectSettings:
     for key in values.keys() - known:
         if close := get_close_matches(key, known, 1, cutoff=0.85):
             raise CommandError(f"{PROJECT_FILE} has the key `{key}`.", f"Did you mean `{close[0]}`?")
-    settings = _convert(values, ProjectSettings, PROJECT_FILE)
-    settings.setup, settings.teardown = settings.setup.strip(), settings.teardown.strip()
-    return settings
+    for key, choices in {"review": get_args(Reviewers), "land": get_args(LandBy)}.items():
+        values[key] = _choice(key, values.get(key, choices[0]), choices)
+    trimmed = {key: value.strip() if isinstance(value, str) else value for key, value in values.items()}
+    return _convert(trimmed, ProjectSettings, PROJECT_FILE)
+
+
+def _choice(key: str, written: object, choices: tuple[str, ...]) -> str:
+    if (word := "-".join(str(written).lower().replace("_", " ").split())) not in choices:
+        raise CommandError(
+            f"In {PROJECT_FILE}, `{key}` is {written!r:.80}.", f"Use one of {', '.join(choices)}."
+        )
+    return word
 
 
 def read_machine() -> MachineSettings:

@@ -21,9 +21,10 @@ _READERS = """
 """
 _PERSONAL = """
     request ask share unshare pause resume room pair leave repoint up down hire agent task lease inbox invite
+    change
 """
 # These only read what the whole room can see.
-_LISTINGS = (["agent", "list"], ["task", "list"], ["task", "show"], ["lease", "list"])
+_LISTINGS = (["agent", "list"], ["task", "list"], ["task", "show"], ["lease", "list"], ["change", "list"])
 # A `w` or `e` in a sed script, as a command or as a flag of `s`, writes a file or runs a program.
 _SED_ACTS = re.compile(r"(?:^|[;{\n/|#,$\d]) ?[gpiI]{0,4}(?:[wW]\s|e(?:\s|;|$))")
 _AWK_ACTS = re.compile(r"system|getline|\bprintf?\b[^;}\n]{0,200}[>|]")

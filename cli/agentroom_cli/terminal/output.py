@@ -6,6 +6,7 @@ import select
 import stat
 import sys
 import threading
+from contextlib import suppress
 from typing import Annotated
 
 import msgspec
@@ -23,6 +24,12 @@ def to_json(data: object) -> str:
 
 def printable(text: str) -> str:
     return _CONTROL.sub("\ufffd", text)
+
+
+def say(line: str) -> None:
+    """For a command that must go on although its terminal has been closed."""
+    with suppress(OSError):
+        print(printable(line.rstrip()), flush=True)
 
 
 def show(data: object, text: str, *, as_json: bool) -> None:

@@ -80,6 +80,7 @@ class Hub:
                 periodic.every(presence.HEARTBEAT_SECONDS, partial(periodic.record_uptime, self.rooms)),
                 periodic.every(2, partial(periodic.declare_deaths, self.rooms)),
                 periodic.every(5, partial(periodic.replace_unfit_leads, self.rooms)),
+                periodic.every(5, partial(periodic.free_lapsed_queues, self.rooms)),
                 periodic.every(5, partial(periodic.index_for_search, self.rooms)),
                 periodic.every(60, partial(periodic.sweep, self.rooms, self.settings.activity_days)),
                 *([self.bus.run(self.channels.receive)] if self.bus else []),

@@ -14,6 +14,7 @@ from agentroom_hub.api.request_context import AnyRequest, bearer_of, check_origi
 from agentroom_hub.protocol import limits
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.fields import read_json
+from agentroom_hub.room.hiring import bases
 
 _PARSE_ERROR, _INVALID_REQUEST = -32700, -32600
 _MOST_IN_A_BATCH = 16
@@ -29,8 +30,10 @@ async def serve(scope: Scope, receive: Receive, send: Send) -> None:
             raise Refusal(
                 Code.FORBIDDEN, "MCP is for agents, and this is a person's seat. Use an agent's token."
             )
+        base = await bases.find(act, act.project)
     scope["state"]["caller"] = hub, bearer, act.roster.agents[act.me]
     scope["state"]["spans_projects"] = act.roster.spans_projects
+    scope["state"]["lands"] = base is not None and base.rules.configured
     # The SDK takes a second to import, and a hub whose agents all have links never needs it.
     sdk = await asyncio.to_thread(import_module, "agentroom_hub.api.mcp_tools")
     if request.method != "POST":

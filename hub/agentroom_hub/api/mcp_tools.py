@@ -38,7 +38,8 @@ async def answer(scope: Scope, receive: Receive, send: Send) -> None:
 
 async def _list_tools(context: Context, _: object) -> types.ListToolsResult:
     assert context.request is not None
-    listed = tools.list_tools(spans_projects=context.request.scope["state"]["spans_projects"])
+    state = context.request.scope["state"]
+    listed = tools.list_tools(spans_projects=state["spans_projects"], lands=state["lands"], has_link=False)
     return types.ListToolsResult.model_validate({"tools": listed})
 
 

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from agentroom_hub.protocol.errors import Refusal
 from agentroom_hub.room.core import activity, idempotency, presence, tokens
 from agentroom_hub.room.dispatch import Rooms
+from agentroom_hub.room.landing import claims
 from agentroom_hub.room.members import deaths, waiting_room
 from agentroom_hub.room.search import index
 from agentroom_hub.room.talk import approvals, requests
@@ -46,6 +47,14 @@ async def replace_unfit_leads(rooms: Rooms) -> None:
     for room in neglected:
         async with rooms.as_hub(room, lock=True) as act:
             await requests.replace_unfit_leads(act)
+
+
+async def free_lapsed_queues(rooms: Rooms) -> None:
+    async with rooms.database.transaction() as sql:
+        affected = await claims.rooms_with_lapsed_claims(sql)
+    for room in affected:
+        async with rooms.as_hub(room, lock=True) as act:
+            await claims.free_lapsed(act)
 
 
 async def index_for_search(rooms: Rooms) -> None:

@@ -6,8 +6,9 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from agentroom_hub.protocol.arguments import ByKey
+from agentroom_hub.protocol.diffs import ChangedFiles, Diff
 from agentroom_hub.protocol.hiring import OneAgent
-from agentroom_hub.protocol.results import Result
+from agentroom_hub.protocol.results import Result, Text
 
 Position = Annotated[int, Meta(ge=0, le=2**53)]
 
@@ -69,8 +70,11 @@ class Uncommitted(Result, kw_only=True):
 
 
 class AnswerReading(ByKey):
-    """A machine gives one of the three."""
+    """A machine gives one of these."""
 
     conversation: Conversation | None = None
     uncommitted: Uncommitted | None = None
     problem: Annotated[str, Meta(max_length=2000)] = ""
+    diff: Diff | None = None
+    changed_files: ChangedFiles | None = None
+    log: Text | None = None

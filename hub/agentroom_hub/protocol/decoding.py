@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast, get_args
 import msgspec
 from msgspec import inspect
 
-from agentroom_hub.protocol import arguments, consults, hiring, records, results
+from agentroom_hub.protocol import arguments, changes, consults, hiring, records, results
 
 T = TypeVar("T")
 
@@ -38,6 +38,10 @@ FALLBACKS: dict[object, str] = {
     arguments.Obstacle: "unshared",
     hiring.Allow: "ask",
     hiring.HireState: "working",
+    changes.Stage: "review",
+    changes.Reviewers: "person",
+    # The queue pushes nothing.
+    changes.LandBy: "pull-request",
 }
 _BY_VALUES = {frozenset(get_args(literal)): fallback for literal, fallback in FALLBACKS.items()}
 

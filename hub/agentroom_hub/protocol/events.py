@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
+from agentroom_hub.protocol.changes import BaseBranch, Change, Review
 from agentroom_hub.protocol.consults import Consult, PanelTurn
 from agentroom_hub.protocol.records import (
     HUB,
@@ -268,3 +269,44 @@ class ConsultChanged(ConsultEvent, tag="consult.changed"):
 
 class AdvisorSpoke(Event, tag="consult.turn"):
     turn: PanelTurn
+
+
+class ChangeEvent(Event):
+    change: Change
+
+
+class ChangeSubmitted(ChangeEvent, tag="change.submitted"): ...
+
+
+class ChangeReviewed(ChangeEvent, tag="change.reviewed"):
+    review: Review
+
+
+class ChangeUpdated(ChangeEvent, tag="change.updated"):
+    """It has moved within the queue, or has a new test result, reviewer or reason to wait."""
+
+
+class ChangeReturned(ChangeEvent, tag="change.returned"):
+    """The queue sent it back. A reviewer's verdict is `change.reviewed`."""
+
+
+class ChangeLanded(ChangeEvent, tag="change.landed"): ...
+
+
+class ChangeWithdrawn(ChangeEvent, tag="change.withdrawn"): ...
+
+
+class BaseEvent(Event):
+    base: BaseBranch
+
+
+class BaseUpdated(BaseEvent, tag="base.updated"):
+    """Its name, its rules or its latest run has changed."""
+
+
+class BaseFailed(BaseEvent, tag="base.failed"):
+    """Its tests fail, and did not before."""
+
+
+class BaseMended(BaseEvent, tag="base.mended"):
+    """Its tests pass again."""

@@ -15,6 +15,10 @@ Id = Annotated[int, Meta(ge=1, le=2**31 - 1)]
 Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
 Ids = Annotated[list[Id], Meta(max_length=1000)]
 
+T = TypeVar("T")
+# An argument that a tool's schema leaves out, since a model has no use for it.
+Unlisted = Annotated[T, Meta(extra_json_schema={"x-unlisted": True})]
+
 _NAME = re.compile(r"\w(?:[\w.'\u2019@+-]| (?! ))*")
 
 

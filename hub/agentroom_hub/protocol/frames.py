@@ -6,8 +6,10 @@ import msgspec
 from msgspec import Raw, Struct
 
 from agentroom_hub.protocol.arguments import AnswerInquiry
+from agentroom_hub.protocol.changes import Change, Key
 from agentroom_hub.protocol.conversations import AnswerReading, ReadConversation
 from agentroom_hub.protocol.decoding import decode
+from agentroom_hub.protocol.diffs import ReadChangedFiles, ReadDiff
 from agentroom_hub.protocol.errors import Error
 from agentroom_hub.protocol.events import Event, Frame
 from agentroom_hub.protocol.records import RUNNER_PREFIX, Activity, Presence
@@ -76,7 +78,7 @@ class ProjectChanged(Frame, tag="project"):
 
 
 class HiresChanged(Frame, tag="hires"):
-    """A runner has come or gone, or a hired agent's state has changed."""
+    """A runner has come or gone, or has news of its agents, its queue or its conflicts."""
 
 
 class MachineQuery(Frame):
@@ -147,6 +149,21 @@ class ReadingQuery(MachineQuery, tag=f"{PRIVATE}reading_query"):
     key: str
     agent: str
     page: ReadConversation | None
+
+    @property
+    def machine(self) -> str:
+        return self.to
+
+
+class LandingQuery(MachineQuery, tag=f"{PRIVATE}landing_query"):
+    """Asks a runner for one of the three. The first two are of `change`."""
+
+    to: str
+    key: str
+    change: Change | None = None
+    diff: ReadDiff | None = None
+    changed_files: ReadChangedFiles | None = None
+    log: Key | None = None
 
     @property
     def machine(self) -> str:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, get_args
 from msgspec import Meta, Struct, field
 
 from agentroom_hub.protocol import fields, limits
+from agentroom_hub.protocol.changes import Change
 from agentroom_hub.protocol.fields import Arguments, Id
 from agentroom_hub.protocol.results import Done, Result
 
@@ -20,11 +21,19 @@ RUNNING: tuple[HireState, ...] = ("setting up", "working", "needs you", "idle")
 # In these it waits for its person to put something right.
 STUCK: tuple[HireState, ...] = ("signed out", "limit reached", "failed")
 
+# No name can be this.
+EVERYONE = "*"
+
 HOST_NAME = r"^[a-z0-9][a-z0-9-]{0,31}\Z"
 _Key = Annotated[str, Meta(pattern=r"^[0-9a-f]{8,64}\Z")]
 _Short = Annotated[str, Meta(max_length=limits.TITLE_CHARACTERS)]
 _Sentence = Annotated[str, Meta(max_length=limits.DECISION_CHARACTERS)]
 _Amount = Annotated[int, Meta(ge=0, le=2**53)]
+
+
+def will_test(change: Change, person: str, test_for: list[str]) -> bool:
+    """Whether that person's runner may run the change's code."""
+    return EVERYONE in test_for or not {person, *test_for}.isdisjoint([change.person, *change.approved_by])
 
 
 def stricter(one: Allow, other: Allow) -> Allow:
@@ -56,6 +65,8 @@ class Runner(Struct, kw_only=True):
     open_to: list[str]
     hosts: list[HostOffer]
     online: bool
+    # The others whose changes it tests, and whose approval lets it test anyone's. It may hold `EVERYONE`.
+    test_for: list[str] = []
 
 
 class HireStatus(Struct, kw_only=True):
@@ -180,6 +191,7 @@ class OpenRunner(Arguments, kw_only=True):
     # It counts at a project's first runner, and later only with `sets_base`.
     base: Annotated[str, Meta(min_length=1, max_length=255)]
     sets_base: bool = False
+    test_for: Annotated[list[str], Meta(max_length=limits.MEMBERS_IN_A_ROOM)] = []
 
     def __post_init__(self) -> None:
         self.name, self.project = fields.name(self.name, "name"), fields.handle(self.project, "project")
@@ -190,8 +202,9 @@ class RunnerOpened(Result):
     token: str
     name: str
     base: str
-    # As the room spells them.
+    # Both as the room spells them.
     open_to: list[str]
+    test_for: list[str] = []
 
 
 class SyncRunner(Arguments):

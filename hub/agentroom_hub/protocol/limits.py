@@ -49,6 +49,21 @@ CONVERSATION_PAGE_BYTES = 256 * KIB
 # A machine that is asked for news of a conversation answers after this long, if there is none.
 FOLLOW_SECONDS = 4
 
+OPEN_CHANGES = 200
+CHANGES_IN_A_BATCH = 50
+CHANGE_NOTE_CHARACTERS = 4000
+COMMENTS_IN_A_REVIEW = 100
+COMMENTS_BYTES = 24 * KIB
+# Of a conflict, and of the files that need a person's review.
+FILES_NAMED = 20
+CONFLICTS = 50
+# In one answer for the page. Each of the two stays within `DIFF_BYTES` as JSON.
+DIFF_FILES = 1000
+DIFF_LINES = 600
+DIFF_BYTES = 320 * KIB
+# The end of a test run's output that is kept.
+LOG_BYTES = 128 * KIB
+
 WRITES_PER_MINUTE = 1200
 WRONG_GUESSES_PER_MINUTE = 20
 SOCKET_QUEUE_BYTES = 1024 * KIB

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 from msgspec import Struct
 
 from agentroom_hub.protocol import arguments as takes
-from agentroom_hub.protocol import consults, conversations, devices, hiring
+from agentroom_hub.protocol import consults, conversations, devices, diffs, hiring, landing
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.fields import A
@@ -453,6 +453,60 @@ READ_UNCOMMITTED = Operation(
     people="viewer", locks=False, reads=True, asks_machines=True,
 )
 
+# Landing
+
+SUBMIT_TASK = Operation(
+    "submit_task", landing.SubmitTask, landing.Submitted,
+    "Offer your work for review and landing, then end your turn. It commits and pushes for you. "
+    "id is your task, if any; note tells the reviewer what changed.",
+    agents="member",
+)
+SUBMIT_CHANGE = Operation(
+    "submit_change", landing.SubmitChange, landing.Submitted,
+    "Offer a commit of your own, which `agentroom change submit` has pinned and pushed.",
+    people="member",
+)
+LIST_CHANGES = Operation(
+    "list_changes", landing.ListChanges, landing.Changes,
+    "Submitted changes and their stages. With id, its reviews and failed test log.",
+    people="viewer", agents="viewer", runners="viewer", locks=False, reads=True, asks_machines=True,
+)
+READ_DIFF = Operation(
+    "read_diff", diffs.ReadDiff, diffs.Diff,
+    "A change's diff.",
+    people="member", agents="member", locks=False, reads=True, asks_machines=True,
+)
+REVIEW_CHANGE = Operation(
+    "review_change", landing.ReviewChange, gives.Done,
+    "Approve or send back a change, at the commit whose diff you read.",
+    people="member", agents="member",
+)
+WITHDRAW_CHANGE = Operation(
+    "withdraw_change", takes.ById, gives.Done,
+    "Take back your own or your agent's change. Its branch stays. The owner can withdraw anyone's.",
+    people="member",
+)
+READ_CHANGED_FILES = Operation(
+    "read_changed_files", diffs.ReadChangedFiles, diffs.ChangedFiles,
+    "A change's files, with as many of their highlighted lines as fit. With path, a page of that file's.",
+    people="member", locks=False, reads=True, asks_machines=True,
+)
+READ_TEST_LOG = Operation(
+    "read_test_log", diffs.ReadTestLog, gives.Text,
+    "The end of a test run's output, with secrets masked.",
+    people="member", locks=False, reads=True, asks_machines=True,
+)
+RETRY_LANDING = Operation(
+    "retry_landing", landing.OneProject, gives.Done,
+    "Test the base branch again, and try again every change that waits in the queue.",
+    people="member",
+)
+ACCEPT_COMMANDS = Operation(
+    "accept_commands", landing.AcceptCommands, gives.Done,
+    "Let your runner run the commands of agentroom.toml that it has asked about. Only a browser can.",
+    people="member",
+)
+
 # For runners
 
 OPEN_RUNNER = Operation(
@@ -475,9 +529,34 @@ END_HIRE = Operation(
     "Take a retired agent out of the room, and tell its people where its work is.",
     runners="viewer", changes_roster=True,
 )
+SYNC_LANDING = Operation(
+    "sync_landing", landing.SyncLanding, landing.LandingWork,
+    "Take, keep or give up the project's queue, and get its open changes. A claim lapses after 20 s.",
+    runners="viewer", reads=True,
+)
+REPORT_CHANGE = Operation(
+    "report_change", landing.ReportChange, gives.Done,
+    "Say what has become of a change: a test result, a wait, a return, or news of its pull request.",
+    runners="member",
+)
+REPORT_BASE = Operation(
+    "report_base", landing.ReportBase, gives.Done,
+    "Give the result of a test run on the base branch.",
+    runners="member",
+)
+BEGIN_PUSH = Operation(
+    "begin_push", landing.Push, gives.Done,
+    "Record a push before it is made. It is refused unless each change is still approved at that commit.",
+    runners="member",
+)
+SETTLE_PUSH = Operation(
+    "settle_push", landing.SettlePush, gives.Done,
+    "Say whether a recorded push has reached the base branch. If it has, its changes have landed.",
+    runners="member",
+)
 ANSWER_READING = Operation(
     "answer_reading", conversations.AnswerReading, gives.Done,
-    "Answer a query for a conversation or for uncommitted work. The answer is not stored.",
+    "Answer a query for a conversation, a diff or a log. The answer is not stored.",
     agents="viewer", runners="viewer", tool=False, locks=False, reads=True,
 )
 

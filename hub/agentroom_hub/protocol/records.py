@@ -6,6 +6,7 @@ from typing import Literal, get_args
 from msgspec import Struct, field
 
 from agentroom_hub.protocol import patterns
+from agentroom_hub.protocol.changes import BaseBranch, Change
 from agentroom_hub.protocol.patterns import Pattern
 
 # A released client fails on a value that it does not know, so none of these ever gains one. A new state
@@ -100,6 +101,11 @@ class Agent(Struct, kw_only=True):
 
     def shares_tree(self, tree: str) -> bool:
         return bool(tree) and tree == self.tree
+
+
+def submits(agent: Agent, base: BaseBranch | None) -> bool:
+    """Whether the agent's work reaches the base branch through review and the queue."""
+    return base is not None and (base.rules.configured or bool(agent.runner))
 
 
 class Presence(Struct, kw_only=True):
@@ -197,6 +203,13 @@ class Lease(Struct, kw_only=True):
         if wanted.single_path and patterns.fold(wanted.text) in map(patterns.fold, self.given_away):
             return False
         return self.shape.overlaps(wanted)
+
+    def lasts_for(self, change: Change) -> bool:
+        """Whether it is held for the work in that change, and so ends when that lands."""
+        if self.task is not None:
+            return self.task == change.task
+        is_earlier = self.holder == change.author and self.id <= change.last_lease
+        return is_earlier and (self.literal or change.task is None)
 
 
 class Handover(Struct, kw_only=True):
@@ -390,3 +403,6 @@ class Snapshot(Struct, kw_only=True):
     # Unanswered ones only.
     questions: list[Message] = []
     decisions: list[Decision] = []
+    bases: list[BaseBranch] = []
+    # Open ones only.
+    changes: list[Change] = []

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from agentroom_hub.protocol import quoting
+from agentroom_hub.protocol.changes import Change
 from agentroom_hub.protocol.quoting import code, inline, listed, quote
 from agentroom_hub.protocol.records import (
     DEFAULT_PROJECT,
@@ -225,8 +226,10 @@ def tell_proposal(proposal: Proposal) -> str:
     )
 
 
-def tell_leased(path: str, lease: Lease, task: Task | None, *, away: bool = False) -> str:
-    """Why a path cannot be had, and what to do instead."""
+def tell_leased(
+    path: str, lease: Lease, task: Task | None, *, away: bool = False, change: Change | None = None
+) -> str:
+    """Why a path cannot be had, and what to do instead. `change` is one that the lease lasts for."""
     under = "" if lease.pattern == path else f" (as {code(lease.pattern)})"
     purpose = f" for task {task_name(task)}" if task else ""
     cure = (
@@ -235,4 +238,7 @@ def tell_leased(path: str, lease: Lease, task: Task | None, *, away: bool = Fals
         else f"Ask {lease.holder} with send_message to make the change or to hand the file to you. "
         f"You will be told when it is free. {HOW_TO_WAIT}"
     )
+    if change:
+        purpose += f", until change {change.id} has landed"
+        cure = f"You will be told when it is free. {HOW_TO_WAIT}"
     return f"{code(path)} is leased by {lease.holder}{under}{purpose}. {cure}"

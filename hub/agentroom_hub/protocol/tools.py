@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from agentroom_hub.protocol import arguments as takes
-from agentroom_hub.protocol import limits, quoting, telling
+from agentroom_hub.protocol import change_texts, diffs, landing, limits, quoting, telling
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
@@ -19,6 +19,7 @@ INSTRUCTIONS = (
     "Claim a task before you work, keep to the contract, and ack interrupts when they come."
 )
 _ACROSS_PROJECTS = (ops.ASK_PROJECT, ops.CLOSE_QUESTION, ops.READ_PROJECT_FILE, ops.REQUEST_ACCESS)
+_FOR_LANDING = (ops.SUBMIT_TASK, ops.LIST_CHANGES, ops.READ_DIFF, ops.REVIEW_CHANGE)
 
 
 def tool_named(name: str) -> Operation[Any, Any]:
@@ -28,8 +29,15 @@ def tool_named(name: str) -> Operation[Any, Any]:
     return OPERATIONS[name]
 
 
-def list_tools(*, spans_projects: bool = True) -> list[dict[str, Any]]:
+def list_tools(
+    *, spans_projects: bool = True, lands: bool = True, has_link: bool = True
+) -> list[dict[str, Any]]:
     """Those that the room has a use for. The rest can still be called."""
+    unused = [
+        *(() if spans_projects else _ACROSS_PROJECTS),
+        *(() if lands else _FOR_LANDING),
+        *(() if has_link else [ops.SUBMIT_TASK]),
+    ]
     return [
         {
             "name": operation.name,
@@ -41,7 +49,7 @@ def list_tools(*, spans_projects: bool = True) -> list[dict[str, Any]]:
             else {"destructiveHint": False, "openWorldHint": False},
         }
         for operation in OPERATIONS.values()
-        if operation.is_tool and (spans_projects or operation not in _ACROSS_PROJECTS)
+        if operation.is_tool and operation not in unused
     ]
 
 
@@ -63,7 +71,9 @@ def schema(arguments: type) -> Any:
         if "items" in node:
             kept["items"] = plain(node["items"])
         if "properties" in node:
-            kept["properties"] = {name: plain(inner) for name, inner in node["properties"].items()}
+            kept["properties"] = {
+                name: plain(inner) for name, inner in node["properties"].items() if "x-unlisted" not in inner
+            }
         return kept
 
     return plain(root)
@@ -142,6 +152,13 @@ def tell_result(arguments: object, result: object, agent: Agent) -> str:
             text = quoting.clip(quote(content), limits.PAGE_BYTES - 1000)
             heading = f"{code(path)} of {project} (each line quoted with '> '):"
             return f"{heading}\n{text}{_goes_on('read_project_file', rest)}"
+        case landing.ListChanges(id=int()), landing.Changes() as found:
+            return change_texts.tell_whole_change(found)
+        case landing.ListChanges(offset=offset), landing.Changes(changes=changes):
+            rows = list(map(change_texts.tell_change, changes))
+            return _tell_list(rows, "list_changes", offset, limits.PAGE_ROWS) or "No changes."
+        case diffs.ReadDiff(offset=offset), diffs.Diff() as diff:
+            return _tell_diff(diff, offset)
         case _, gives.Done(summary=summary):
             return quoting.clip(summary, limits.PAGE_BYTES) or "Done."
     raise AssertionError(f"No tool gives a {type(result).__name__}.")
@@ -173,6 +190,12 @@ def _tell_whole_decision(decision: Decision, offset: int) -> str:
     heading = f"Decision {decision.id} by {decision.by}, {decision.status}:"
     text, rest = quoting.page(whole, offset, limits.PAGE_BYTES - quoting.size(heading))
     return f"{heading}\n{quote(text)}{_goes_on('list_decisions', rest)}"
+
+
+def _tell_diff(diff: diffs.Diff, offset: int) -> str:
+    text, cut = quoting.page(diff.text, 0, limits.PAGE_BYTES - 300)
+    rest = _goes_on("read_diff", diff.next if cut is None else offset + cut)
+    return f"Commit {diff.commit} (each line quoted with '> '):\n{quote(text)}{rest}"
 
 
 def _tell_hits(found: gives.Hits) -> str:

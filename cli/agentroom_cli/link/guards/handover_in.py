@@ -61,7 +61,7 @@ class HandoverIn(Part):
             )
         self.checked |= {fold(handover.path): handover.id for _, handover in fresh}
         beyond_reach = by_cure.pop("", [])
-        notice = _describe_beyond_reach(beyond_reach) if beyond_reach else ""
+        notice = self._describe_beyond_reach(beyond_reach) if beyond_reach else ""
         if not by_cure:
             return Reply(context=notice)
         steps = " ".join(f"{_changed(theirs)}. {cure}" for cure, theirs in list(by_cure.items())[:4])
@@ -79,7 +79,7 @@ class HandoverIn(Part):
                 merge = _command(f"git merge --ff --no-edit {shlex.quote(base)}")
                 return f"That has reached {code(base)}: commit what you have, and run {merge}."
         # Worktrees of one clone share their commits, pushed or not.
-        if await checkout.knows(handover.commit):
+        if await checkout.knows(handover.commit) and not self._connection.replica.submits:
             change = f"git diff-tree -p --binary --merge-base HEAD {handover.commit[:12]}"
             take = _command(f"{change} -- {shlex.quote(handover.path)} | git apply --3way")
             return (
@@ -89,15 +89,15 @@ class HandoverIn(Part):
         was_sent = self._sent_to_fetch.get(fold(handover.path)) == handover.id
         return _FETCH if handover.reach == "pushed" and not was_sent else ""
 
+    def _describe_beyond_reach(self, missing: list[Handover]) -> str:
+        where = "your clone lacks" if any(each.reach == "pushed" for each in missing) else "is not pushed yet"
+        where = "has not landed yet" if self._connection.replica.submits else where
+        return f"There is a newer copy, which {where}: {_changed(missing)}. Expect to merge."
+
 
 def _command(line: str) -> str:
     """Unlike `code`, it never shortens."""
     return f"`{defuse(' '.join(line.splitlines()))}`"
-
-
-def _describe_beyond_reach(missing: list[Handover]) -> str:
-    where = "your clone lacks" if any(each.reach == "pushed" for each in missing) else "is not pushed yet"
-    return f"There is a newer copy, which {where}: {_changed(missing)}. Expect to merge."
 
 
 def _changed(handovers: list[Handover]) -> str:

@@ -160,9 +160,16 @@ class HandoverOut(Part):
                     for file in report.files
                     if file.reach == "pushed" or (file.path in left and file.reach != left[file.path].reach)
                 ]
-                report.task, report.release = task, True
                 if report.files:
+                    report.task, report.release = task, await self._push_ends_leases(report.commit)
                     self._post(report, files)
+
+    async def _push_ends_leases(self, commit: str) -> bool:
+        """Those of an agent that submits last until its work is on the base branch."""
+        replica = self._connection.replica
+        if not (replica.submits and replica.base):
+            return True
+        return replica.base.branch in await Checkout(self._trees.clone.root).remote_branches_with(commit)
 
     def _left_unpushed(self, path: str) -> Handover | None:
         replica = self._connection.replica

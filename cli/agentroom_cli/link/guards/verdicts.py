@@ -89,7 +89,10 @@ def describe_clashes(replica: Replica, found: list[Clash]) -> str:
     (file, lease), *others = found
     task = replica.tasks.get(lease.task or 0)
     also = f" Also leased: {_with_holders(others)}." if others else ""
-    reason = telling.tell_leased(file.text, lease, task, away=lease.holder in replica.away)
+    change = next(
+        (each for each in replica.changes.values() if each.is_waiting and lease.lasts_for(each)), None
+    )
+    reason = telling.tell_leased(file.text, lease, task, away=lease.holder in replica.away, change=change)
     return f"Nothing was changed. {reason}{also}"
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from agentroom_hub.protocol import events
+from agentroom_hub.protocol.changes import OPEN, BaseBranch
 from agentroom_hub.protocol.events import Event
 from agentroom_hub.protocol.leasebook import LeaseBook
 from agentroom_hub.protocol.patterns import fold
@@ -17,6 +18,7 @@ from agentroom_hub.protocol.records import (
     Room,
     Snapshot,
     at_least,
+    submits,
 )
 
 Placed = TypeVar("Placed", Lease, Handover, Message)
@@ -37,6 +39,8 @@ class Replica:
         self.handovers = {fold(handover.path): handover for handover in self._ours(snapshot.handovers)}
         self.questions = {each.id: each for each in self._ours(snapshot.questions) if each.by != self.me}
         self.requests = {request.id: request for request in snapshot.requests}
+        self.bases = {base.project: base for base in snapshot.bases}
+        self.changes = {change.id: change for change in snapshot.changes}
         self.inbox = {delivery.message.id: delivery for delivery in snapshot.inbox}
         # Unread messages that only `read_inbox` shows. They are not saved: the next snapshot brings them.
         self.backlog: dict[int, Message] = {}
@@ -80,6 +84,8 @@ class Replica:
             requests=list(self.requests.values()),
             inbox=list(self.inbox.values()),
             questions=list(self.questions.values()),
+            bases=list(self.bases.values()),
+            changes=list(self.changes.values()),
         )
 
     @property
@@ -89,6 +95,14 @@ class Replica:
     @property
     def may_lease(self) -> bool:
         return self.me not in self.agents or at_least(self.people[self.agents[self.me].person].tier, "member")
+
+    @property
+    def base(self) -> BaseBranch | None:
+        return self.bases.get(self.agent.project)
+
+    @property
+    def submits(self) -> bool:
+        return submits(self.agent, self.base)
 
     def shares_tree(self, tree: str) -> bool:
         return self.me in self.agents and self.agents[self.me].shares_tree(tree)
@@ -149,6 +163,12 @@ class Replica:
                 self.questions.pop(message.id, None)
             case events.RequestEvent(message=message):
                 self._follow_request(message)
+            case events.BaseEvent(base=base):
+                self.bases[base.project] = base
+            case events.ChangeEvent(change=change) if change.stage in OPEN:
+                self.changes[change.id] = change
+            case events.ChangeEvent(change=change):
+                self.changes.pop(change.id, None)
             case events.ReceiptEvent(receipts=receipts):
                 mine = [receipt.message for receipt in receipts if receipt.agent == self.me]
                 (self.see if isinstance(event, events.MessagesSeen) else self.close)(mine)

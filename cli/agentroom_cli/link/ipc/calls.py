@@ -3,13 +3,14 @@
 An MCP server can outlive an upgrade, so the tags and fields here stay as they were released.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from secrets import token_hex
 
 from msgspec import Raw, Struct, field
 
-from agentroom_hub.protocol.records import Agent
+from agentroom_hub.protocol.changes import BaseBranch
+from agentroom_hub.protocol.records import Agent, submits
 
 # The first part of a call on the socket. A hook's is "hook".
 CALL = b"errand"
@@ -58,11 +59,15 @@ class RoomUse(Struct):
     """What decides which tools are listed."""
 
     spans_projects: bool = True
+    lands: bool = True
 
     @classmethod
-    def of(cls, agents: Iterable[Agent]) -> "RoomUse":
-        """With no agents the room is not known yet, and nothing is left out."""
-        return cls(len({agent.project for agent in agents}) != 1)
+    def of(cls, me: str, agents: Collection[Agent], bases: Iterable[BaseBranch]) -> "RoomUse":
+        """Until the room is known, nothing is left out."""
+        if (agent := next((each for each in agents if each.name == me), None)) is None:
+            return cls()
+        base = next((each for each in bases if each.project == agent.project), None)
+        return cls(len({each.project for each in agents}) > 1, submits(agent, base))
 
 
 class Resume(Struct, tag="Resume"):

@@ -24,7 +24,8 @@ class McpServers(Part):
             return None
         self._heard_at = clock.now()
         self._set(any_running=True)
-        return Answer(RoomUse.of(self._connection.replica.agents.values()))
+        replica = self._connection.replica
+        return Answer(RoomUse.of(replica.me, replica.agents.values(), replica.bases.values()))
 
     async def run(self) -> None:
         while True:

@@ -6,11 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from agentroom_cli import clock
 from agentroom_cli.conversations.entries import sendable
 from agentroom_cli.conversations.log import ConversationLog
 from agentroom_cli.errors import CommandError
 from agentroom_cli.git.base import Base
 from agentroom_cli.git.clone import Clone
+from agentroom_cli.git.running import Git
 from agentroom_cli.identity import agents
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.link.hub.connection import Connection
@@ -20,7 +22,7 @@ from agentroom_cli.runner.allowed import Allowed
 from agentroom_cli.runner.folder import RunnerFolder
 from agentroom_cli.runner.machine import environment, ports
 from agentroom_cli.runner.machine.hosts import Host
-from agentroom_cli.runner.machine.processes import Processes
+from agentroom_cli.runner.machine.processes import MARK, Processes
 from agentroom_cli.runner.settings import RunnerSettings
 from agentroom_cli.runner.toml_files import Timings
 from agentroom_cli.waiting import Signal
@@ -52,6 +54,13 @@ class Machine:
     locks: defaultdict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
     # By host.
     login_problems: dict[str, LoginProblem] = field(default_factory=dict)
+    # When each agent last did something, by its name. A parked one is left out.
+    acted_at: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def git(self) -> Git:
+        """Its processes have the mark, and so end with the runner."""
+        return Git(self.clone.root, {MARK: f"{self.mark}git"})
 
     @property
     def allowed(self) -> Allowed:
@@ -59,6 +68,16 @@ class Machine:
 
     def base(self) -> Base:
         return Base.named(self.clone.root, self.base_branch)
+
+    async def fetch_base(self) -> Base:
+        """Those who ask together share a fetch, which has begun after each of them asked."""
+        asked_at, base = clock.now(), await asyncio.to_thread(self.base)
+        async with self.locks["fetch"]:
+            if self.fetched_at <= asked_at:
+                began_at = clock.now()
+                await base.fetch(self.git)
+                self.fetched_at = began_at
+        return base
 
 
 class AgentContext:
@@ -107,6 +126,10 @@ class AgentContext:
         self.machine.has_news.set()
 
     def show(self, state: HireState, detail: str = "") -> None:
+        if state == "parked":
+            self.machine.acted_at.pop(self.hire.name, None)
+        elif "working" in (state, self.status.state):
+            self.machine.acted_at[self.hire.name] = clock.now()
         detail = quoting.shorten(" ".join(sendable(detail).split()), limits.DECISION_CHARACTERS)
         if (state, detail) != (self.status.state, self.status.detail):
             self.status.state, self.status.detail = state, detail

@@ -274,6 +274,7 @@ class HiredAgent(AgentContext):
         if self.record.farewell is None:
             if not was_removed:
                 await retirement.tear_down(self)
+                await retirement.drop_landed_commits(self)
             self.record.farewell = both_ends(
                 await retirement.settle_worktree(self, removes=not was_removed), 1500
             )

@@ -7,7 +7,7 @@ from pathlib import Path
 from agentroom_cli.errors import CommandError
 from agentroom_cli.link.ipc.calls import StopAgent, Stopped
 from agentroom_cli.link.ipc.client import ask_link_async, link_is_running
-from agentroom_cli.runner.agent import setup
+from agentroom_cli.runner.agent import following_base, setup
 from agentroom_cli.runner.agent.context import AgentContext
 from agentroom_cli.runner.allowed import command_rule
 from agentroom_cli.runner.worktrees import making, retiring
@@ -36,6 +36,12 @@ async def tear_down(agent: AgentContext) -> None:
         agent.machine.say(f"! The teardown of {agent.hire.name} did not run to its end. {error}")
     finally:
         await agent.processes.end_all()
+
+
+async def drop_landed_commits(agent: AgentContext) -> None:
+    """After a squash they would look like work that the base branch lacks."""
+    if agent.record.is_set_up and making.is_worktree(agent.machine.clone, agent.tree):
+        await following_base.catch_up(agent, was_woken=False)
 
 
 async def settle_worktree(agent: AgentContext, *, removes: bool) -> str:

@@ -8,9 +8,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from agentroom_cli import clock
+from agentroom_cli.changes import uncommitted
 from agentroom_cli.errors import CommandError
-from agentroom_cli.git.base import Base
 from agentroom_cli.git.clone import tree_id
 from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.identity.membership import Membership
@@ -30,7 +29,6 @@ from agentroom_hub.protocol import quoting
 from agentroom_hub.protocol.conversations import Entry
 from agentroom_hub.protocol.hiring import SeatHire
 
-_FETCH_SECONDS = 60
 _DOWNLOAD_SECONDS = 1800
 _NEVER_ASKING = {"GIT_TERMINAL_PROMPT": "0"}
 _POINTERS = "- Git LFS files are only pointers here. `git lfs pull --include PATH` fetches one.\n"
@@ -43,8 +41,7 @@ async def prepare(agent: AgentContext) -> Membership:
     elif not record.is_set_up:
         # A retry should find the command that was mended meanwhile.
         agent.show("setting up")
-        async with machine.locks["git"]:
-            await _fetch(agent, await asyncio.to_thread(machine.base), clock.now())
+        await _fetch(agent)
     await asyncio.to_thread(making.check, machine.clone, agent.tree, agent.status.branch)
     membership = agent.membership() or await _seat(agent)
     async with machine.locks["install"]:
@@ -101,31 +98,22 @@ async def project_settings(agent: AgentContext) -> ProjectSettings:
     return await asyncio.to_thread(read)
 
 
-async def _fetch(agent: AgentContext, base: Base, since: float) -> None:
-    """Hires that come together share a fetch. A remote that is away only costs freshness."""
-    if base.remote and agent.machine.fetched_at < since:
-        agent.machine.fetched_at = clock.now()
-        command = ["git", *base.fetch_arguments()]
-        try:
-            await run_step(
-                agent,
-                f"git fetch {base.remote} {base.branch}",
-                command,
-                base.root,
-                _FETCH_SECONDS,
-                quiet=True,
-            )
-        except CommandError:
-            agent.log.note(f"{base.branch} could not be fetched, so it is taken as this clone last saw it.")
+async def _fetch(agent: AgentContext) -> None:
+    """A remote that is away only costs freshness."""
+    try:
+        await agent.machine.fetch_base()
+    except CommandError as error:
+        branch = agent.machine.base_branch
+        agent.log.note(f"{branch} could not be fetched, so it is taken as this clone last saw it. {error}")
 
 
 async def _make_worktree(agent: AgentContext) -> None:
-    machine, status, asked_at = agent.machine, agent.status, clock.now()
+    machine, status = agent.machine, agent.status
     agent.show("setting up", "Making its worktree.")
     base, root = await asyncio.to_thread(machine.base), machine.clone.root
+    await _fetch(agent)
     async with machine.locks["git"]:
-        await _fetch(agent, base, asked_at)
-        commit = (await asyncio.to_thread(base.tips))[0]
+        commit = await base.tip()
         project = await asyncio.to_thread(toml_files.read_project, root, commit)
         uses_lfs = await asyncio.to_thread(making.uses_lfs, root, commit)
         if uses_lfs and project.lfs and not shutil.which("git-lfs"):
@@ -196,6 +184,7 @@ async def _set_up(agent: AgentContext) -> None:
         await run_step(
             agent, project.setup, ["sh", "-c", project.setup], agent.tree, project.setup_minutes * 60
         )
+    await uncommitted.note_leftovers(machine.git.at(agent.tree))
     agent.record.is_set_up = True
     agent.save()
 

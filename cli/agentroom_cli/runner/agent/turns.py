@@ -22,7 +22,7 @@ from agentroom_cli.runner.acp import failures, messages
 from agentroom_cli.runner.acp.failures import AdapterEnded, LoginProblem
 from agentroom_cli.runner.acp.recorder import Recorder
 from agentroom_cli.runner.acp.session import Json, Session, start_adapter
-from agentroom_cli.runner.agent import permissions, questions
+from agentroom_cli.runner.agent import following_base, permissions, questions
 from agentroom_cli.runner.agent.context import AgentContext
 from agentroom_cli.runner.agent.record import Prompt
 from agentroom_cli.runner.machine import adapters
@@ -155,6 +155,7 @@ class Turns:
         agent.show("working")
         # In its mode for editing, a host also runs commands such as `rm` without asking.
         await self._set_mode(session, agent.allow if prompt.trusted else "ask")
+        await self._catch_up(prompt)
         earlier = await agent.processes.running()
         if self.is_stopping:
             self.is_stopping = False
@@ -179,6 +180,14 @@ class Turns:
             turn.cancel()
             self._prompt, self.is_stopping = None, False
             self._steered.clear()
+
+    async def _catch_up(self, prompt: Prompt) -> None:
+        """Not within a turn that was cut short. A slash command takes no further words."""
+        if prompt.was_heard or prompt.text.startswith("/"):
+            return
+        if said := await following_base.catch_up(self._agent, was_woken=prompt.kind == "wake"):
+            prompt.text += f"\n\n[agentroom] {said}"
+            self._agent.save()
 
     def _words(self, prompt: Prompt) -> str:
         text = CARRY_ON if prompt.was_heard else prompt.text

@@ -26,6 +26,9 @@ _POLL_SECONDS = 0.02
 _LINK = "agentroom_cli.link"
 
 
+class TimedOut(CommandError): ...
+
+
 def marked(mark: str, sessions: Collection[int] = ()) -> set[psutil.Process]:
     """Those whose mark begins so, with their descendants and the rest of their sessions and of `sessions`."""
     children: dict[int, list[psutil.Process]] = {}
@@ -121,7 +124,7 @@ class Processes:
                         await asyncio.wait([waiting], timeout=0.2)
                         read()
             except TimeoutError:
-                raise CommandError(f"It did not finish within {seconds / 60:g} min, and was ended.") from None
+                raise TimedOut(f"It did not finish within {seconds / 60:g} min, and was ended.") from None
             finally:
                 if not waiting.done():
                     await self.end_all(child.pid)

@@ -14,8 +14,19 @@ from agentroom_cli.git.process import git
 from agentroom_cli.home import FOLDER
 from agentroom_cli.identity.new_agent import name_from
 
+NO_LFS = ("filter.lfs.required=false", "filter.lfs.smudge=", "filter.lfs.process=")
 _INCLUDE = ".worktreeinclude"
 _FREE_BYTES = 512 * 1024 * 1024
+
+
+def folder_for(clone: Clone, runner: str) -> Path:
+    """It holds all of a runner's worktrees."""
+    # Not in ~/.agentroom, where no agent may write, and not in a temporary folder, which a reboot empties.
+    own = f"{name_from(clone.root.stem) or 'clone'}-{runner[:4]}"
+    # Git lists a worktree by its real path.
+    around = (Path.home() / "agentroom-worktrees" / own).resolve()
+    around.mkdir(parents=True, exist_ok=True)
+    return around
 
 
 def choose_place(clone: Clone, runner: str, agent: str, promised: Container[str]) -> tuple[Path, str]:
@@ -23,11 +34,7 @@ def choose_place(clone: Clone, runner: str, agent: str, promised: Container[str]
 
     `promised` has the branches of the other agents, which may not exist yet.
     """
-    # Not in ~/.agentroom, where no agent may write, and not in a temporary folder, which a reboot empties.
-    own = f"{name_from(clone.root.stem) or 'clone'}-{runner[:4]}"
-    # Git lists a worktree by its real path.
-    around = (Path.home() / "agentroom-worktrees" / own).resolve()
-    around.mkdir(parents=True, exist_ok=True)
+    around = folder_for(clone, runner)
     if (free := shutil.disk_usage(around).free) < _FREE_BYTES:
         raise CommandError(
             f"Only {free // 2**20} MiB are free for a worktree.", "Retire an agent, or free some space."
@@ -50,7 +57,7 @@ def uses_lfs(root: Path, commit: str) -> bool:
 
 def add_arguments(tree: Path, branch: str, commit: str, *, skips_lfs: bool) -> list[str]:
     """It is locked, so that neither `git worktree prune` nor a host's clean-up removes it."""
-    no_lfs = ["-c", "filter.lfs.required=false", "-c", "filter.lfs.smudge=", "-c", "filter.lfs.process="]
+    no_lfs = [word for each in NO_LFS for word in ("-c", each)]
     options = ["--quiet", "--lock", "--no-track", "-B", branch]
     return [*(no_lfs if skips_lfs else []), "worktree", "add", *options, str(tree), commit]
 

@@ -1,6 +1,7 @@
 """One transaction on one room: who is acting, what the room is like, and the events to append."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, LiteralString, TypeVar
@@ -127,6 +128,15 @@ class Act:
         if self.caller.agent:
             return self.project
         return None if self.roster.spans_projects else next(iter(self.roster.projects), None)
+
+    @contextmanager
+    def as_hub(self) -> Iterator[None]:
+        """For what plain code has decided. It is not the deed of the person whose runner reports it."""
+        caller, self.caller = self.caller, Caller(self.room.id)
+        try:
+            yield
+        finally:
+            self.caller = caller
 
     def may_control(self, agent: Agent) -> bool:
         return self.roster.may_control(self.caller.person, agent)

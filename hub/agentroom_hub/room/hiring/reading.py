@@ -70,7 +70,7 @@ async def check_reading_conversation(act: Act, given: ReadConversation) -> Conve
 
 @coordinates(ops.READ_CONVERSATION)
 async def read_conversation(call: LongCall[Conversation], given: ReadConversation) -> Conversation:
-    return _or_refuse((await _ask(call, given.agent, given)).conversation)
+    return or_refuse((await _ask(call, given.agent, given)).conversation)
 
 
 @handles(ops.READ_UNCOMMITTED)
@@ -81,12 +81,12 @@ async def check_reading_uncommitted(act: Act, given: OneAgent) -> Uncommitted:
 
 @coordinates(ops.READ_UNCOMMITTED)
 async def read_uncommitted(call: LongCall[Uncommitted], given: OneAgent) -> Uncommitted:
-    return _or_refuse((await _ask(call, given.agent, None)).uncommitted)
+    return or_refuse((await _ask(call, given.agent, None)).uncommitted)
 
 
-def _or_refuse(found: ops.R | None) -> ops.R:
+def or_refuse(found: ops.R | None) -> ops.R:
     if found is None:
-        raise Refusal(Code.CONFLICT, "The agent's machine answered with something else than was asked for.")
+        raise Refusal(Code.CONFLICT, "The machine answered with something else than was asked for.")
     return found
 
 

@@ -8,13 +8,14 @@ from agentroom_hub.protocol import limits
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.frames import HiresChanged, RunnerHasWork
-from agentroom_hub.protocol.hiring import OpenRunner, Runner, RunnerOpened
+from agentroom_hub.protocol.hiring import EVERYONE, OpenRunner, Runner, RunnerOpened
 from agentroom_hub.protocol.patterns import fold
 from agentroom_hub.protocol.quoting import inline, listed
 from agentroom_hub.protocol.records import RUNNER_PREFIX, at_least
 from agentroom_hub.room.core import presence, tokens
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
+from agentroom_hub.room.hiring import bases
 
 START_ONE = "Run `agentroom up` in a clone of the project."
 
@@ -27,6 +28,10 @@ async def all_of(act: Act) -> list[Runner]:
            WHERE r.room = %(room)s ORDER BY r.name""",
         prefix=RUNNER_PREFIX,
     )
+
+
+async def in_project(act: Act, project: str) -> list[Runner]:
+    return [each for each in await all_of(act) if each.project == project]
 
 
 async def by_id(act: Act, id: str) -> Runner:
@@ -83,16 +88,19 @@ async def open_runner(act: Act, given: OpenRunner) -> RunnerOpened:
     elif len(others) >= limits.RUNNERS_IN_A_ROOM:
         raise Refusal(Code.TOO_LARGE, f"A room holds at most {limits.RUNNERS_IN_A_ROOM} runners.")
     open_to = [act.roster.person(each).name for each in given.open_to]
+    test_for = [each if each == EVERYONE else act.roster.person(each).name for each in given.test_for]
     taken = {fold(each.name) for each in others.values()}
     names = itertools.chain([given.name], (f"{given.name}-{number}" for number in itertools.count(2)))
     name = next(each for each in names if fold(each) not in taken)
     act.write(
-        """INSERT INTO runners (room, id, name, person, seat, project, allow, max_agents, open_to, hosts)
+        """INSERT INTO runners (room, id, name, person, seat, project, allow, max_agents, open_to, test_for,
+                                hosts)
            VALUES (%(room)s, %(id)s, %(name)s, %(me)s, %(seat)s, %(project)s, %(allow)s, %(max_agents)s,
-                   %(open_to)s, %(hosts)s)
-           ON CONFLICT (room, id) DO UPDATE SET (name, seat, project, allow, max_agents, open_to, hosts) = (
+                   %(open_to)s, %(test_for)s, %(hosts)s)
+           ON CONFLICT (room, id) DO UPDATE
+           SET (name, seat, project, allow, max_agents, open_to, test_for, hosts) = (
                excluded.name, excluded.seat, excluded.project, excluded.allow, excluded.max_agents,
-               excluded.open_to, excluded.hosts)""",
+               excluded.open_to, excluded.test_for, excluded.hosts)""",
         id=given.id,
         name=name,
         me=act.me,
@@ -101,6 +109,7 @@ async def open_runner(act: Act, given: OpenRunner) -> RunnerOpened:
         allow=given.allow,
         max_agents=given.max_agents,
         open_to=open_to,
+        test_for=test_for,
         hosts=msgspec.json.encode(given.hosts).decode(),
     )
     act.write("DELETE FROM secrets WHERE room = %(room)s AND runner = %(id)s", id=given.id)
@@ -115,7 +124,8 @@ async def open_runner(act: Act, given: OpenRunner) -> RunnerOpened:
     token = tokens.issue(act, "runner", terminal=terminal, runner=given.id)
     presence.reset(act, RUNNER_PREFIX + given.id)
     act.announce(HiresChanged())
-    return RunnerOpened(token, name, await _fix_base(act, given), open_to)
+    base = await bases.fix(act, given.project, given.base, replaces=given.sets_base)
+    return RunnerOpened(token, name, base, open_to, test_for)
 
 
 def _check_same(act: Act, earlier: Runner, given: OpenRunner) -> None:
@@ -138,20 +148,3 @@ def _forget_unused(act: Act) -> None:
            DELETE FROM signs_of_life WHERE room = %(room)s AND name IN (SELECT name FROM unused)""",
         prefix=RUNNER_PREFIX,
     )
-
-
-async def _fix_base(act: Act, given: OpenRunner) -> str:
-    act.write(
-        """INSERT INTO base_branches VALUES (%(room)s, %(project)s, %(base)s)
-           ON CONFLICT (room, project) DO UPDATE SET branch = excluded.branch WHERE %(sets_base)s""",
-        project=given.project,
-        base=given.base,
-        sets_base=given.sets_base,
-    )
-    return await base_of(act, given.project)
-
-
-async def base_of(act: Act, project: str) -> str:
-    query = "SELECT branch FROM base_branches WHERE room = %(room)s AND project = %(project)s"
-    branch: str = (await act.column(query, project=project))[0]
-    return branch

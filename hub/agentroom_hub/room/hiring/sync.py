@@ -20,7 +20,7 @@ from agentroom_hub.protocol.hiring import (
 from agentroom_hub.protocol.records import HUB
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
-from agentroom_hub.room.hiring import hires, runners
+from agentroom_hub.room.hiring import bases, hires, runners
 from agentroom_hub.room.members import moderation
 from agentroom_hub.room.talk import messages
 
@@ -46,7 +46,7 @@ async def sync_runner(act: Act, given: SyncRunner) -> RunnerWork:
            GROUP BY r.agent, r.caused_by, from_person""",
         names=[name for name in names if not act.roster.agents[name].paused],
     )
-    return RunnerWork(await runners.base_of(act, runner.project), ours, orders, wakes)
+    return RunnerWork((await bases.of(act, runner.project)).branch, ours, orders, wakes)
 
 
 def _record(act: Act, given: SyncRunner) -> None:

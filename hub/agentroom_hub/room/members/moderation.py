@@ -124,7 +124,9 @@ async def remove(act: Act, given: takes.ByName) -> gives.Done:
         await remove_agent(act, agent)
     act.write("DELETE FROM people WHERE room = %(room)s AND name = %(name)s", name=member.name)
     act.write(
-        "UPDATE runners SET open_to = array_remove(open_to, %(name)s) WHERE room = %(room)s", name=member.name
+        """UPDATE runners SET open_to = array_remove(open_to, %(name)s),
+                              test_for = array_remove(test_for, %(name)s) WHERE room = %(room)s""",
+        name=member.name,
     )
     waiting_room.withdraw(act, member.name)
     await questions.close_all(act, member.name)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from agentroom_hub.protocol import arguments as takes
-from agentroom_hub.protocol import limits, quoting, telling
+from agentroom_hub.protocol import change_texts, limits, quoting, telling
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.quoting import inline
@@ -13,9 +13,10 @@ from agentroom_hub.room.contract import decisions, documents, drift
 from agentroom_hub.room.core import presence
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
+from agentroom_hub.room.hiring import bases
 from agentroom_hub.room.projects import projects
 from agentroom_hub.room.talk import inbox, questions, requests
-from agentroom_hub.room.work import tasks, waits
+from agentroom_hub.room.work import changes, tasks, waits
 
 # More rows than any section has space for.
 _MOST = 80
@@ -53,6 +54,7 @@ async def briefing(act: Act, _: takes.Nothing) -> gives.Briefing:
             [_request(act, each) for each in rest + await _closed_requests(act)],
             "read_inbox(id=...)",
         ),
+        Section("Landing", await _landing(act), "list_changes"),
         Section("Open questions to your project", await _questions(act), "read_inbox"),
         Section("Changed since your baseline (get_drift has the diffs)", await _drift(act), "get_drift"),
         Section("Decisions", await _decisions(act), "list_decisions"),
@@ -153,6 +155,15 @@ def _request(act: Act, request: Message) -> str:
         standing = f"open, led by {request.lead or 'nobody yet'}"
     rest = f" (read_inbox(id={request.id}) has it whole)" if len(request.text) > _ROW_CHARACTERS else ""
     return f"- {request.id} from {request.by}, {inline(request.text, _ROW_CHARACTERS)}{rest}: {standing}"
+
+
+async def _landing(act: Act) -> list[str]:
+    """An agent is shown only the changes that it wrote or is to review."""
+    project = act.project if act.caller.agent else None
+    found = await changes.open_ones(act, project)
+    own = [each for each in found if project is None or act.me in (each.author, each.reviewer)]
+    tested = [each for each in await bases.all_of(act) if each.run and project in (None, each.project)]
+    return [*map(change_texts.tell_base, tested), *map(change_texts.tell_change, own[:_MOST])]
 
 
 async def _questions(act: Act) -> list[str]:

@@ -38,6 +38,8 @@ HIDDEN_KINDS = [
     "agent.moved",
     "agent.retired",
     "agent.guards_changed",
+    "change.updated",
+    "base.updated",
 ]
 KINDS_WITHOUT_ENTRY = HIDDEN_KINDS + folds.LEASE_KINDS
 

@@ -10,8 +10,9 @@ from agentroom_hub.room.contract import decisions, documents
 from agentroom_hub.room.core import event_log, presence
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
+from agentroom_hub.room.hiring import bases
 from agentroom_hub.room.talk import questions, receipts, requests
-from agentroom_hub.room.work import handovers, leases, tasks
+from agentroom_hub.room.work import changes, handovers, leases, tasks
 
 
 @handles(ops.LIST_EVENTS)
@@ -56,4 +57,6 @@ async def brief_snapshot(act: Act, _: takes.Nothing) -> Snapshot:
         requests=await requests.open_ones(act),
         inbox=await receipts.waiting_for(act, act.me) if act.caller.agent else [],
         questions=await questions.open_ones(act),
+        bases=await bases.all_of(act),
+        changes=await changes.open_ones(act),
     )

@@ -9,6 +9,7 @@ from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import patterns, telling
 from agentroom_hub.protocol import results as gives
+from agentroom_hub.protocol.changes import Change
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.leasebook import LeaseBook
 from agentroom_hub.protocol.patterns import Pattern
@@ -18,7 +19,7 @@ from agentroom_hub.room.core import presence
 from agentroom_hub.room.core.act import Act, Waitlisted
 from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.talk import messages
-from agentroom_hub.room.work import leases, matching
+from agentroom_hub.room.work import changes, leases, matching
 
 
 @handles(ops.CLAIM_PATHS)
@@ -83,9 +84,12 @@ async def _check_clashes(
     clashes = [(each, lease) for each in wanted for lease in book.against(agent, each)]
     if not clashes:
         return []
-    away = await presence.away(act)
+    away, submitted = await presence.away(act), await changes.waiting(act)
+    # One submitted lease is enough to refuse the claim, so its holder is not offered as away.
+    keeping = {lease.holder for _, lease in clashes if any(map(lease.lasts_for, submitted))}
+    away = [agent for agent in away if agent not in keeping]
     if standing := [(each, lease) for each, lease in clashes if not (take_over and lease.holder in away)]:
-        raise await _refusal(act, standing, away, take_over=take_over)
+        raise await _refusal(act, standing, away, submitted, take_over=take_over)
     return list({lease.id: lease for _, lease in clashes}.values())
 
 
@@ -98,7 +102,12 @@ async def _take_over(act: Act, agent: str, abandoned: list[Lease]) -> None:
 
 
 async def _refusal(
-    act: Act, clashes: list[tuple[Pattern, Lease]], away: list[str], *, take_over: bool
+    act: Act,
+    clashes: list[tuple[Pattern, Lease]],
+    away: list[str],
+    submitted: list[Change],
+    *,
+    take_over: bool,
 ) -> Refusal:
     path, lease = min(clashes, key=lambda clash: clash[1].holder in away)
     if act.caller.agent is None:
@@ -110,8 +119,9 @@ async def _refusal(
             field="paths",
         )
     task = await act.row(Task, "SELECT * FROM tasks WHERE room = %(room)s AND id = %(id)s", id=lease.task)
-    reason = telling.tell_leased(path.text, lease, task, away=lease.holder in away)
-    if take_over:
+    change = next(filter(lease.lasts_for, submitted), None)
+    reason = telling.tell_leased(path.text, lease, task, away=lease.holder in away, change=change)
+    if take_over and not change:
         reason += f" take_over needs {act.room.away_minutes} minutes with no sign of life from the holder."
     if others := {other.id: other for _, other in clashes if other is not lease}:
         names = (f"{code(other.pattern)} ({other.holder})" for other in others.values())

@@ -12,7 +12,7 @@ from agentroom_hub.protocol.patterns import fold, parse
 from agentroom_hub.protocol.records import Handover, Reach, Task, Work
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
-from agentroom_hub.room.work import leases, matching, tasks
+from agentroom_hub.room.work import changes, leases, matching, tasks
 
 # Every link loads these, so they are capped. Any older one has long since been pulled.
 _KEPT = 5000
@@ -55,7 +55,9 @@ async def hand_over(act: Act, given: takes.HandOver) -> gives.Done:
         pushed = {fold(file.path) for file in given.files if file.reach == "pushed"}
         near = await matching.read_near(act, [parse(file.path, literal=True) for file in given.files])
         held = sorted((each for each in near if each.holder == act.me), key=lambda lease: lease.id)
-        await leases.end(act, [lease for lease in held if lease.literal and fold(lease.pattern) in pushed])
+        submitted = await changes.open_ones(act)
+        ending = (lease for lease in held if lease.literal and fold(lease.pattern) in pushed)
+        await leases.end(act, [lease for lease in ending if not any(map(lease.lasts_for, submitted))])
     return gives.Done()
 
 

@@ -6,12 +6,14 @@ from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import events
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
+from agentroom_hub.protocol.change_texts import AFTER_SUBMITTING, how_to_submit
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.records import Task, TaskStatus
 from agentroom_hub.protocol.telling import tell_work
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.work import (
+    changes,
     claims,
     dependencies,
     leases,
@@ -37,6 +39,7 @@ async def update_task(act: Act, given: takes.UpdateTask) -> gives.Done:
             )
         await tasks.claim(act, task, note=note)
     elif status != task.status:
+        await _check_change(act, task, status)
         await _move(act, task, status, note=note, keeps_assignee=given.assignee is not msgspec.UNSET)
     elif task != before:
         tasks.store(act, events.TaskEdited(task, note))
@@ -48,8 +51,8 @@ async def update_task(act: Act, given: takes.UpdateTask) -> gives.Done:
 async def _edited(act: Act, before: Task, given: takes.UpdateTask) -> Task:
     """A copy with every given field but the status."""
     plain = ("title", "description", "paths", "depends_on", "note")
-    changes = {name: value for name in plain if (value := getattr(given, name)) is not None}
-    task = msgspec.structs.replace(before, **changes)
+    edits = {name: value for name in plain if (value := getattr(given, name)) is not None}
+    task = msgspec.structs.replace(before, **edits)
     if task.note != before.note:
         task.note_by = act.me if task.note else ""
     if given.assignee is not msgspec.UNSET:
@@ -71,6 +74,17 @@ async def _edited(act: Act, before: Task, given: takes.UpdateTask) -> Task:
 
 def _is_reassigned(task: Task, before: Task) -> bool:
     return task.is_held and task.assignee not in (before.assignee, task.holder, None)
+
+
+async def _check_change(act: Act, task: Task, status: TaskStatus) -> None:
+    """Work that is cancelled or given up must not land."""
+    if (change := await changes.open_for(act, task.id)) is None:
+        return
+    if status in ("cancelled", "open"):
+        changes.withdraw(act, change, f"{act.me} set its task to {status}.")
+    elif status == "done" and act.me == change.author and act.caller.agent:
+        cure = AFTER_SUBMITTING if change.is_waiting else f"Mend it, then call {how_to_submit(task.id)}."
+        raise Refusal(Code.CONFLICT, f"Task #{task.id} is done when change {change.id} lands.", cure)
 
 
 async def _move(

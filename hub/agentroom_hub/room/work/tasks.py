@@ -17,6 +17,7 @@ from agentroom_hub.room.core.act import Act, Waitlisted
 from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.talk import messages
 from agentroom_hub.room.work import (
+    changes,
     claims,
     dependencies,
     leases,
@@ -131,6 +132,12 @@ async def check_claim(act: Act, task: Task, *, take_over: bool) -> None:
     drop_unfit_assignee(act, task)
     task_projects.check_claim(act, task)
     remember = partial(dependencies.want, task=task.id)
+    if task.holder != act.me and (change := await changes.open_for(act, task.id)) and change.is_waiting:
+        raise Waitlisted(
+            Code.CLAIMED,
+            f"The work for task #{task.id} waits to land, as change {change.id}. Pick another. {HOW_TO_WAIT}",
+            remember,
+        )
     if (other := task.holder or task.assignee) not in (None, act.me):
         is_away = other in await presence.away(act)
         if not (take_over and is_away):

@@ -1,0 +1,1 @@
+"""The git side of a change on its author's machine: committing, pinning, pushing and catching up."""

@@ -1,0 +1,189 @@
+"""Decides what a runner does next for landing, and keeps its parts running."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from agentroom_cli import clock
+from agentroom_cli.errors import CommandError
+from agentroom_cli.link.hub.connection import Disconnected
+from agentroom_cli.link.part import Part
+from agentroom_cli.runner.agent.context import Machine
+from agentroom_cli.runner.landing import diffs, logs
+from agentroom_cli.runner.landing.conflicts import ConflictWatch
+from agentroom_cli.runner.landing.context import CALL_SECONDS, Landing, Overtaken, at, sentence
+from agentroom_cli.runner.landing.queue import Queue
+from agentroom_cli.runner.landing.testing import Tester
+from agentroom_cli.runner.landing.worktree import QueueWorktree
+from agentroom_cli.waiting import is_set_within, until_one_ends
+from agentroom_hub.protocol import events
+from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol.changes import Change
+from agentroom_hub.protocol.conversations import AnswerReading
+from agentroom_hub.protocol.errors import Refusal
+from agentroom_hub.protocol.events import Frame
+from agentroom_hub.protocol.frames import ActivitySeen, LandingQuery, RunnerHasWork
+from agentroom_hub.protocol.landing import ChangeAt, ReportChange
+from agentroom_hub.protocol.results import Text
+
+log = logging.getLogger(__name__)
+
+# Well within the time after which a claim on the queue lapses.
+_SYNC_SECONDS = 5
+# How often the clone's own refs are read, for a commit or a pull of its person's.
+_LOOK_SECONDS = 3
+_AFTER_FAULT_SECONDS = 3
+
+
+class Lander(Part):
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        landing = self._landing = Landing(machine)
+        worktree = QueueWorktree(landing)
+        self._tester = Tester(landing, worktree)
+        self._queue = Queue(landing, worktree, self._tester)
+        self._conflicts = ConflictWatch(landing)
+        self._fetch_is_due = asyncio.Event()
+        self._fetch_at = 0.0
+        self._retries: int | None = None
+        # The head that this runner last tested by itself. None once a person has asked for another run.
+        self._tested: str | None = ""
+        # For each change, the head that was last found to lack it.
+        self._missing_from: dict[ChangeAt, str] = {}
+        # The changes that this runner could not test by themselves.
+        self._untestable: set[ChangeAt] = set()
+        self._last_fault = ""
+
+    async def run(self) -> None:
+        await self._machine.hub.until(lambda: self._machine.hub.is_current, None)
+        steps = (self._keep_in_step, self._watch_base, self._work, self._conflicts.look)
+        await until_one_ends(*map(self._repeat, steps))
+
+    async def _repeat(self, step: Callable[[], Awaitable[None]]) -> None:
+        while True:
+            try:
+                with suppress(Overtaken):
+                    await step()
+                continue
+            except (Disconnected, Refusal) as error:
+                log.info("Landing waits for the hub: %s", error)
+            except (CommandError, OSError) as error:
+                if str(error) != self._last_fault:
+                    self._machine.say(f"! Landing: {error}")
+                self._last_fault = str(error)
+            except Exception:
+                log.exception("Landing met a fault of its own.")
+            await asyncio.sleep(_AFTER_FAULT_SECONDS)
+
+    def on_connect(self) -> None:
+        self._landing.forget_what_was_sent()
+        self._conflicts.forget_what_was_sent()
+        self._fetch_is_due.set()
+
+    def on_frame(self, frame: Frame) -> None:
+        if isinstance(frame, events.ChangeEvent | events.BaseEvent | RunnerHasWork):
+            self._landing.sync_is_due.set()
+        match frame:
+            case events.ChangeLanded() | events.BaseEvent():
+                self._fetch_is_due.set()
+            case events.ChangeReviewed(change=change):
+                self._queue.try_again(change.id)
+            case ActivitySeen(activity=calls):
+                self._conflicts.note_calls(calls)
+
+    async def _keep_in_step(self) -> None:
+        landing = self._landing
+        await landing.sync()
+        if self._retries not in (None, landing.work.retries):
+            self._queue.try_again()
+            self._tested = None
+            self._untestable.clear()
+        self._retries = landing.work.retries
+        await is_set_within(landing.sync_is_due, _SYNC_SECONDS)
+
+    async def _watch_base(self) -> None:
+        landing = self._landing
+        if self._fetch_is_due.is_set() or clock.now() > self._fetch_at:
+            self._fetch_is_due.clear()
+            self._fetch_at = clock.now() + self._machine.timings.fetch_minutes * 60
+            await landing.refresh()
+            await self._conflicts.fetch_branches()
+        else:
+            await landing.read_base(fetch=False)
+        await self._notice_merges()
+        await is_set_within(self._fetch_is_due, min(_LOOK_SECONDS, self._machine.timings.fetch_minutes * 60))
+
+    async def _notice_merges(self) -> None:
+        """Someone may have merged a change by hand."""
+        landing, tip = self._landing, self._landing.tip
+        changes = [each for each in landing.work.changes if landing.can_fetch(each) and not each.pull_request]
+        for change in changes:
+            if self._missing_from.get(at(change)) != tip and await landing.git.is_in(change.commit, tip):
+                await landing.report(ReportChange(id=change.id, commit=change.commit, landed_as=tip))
+        self._missing_from = dict.fromkeys(map(at, changes), tip)
+
+    async def _work(self) -> None:
+        """One thing at a time, since all of them use the one worktree. The queue comes first."""
+        landing, changed = self._landing, self._landing.changed.next()
+        if self._queue.due() or self._base_needs_test():
+            async with landing.queue() as has_queue:
+                if has_queue:
+                    await (self._queue.land_batch() if self._queue.due() else self._test_base())
+                    return
+            changed = landing.changed.next()
+        if change := self._next_to_test():
+            await self._test_alone(change)
+        else:
+            await is_set_within(changed, _LOOK_SECONDS)
+
+    def _base_needs_test(self) -> bool:
+        landing, run = self._landing, self._landing.work.base.run
+        is_known = landing.tip in (self._tested, run.commit if run else "")
+        return landing.can_test and (self._tested is None or not is_known)
+
+    async def _test_base(self) -> None:
+        landing = self._landing
+        await landing.refresh()
+        if self._base_needs_test():
+            testing = self._tester.test_base()
+            run = await landing.only_while(lambda: landing.work.has_queue and not self._queue.due(), testing)
+            self._tested = run.commit
+
+    def _next_to_test(self) -> Change | None:
+        landing = self._landing
+        if not landing.can_test or landing.rules.land == "pull-request":
+            return None
+        waiting = (each for each in landing.work.changes if each.stage == "review" and not each.own_run)
+        ours = (each for each in waiting if each.id in landing.work.authored and landing.may_test(each))
+        return next((each for each in ours if at(each) not in self._untestable), None)
+
+    async def _test_alone(self, change: Change) -> None:
+        """So that its reviewer sees a real result. It gives way to a change that has just been approved."""
+        landing, already_due = self._landing, set(map(at, self._queue.due()))
+
+        def is_wanted() -> bool:
+            now = landing.find(at(change))
+            return bool(now and now.stage == "review") and already_due.issuperset(map(at, self._queue.due()))
+
+        news = ReportChange(id=change.id, commit=change.commit)
+        try:
+            await landing.fetch_change(change)
+            news.own_run = await landing.only_while(is_wanted, self._tester.run(change.commit))
+        except CommandError as error:
+            self._untestable.add(at(change))
+            news.waits = f"It could not be tested. {sentence(error)}"
+        await landing.report(news)
+
+    async def answer(self, query: LandingQuery) -> None:
+        landing, answer = self._landing, AnswerReading(query.key)
+        try:
+            if query.log:
+                answer.log = Text(logs.read(self._machine.folder, query.log))
+            elif query.change and query.diff:
+                answer.diff = await diffs.read_text(landing, query.change, query.diff.offset)
+            elif query.change and query.changed_files:
+                answer.changed_files = await diffs.read_files(landing, query.change, query.changed_files)
+        except (CommandError, OSError) as error:
+            answer.problem = sentence(error)
+        await self._machine.hub.call(ops.ANSWER_READING, answer, CALL_SECONDS)

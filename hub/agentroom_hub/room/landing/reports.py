@@ -1,0 +1,96 @@
+"""What runners find out about a change: a test result, a reason to wait or return, news of a pull request."""
+
+import msgspec
+
+from agentroom_hub.protocol import events, limits
+from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol import results as gives
+from agentroom_hub.protocol.change_texts import change_name, tell_comment
+from agentroom_hub.protocol.changes import APPROVED, OPEN, BaseBranch, Change, LineComment
+from agentroom_hub.protocol.errors import Code, Refusal
+from agentroom_hub.protocol.hiring import Runner
+from agentroom_hub.protocol.landing import ForgeComment, ReportChange
+from agentroom_hub.protocol.quoting import clip, inline, quote
+from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.core.handlers import handles
+from agentroom_hub.room.hiring import bases, runners
+from agentroom_hub.room.landing import base_state, claims, pushes, stages
+from agentroom_hub.room.work import changes
+
+# No member's name has a bracket, so an approval there can never pass for a member's.
+_ON_THE_FORGE = " (GitHub)"
+
+
+@handles(ops.REPORT_CHANGE)
+async def report_change(act: Act, given: ReportChange) -> gives.Done:
+    runner, change = await runners.by_id(act, act.caller.runner or ""), await changes.by_id(act, given.id)
+    if (change.project, change.commit) != (runner.project, given.commit) or change.stage not in OPEN:
+        raise Refusal(Code.STALE, f"Change {change.id} has moved on.")
+    base = await bases.of(act, change.project)
+    if given.returned and base.rules.land != "pull-request":
+        await claims.check(act, runner)
+        if change.stage not in APPROVED or (given.queue_run and change.untested_by):
+            raise Refusal(Code.STALE, f"Change {change.id} has moved on.")
+    with act.as_hub():
+        before = msgspec.structs.replace(change)
+        await _apply(act, runner, change, base, given)
+        if given.landed_as:
+            # If the queue pushed it, settling that push records its test run too.
+            if not await pushes.includes(act, change):
+                await stages.land(act, change, base, given.landed_as, None)
+        elif given.closed:
+            changes.withdraw(act, change, "Its pull request was closed.")
+            text = f"The pull request of your {change_name(change)} was closed, so it is withdrawn."
+            await stages.notify_author(act, change, text, wakes=False)
+        elif given.returned and change.is_waiting:
+            await stages.send_back(act, change, given.returned)
+        elif change != before:
+            changes.store(act, events.ChangeUpdated(change))
+    return gives.Done()
+
+
+async def _apply(act: Act, runner: Runner, change: Change, base: BaseBranch, given: ReportChange) -> None:
+    if given.own_run and not change.own_run:
+        change.own_run = base_state.stamp(act, runner, given.own_run)
+        await _notify_of_failure(act, change, base)
+    if given.queue_run:
+        change.queue_run = base_state.stamp(act, runner, given.queue_run)
+    change.sensitive = given.sensitive or change.sensitive
+    change.pull_request = given.pull_request or change.pull_request
+    await _relay(act, change, given.comments)
+    if not change.is_waiting:
+        return
+    if given.waits is not None:
+        changes.set_reason(change, given.waits)
+    if given.approved_by is not None:
+        change.approved_by = [each for each in change.approved_by if not each.endswith(_ON_THE_FORGE)]
+        change.approved_by += [given.approved_by + _ON_THE_FORGE] if given.approved_by else []
+    await stages.follow_approval(act, change, base)
+
+
+async def _notify_of_failure(act: Act, change: Change, base: BaseBranch) -> None:
+    if (run := change.own_run) and not run.passed and change.stage == "review":
+        cure = "They fail on the base branch too." if base.is_red else stages.mend_and_submit(change)
+        text = (
+            f"Tests fail on your {change_name(change)} ({run.summary}). "
+            f"list_changes(id={change.id}) has the end of the log. {cure}"
+        )
+        await stages.notify_author(act, change, text, wakes=not base.is_red)
+
+
+async def _relay(act: Act, change: Change, comments: list[ForgeComment]) -> None:
+    since = change.relayed_until
+    if new := [each for each in comments if since is None or each.at > since]:
+        change.relayed_until = max(each.at for each in new)
+        words = clip("\n".join(map(_tell_forge_comment, new)), limits.COMMENTS_BYTES)
+        text = f"There are new comments on the pull request of your {change_name(change)}.\n{words}"
+        await stages.notify_author(act, change, text, wakes=True)
+
+
+def _tell_forge_comment(comment: ForgeComment) -> str:
+    words = (
+        tell_comment(LineComment(comment.path, comment.line, comment.text))
+        if comment.path
+        else quote(comment.text)
+    )
+    return f"{inline(comment.by)} wrote:\n{words}"

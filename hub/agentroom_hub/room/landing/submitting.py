@@ -1,0 +1,153 @@
+"""Submitting a change, submitting it again, and taking it back."""
+
+import msgspec
+
+from agentroom_hub.protocol import arguments as takes
+from agentroom_hub.protocol import events, limits
+from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol import results as gives
+from agentroom_hub.protocol.change_texts import AFTER_SUBMITTING, change_name
+from agentroom_hub.protocol.changes import SHORT_COMMIT, BaseBranch, Change
+from agentroom_hub.protocol.errors import Code, Refusal
+from agentroom_hub.protocol.landing import Submission, SubmitChange, SubmitTask, Submitted
+from agentroom_hub.protocol.quoting import code, listed
+from agentroom_hub.protocol.records import Task
+from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.core.handlers import handles
+from agentroom_hub.room.hiring import bases, runners
+from agentroom_hub.room.landing import pushes, stages
+from agentroom_hub.room.work import changes, task_projects, tasks
+
+_EARLIER_COMMITS = 50
+
+
+@handles(ops.SUBMIT_TASK)
+async def submit_task(act: Act, given: SubmitTask) -> Submitted:
+    task = await tasks.by_id(act, given.id) if given.id else None
+    if task and not (task.is_held and task.holder == act.me):
+        raise Refusal(Code.FORBIDDEN, f"Task #{task.id} is not yours.", "Claim it first.")
+    if given.work is None:
+        raise Refusal(
+            Code.INVALID,
+            "Submitting needs agentroom's client in your clone, which commits and pushes the work.",
+            "Push your branch, and ask your user to run `agentroom change submit` there.",
+        )
+    change, summary = await _submit(act, await bases.of(act, act.project), given.work, task, "", given.note)
+    return Submitted(change.id, change.commit, summary=f"{summary} {AFTER_SUBMITTING}")
+
+
+@handles(ops.SUBMIT_CHANGE)
+async def submit_change(act: Act, given: SubmitChange) -> Submitted:
+    base, task = (
+        await bases.of(act, given.project),
+        await tasks.by_id(act, given.task) if given.task else None,
+    )
+    if task and (task.closed or not task_projects.fits(task, base.project)):
+        state = task.status if task.closed else f"in project {task.project}"
+        raise Refusal(Code.CONFLICT, f"Task #{task.id} is {state}.", field="task")
+    if task and task.holder and not act.may_control(act.roster.agents[task.holder]):
+        raise Refusal(Code.FORBIDDEN, f"{task.holder} has task #{task.id}.", field="task")
+    change, summary = await _submit(act, base, given.work, task, given.title, given.note)
+    return Submitted(change.id, change.commit, summary=summary)
+
+
+async def _submit(
+    act: Act, base: BaseBranch, work: Submission, task: Task | None, title: str, note: str
+) -> tuple[Change, str]:
+    if work.branch == base.branch:
+        raise Refusal(Code.INVALID, f"{code(base.branch)} is the base branch. Submit a branch of its own.")
+    before = _earlier_change(await changes.open_ones(act), base, work, task)
+    change = msgspec.structs.replace(before) if before else _new_change(act, base, work)
+    if change.commit != work.commit:
+        await pushes.check_not_under_way(act, change)
+        change.earlier = [*(each for each in change.earlier if each != work.commit), change.commit]
+        del change.earlier[:-_EARLIER_COMMITS]
+        change.own_run, change.queue_run, change.sensitive = None, None, []
+        stages.forget_approvals(change)
+    elif change.stage == "returned" and change.reason and act.caller.agent:
+        raise Refusal(Code.CONFLICT, f"That is the very commit that came back. {change.reason}")
+    is_same = before is not None and before.is_waiting and before.commit == work.commit
+    # A person who submits for their own agent leaves the change with that agent.
+    if act.caller.agent or change.person != act.me:
+        change.author, change.person = act.me, act.caller.person
+    change.task = task.id if task else change.task
+    change.title = title or (task.title if task else change.title)
+    change.description = note or change.description
+    change.branch, change.commit, change.clone, change.pushed = (
+        work.branch,
+        work.commit,
+        work.clone,
+        work.pushed,
+    )
+    change.files, change.added, change.removed = work.files, work.added, work.removed
+    change.sensitive, change.last_lease = change.sensitive or work.sensitive, act.counters.get("lease", 0)
+    if not is_same:
+        change.stage, change.moved_at, change.reviewer = "review", act.now, None
+    if not (is_same and change.reason):
+        change.note, change.note_by = change.description, act.me
+    await stages.follow_approval(act, change, base)
+    if change != before:
+        changes.store(act, events.ChangeUpdated(change) if is_same else events.ChangeSubmitted(change))
+    return change, await _summary(act, change, base)
+
+
+def _earlier_change(
+    every: list[Change], base: BaseBranch, work: Submission, task: Task | None
+) -> Change | None:
+    """The task's own, or else the branch's. A branch can carry the work of one task after another."""
+    if task and (own := next((each for each in every if each.task == task.id), None)):
+        return own
+    for each in reversed(every):
+        is_same_branch = each.branch == work.branch and (
+            each.clone == work.clone or (each.pushed and work.pushed)
+        )
+        if each.project == base.project and is_same_branch and not (task and each.task):
+            return each
+    if len(every) >= limits.OPEN_CHANGES:
+        raise Refusal(
+            Code.TOO_LARGE, f"A room holds at most {limits.OPEN_CHANGES} open changes. Land or withdraw some."
+        )
+    return None
+
+
+def _new_change(act: Act, base: BaseBranch, work: Submission) -> Change:
+    return Change(
+        id=act.next_id("change"),
+        project=base.project,
+        title=work.subject or work.branch[: limits.TITLE_CHARACTERS],
+        author=act.me,
+        person=act.caller.person,
+        branch=work.branch,
+        commit=work.commit,
+        moved_at=act.now,
+    )
+
+
+async def _summary(act: Act, change: Change, base: BaseBranch) -> str:
+    if base.rules.land == "pull-request":
+        step = "It goes to a pull request."
+    elif change.stage != "review":
+        step = "It is in the queue."
+    elif change.sensitive:
+        step = f"A person must review it, since it changes {listed(map(code, change.sensitive), 4)}."
+    else:
+        step = f"{change.reviewer or 'A person'} is to review it."
+    if not any(each.online for each in await runners.in_project(act, base.project)):
+        step += " No runner is online, so it cannot land until `agentroom up` runs in the project."
+    return f"Submitted {change.commit[:SHORT_COMMIT]} as {change_name(change)}. {step}"
+
+
+@handles(ops.WITHDRAW_CHANGE)
+async def withdraw_change(act: Act, given: takes.ById) -> gives.Done:
+    change = await changes.by_id(act, given.id)
+    if change.person != act.me and act.tier != "owner":
+        raise Refusal(Code.FORBIDDEN, f"Only {change.person} or the owner can withdraw change {change.id}.")
+    if change.stage == "landed":
+        raise Refusal(Code.CONFLICT, f"Change {change.id} has landed. To undo it, submit a revert.")
+    if change.stage != "withdrawn":
+        await pushes.check_not_under_way(act, change)
+        changes.withdraw(act, change)
+        text = f"{act.me} has withdrawn your {change_name(change)}. Submit it again only if you are asked to."
+        await stages.notify_author(act, change, text, wakes=False)
+    still_open = f" Its pull request stays open: {change.pull_request}" if change.pull_request else ""
+    return gives.Done(summary=f"Change {change.id} is withdrawn, and its branch stays.{still_open}")

@@ -1,0 +1,59 @@
+"""The stored changes, and what an open one means for its task and leases. `landing/` moves them along."""
+
+from agentroom_hub.protocol import events
+from agentroom_hub.protocol.changes import Change, Stage
+from agentroom_hub.protocol.errors import Code, Refusal
+from agentroom_hub.room.core.act import Act
+
+# It must be written as it is in the index `open_changes`.
+IS_OPEN = "stage NOT IN ('landed', 'withdrawn')"
+
+
+async def by_id(act: Act, id: int) -> Change:
+    change = await act.row(Change, "SELECT * FROM changes WHERE room = %(room)s AND id = %(id)s", id=id)
+    if change is None:
+        raise Refusal(Code.NOT_FOUND, f"There is no change {id}.", "list_changes shows them.")
+    return change
+
+
+async def open_ones(act: Act, project: str | None = None) -> list[Change]:
+    """The oldest first."""
+    if "change" not in act.counters:
+        return []
+    query = f"""SELECT * FROM changes WHERE room = %(room)s AND {IS_OPEN}
+                AND project = coalesce(%(project)s, project) ORDER BY id"""
+    return await act.rows(Change, query, project=project)
+
+
+async def waiting(act: Act) -> list[Change]:
+    """Their tasks and leases cannot be taken over, however long their authors are away."""
+    return [change for change in await open_ones(act) if change.is_waiting]
+
+
+async def open_for(act: Act, task: int) -> Change | None:
+    query = f"SELECT * FROM changes WHERE room = %(room)s AND task = %(task)s AND {IS_OPEN}"
+    return await act.row(Change, query, task=task) if "change" in act.counters else None
+
+
+def move(act: Act, change: Change, stage: Stage) -> None:
+    if stage != change.stage:
+        change.stage, change.moved_at = stage, act.now
+
+
+def set_reason(change: Change, reason: str) -> None:
+    """An empty one takes back the queue's last, and leaves a person's or an agent's note alone."""
+    if reason:
+        change.note, change.note_by = reason, ""
+    elif change.reason:
+        change.note, change.note_by = change.description, change.author
+
+
+def store(act: Act, event: events.ChangeEvent) -> None:
+    act.put("changes", event.change)
+    act.emit(event)
+
+
+def withdraw(act: Act, change: Change, reason: str = "") -> None:
+    move(act, change, "withdrawn")
+    set_reason(change, reason)
+    store(act, events.ChangeWithdrawn(change))
