@@ -29,13 +29,20 @@ class Route:
     phone: bool = False
     empty_room: bool = False
     hires: bool = False
+    landing: bool = False
 
 
 ROUTES = {
+    "change/facts.html": [Route("Try again", address="changes/2", landing=True)],
+    "change/verdict.html": [
+        Route("Approve", address="changes/1", landing=True),
+        Route("Land untested", address="changes/1", landing=True),
+    ],
     "choices.html": [Route("Pause all agents", "#palette")],
     "needs/access.html": [Route("Grant", "#access-2"), Route("Deny", "#access-2")],
     "needs/applicant.html": [Route("Let in", "#needs"), Route("Turn away", "#needs")],
     "needs/approval.html": [Route(button, "form.need") for button in ("Deny", "Allow", "Always")],
+    "needs/asked_commands.html": [Route("Accept the commands", "#needs", landing=True)],
     "needs/message.html": [Route("Dismiss", "#needs")],
     "needs/question.html": [
         Route("Answer", "#needs", typed={"Your answer": "Pence"}, hires=True),
@@ -63,6 +70,8 @@ ROUTES = {
         Route("Remove", address="agents/ada"),
         Route("Send", address="agents/eve", typed={"Write to eve": "Go"}, hires=True),
     ],
+    "views/base_branch.html": [Route("Try again", address="base/main", landing=True)],
+    "views/change.html": [Route("Withdraw", address="changes/1", landing=True)],
     "views/consult.html": [Route("Accept", address="consults/1")],
     "views/decision.html": [Route("Approve", address="decisions/1")],
     "views/device_list.html": [
@@ -123,6 +132,16 @@ def furnish(room, kim):
     sam.request(text="Use UTC")
     sam.update_room(waiting_room=True)
     post(f"{room.hub.url}/api/join", code=room.code, you="Robin")
+
+
+def furnish_with_changes(room, laptop):
+    """One in review, one that is stuck in the queue, and commands to accept."""
+    laptop.set_rules()
+    laptop.submit(room.sam, "orders")
+    stuck = laptop.submit(room.sam, "mail")
+    room.sam.review_change(**stuck, accept=True)
+    laptop.at_hub.report_change(**stuck, waits="The remote refused the push.")
+    laptop.keep_queue(asking={"key": "c" * 16, "commands": {"test": "make test"}})
 
 
 def furnish_with_hires(room, laptop):

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from tests.support.page import RoomPage, expect
+from tests.support.played_runner import CHANGED_FILE, new_run
 from tests.support.programs import REPOSITORY, unavailable
 
 AXE = REPOSITORY / ".tools/node_modules/axe-core/axe.min.js"
@@ -28,6 +29,8 @@ VIEWS = [
     "projects",
     "decisions/1",
     "consults/1",
+    "changes/1",
+    "base/main",
 ]
 SERIOUS = """async () => (await axe.run({preload: false, resultTypes: ["violations"]})).violations
     .filter(({id, impact}) => id === "region" || ["serious", "critical"].includes(impact))
@@ -72,6 +75,23 @@ def busy(room, ada, bob, laptop):
         {"kind": "tool", "title": f"Edit {long_path}", "diffs": laptop.files, "status": "failed"},
         {"kind": "reply", "text": f"See `{long_path}`"},
     ]
+    laptop.set_rules()
+    laptop.test_base(passed=False, summary="`test` ended with status 1")
+    change = laptop.submit(ada, "deep/" * 20 + "orders", task=1, note="Orders " * 30, sensitive=[long_path])
+    laptop.at_hub.report_change(**change, own_run=new_run(change["commit"], first_try="f" * 16))
+    comment = {"path": CHANGED_FILE["path"], "line": 19, "text": "Validate " * 20}
+    room.sam.review_change(**change, accept=True, note="Good", comments=[comment])
+    laptop.submit(room.sam, "mail")
+    renamed = {"path": long_path, "old_path": f"old/{long_path}", "status": "renamed", "sensitive": True}
+    tokens = [[name, "word " * 9] for name in ("k", "s", "c", "m", "nf", "cut")]
+    laptop.changed["files"] = [
+        CHANGED_FILE,
+        renamed | {"lines": [["-", 12345, 0, tokens], ["+", 0, 12345, tokens]]},
+    ]
+    laptop.keep_queue(
+        asking={"key": "c" * 16, "commands": {"test": "make " * 30}},
+        conflicts=[{"one": "ada", "other": "bob", "files": [long_path]}],
+    )
     eve.ask_approval(key="a-question", tool="Question", detail="Which?", seconds=600, choices=["Cents " * 20])
     room.sql("UPDATE approvals SET lapses_at = expires_at WHERE room = %s", room.id)
     return room
@@ -107,7 +127,7 @@ def test_no_part_overflows_or_has_a_serious_axe_finding(browser, busy, scheme, w
         check()
         for address in [f"{home}/{path}" for path in VIEWS] + [busy.hub.url]:
             page.goto(address)
-            expect(page.get_by_text("Asking its machine")).to_be_hidden()
+            expect(page.get_by_text(re.compile("Asking (its machine|a runner)"))).to_be_hidden()
             check()
 
 

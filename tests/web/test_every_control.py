@@ -1,5 +1,6 @@
 """Each control that the templates hold is double-clicked, and has its answer lost. Both must act once."""
 
+import re
 from contextlib import ExitStack
 from urllib.parse import parse_qs
 
@@ -45,7 +46,8 @@ class Control:
     def freeze(self):
         """The page learns nothing more, either over its socket or by reading its view again."""
         self.frozen = True
-        self.page.route(self.page.url, lambda route: route.request.method == "GET" or route.fallback())
+        view = re.compile(rf"{re.escape(self.page.url)}(\?.*)?$")
+        self.page.route(view, lambda route: route.request.method == "GET" or route.fallback())
 
     def press(self, click):
         if self._in_palette:
@@ -72,12 +74,14 @@ class Control:
 def control(browser, room, kim, found):
     template, place, _ = found
     route = controls.ROUTES[template][place]
-    if not (route.empty_room or route.hires):
+    if not (route.empty_room or route.hires or route.landing):
         controls.furnish(room, kim)
     size = {"width": 360, "height": 740} if route.phone else {"width": 1440, "height": 900}
     with ExitStack() as stack:
         if route.hires:
             controls.furnish_with_hires(room, stack.enter_context(PlayedRunner(room.sam)))
+        if route.landing:
+            controls.furnish_with_changes(room, stack.enter_context(PlayedRunner(room.sam)))
         view = stack.enter_context(
             RoomPage(browser, (kim if route.by == "Kim" else room.sam).link, viewport=size)
         )

@@ -14,14 +14,14 @@ from tests.support.played_runner import PlayedRunner
 from tests.support.room import Room
 from tests.support.waiting import until
 
-# htmx leaves empty class attributes behind, and a morph may reorder the others.
+# htmx leaves empty class attributes behind, and a morph may reorder the others. An age changes by itself.
 SHAPE = """() => {
     const shape = (node) => node.nodeType === Node.TEXT_NODE ? node.data.trim() : [
         node.tagName,
         [...node.attributes].filter((each) => each.value).map((each) => `${each.name}=${each.value}`).sort(),
-        [...node.childNodes].map(shape).filter(Boolean),
+        [...(node.matches(".age") ? [] : node.childNodes)].map(shape).filter(Boolean),
     ];
-    const parts = "#name, #reader, #welcome, #people, #projects, #feed, #audience, .right section";
+    const parts = "#name, #bases, #reader, #welcome, #people, #projects, #feed, #audience, .right section";
     return [...document.querySelectorAll(parts)].map(shape);
 }"""
 
@@ -63,6 +63,19 @@ def test_an_ask_reaches_only_the_agent_chosen(room, view):
 def test_a_page_kept_live_equals_a_reloaded_one_through_every_kind_of_event(room, view):
     sam, kim = room.sam, room.seat("Kim")
     ada, bob = sam.bring("ada"), kim.bring("bob")
+
+    def land(laptop):
+        laptop.set_rules()
+        laptop.test_base(passed=False)
+        good, bad = laptop.submit(bob, "good"), laptop.submit(sam, "bad")
+        sam.review_change(**bad, accept=True)
+        laptop.keep_queue(testing=[bad["id"]], conflicts=[{"one": "bob", "other": "", "files": ["a.py"]}])
+        yield
+        laptop.send_back(bad, "Tests fail.")
+        sam.withdraw_change(id=bad["id"])
+        sam.review_change(**good, accept=True)
+        laptop.land(good)
+        yield
 
     def work():
         ada.create_task(title="API", paths=["src/api/**"])
@@ -118,6 +131,7 @@ def test_a_page_kept_live_equals_a_reloaded_one_through_every_kind_of_event(room
             laptop.hire("eve", "working")
             sam.prompt_agent(agent="eve", text="Go")
             yield
+            yield from land(laptop)
             sam.retire_agent(agent="eve")
             laptop.at_hub.end_hire(key=laptop.key_of("eve"))
         sam.remove(name="ada")

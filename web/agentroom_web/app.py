@@ -24,7 +24,17 @@ from agentroom_hub.api.request_context import AnyRequest, check_protocol
 from agentroom_hub.protocol import limits
 from agentroom_hub.protocol.errors import Refusal
 from agentroom_hub.settings import Settings
-from agentroom_web import agent_routes, browsers, feed_routes, lobby, palette, refusals, room_page, views
+from agentroom_web import (
+    agent_routes,
+    browsers,
+    feed_routes,
+    landing_routes,
+    lobby,
+    palette,
+    refusals,
+    room_page,
+    views,
+)
 from agentroom_web.broadcasts import Broadcasts
 from agentroom_web.rendering import STATIC, page
 from agentroom_web.versions import Stale
@@ -47,6 +57,7 @@ def create_app() -> Litestar:
             *room_page.ROUTES,
             *feed_routes.ROUTES,
             *agent_routes.ROUTES,
+            *landing_routes.ROUTES,
             *views.ROUTES,
             palette.choices,
             static,

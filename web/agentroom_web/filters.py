@@ -32,6 +32,9 @@ def sentence(text: str) -> Markup:
 def exact(command: str) -> Markup:
     """Spells out each character that would be invisible, or would reorder those around it."""
 
+    if command.isascii() and command.isprintable():
+        return escape(command)
+
     def shown(character: str) -> Markup:
         hidden = unicodedata.category(character)[0] in "CZ" or _BLANKS.match(character)
         if hidden and character not in " \n":
@@ -69,6 +72,13 @@ def clock(at: datetime) -> Markup:
     return Markup('<time datetime="{}">{}</time>').format(at.isoformat("T", "seconds"), f"{at:%H:%M} UTC")
 
 
+def since(at: datetime, form: str = "ago") -> Markup:
+    """The page's script keeps it current: as "4 min ago", or in the form "timer" as "0:41"."""
+    return Markup('<span class="age" data-since="{}" data-form="{}"></span>').format(
+        at.isoformat("T", "seconds"), form
+    )
+
+
 def duration(span: timedelta) -> str:
     seconds = max(round(span.total_seconds()), 1)
     size, unit = next(
@@ -96,6 +106,7 @@ BY_NAME = {
         kind_of,
         diff_lines,
         clock,
+        since,
         duration,
         counted,
         colour,

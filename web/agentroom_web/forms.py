@@ -45,7 +45,7 @@ def arguments_from(form: dict[str, str], kind: type[A]) -> A:
                 values[field.name] = msgspec.convert(
                     _value(form[field.name], wanted), field.type, strict=False
                 )
-            except msgspec.ValidationError:
+            except (msgspec.DecodeError, RecursionError):
                 raise Refusal(Code.INVALID, f"`{field.name}` must be {_describe(wanted)}.") from None
     return read_arguments(msgspec.json.encode(values), kind)
 
@@ -60,6 +60,8 @@ def _value(text: str, wanted: inspect.Type) -> object:
             return text
         case inspect.ListType(item_type=inspect.IntType()):
             return re.findall(r"[^\s,;#]+", text)
+        case inspect.ListType(item_type=inspect.StructType()):
+            return msgspec.json.decode(text)
         case inspect.ListType():
             # By lines alone, since a path may hold spaces and a pattern commas.
             return [line.strip() for line in text.splitlines() if line.strip()]
@@ -74,6 +76,8 @@ def _describe(wanted: inspect.Type) -> str:
             return f"a whole number, {least} or more"
         case inspect.ListType(item_type=inspect.IntType()):
             return "numbers from the board, such as 2, 3"
+        case inspect.ListType(item_type=inspect.StructType(), max_length=int(most)):
+            return f"a list of at most {most:,}"
         case inspect.ListType(max_length=int(most)):
             return f"at most {most:,} lines"
         case inspect.StrType(max_length=int(most)):

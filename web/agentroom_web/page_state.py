@@ -13,8 +13,10 @@ from markupsafe import Markup
 
 from agentroom_hub.room.contract import decisions
 from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.landing import conflicts
 from agentroom_hub.room.projects import projects
-from agentroom_hub.room.views import catch_up, feed, overview
+from agentroom_hub.room.views import catch_up, feed, landing, overview
+from agentroom_hub.room.views.landing import Landing
 from agentroom_web.filters import kind_of
 from agentroom_web.rendering import render
 
@@ -28,6 +30,8 @@ class PageData(NamedTuple):
     # By the id of the panel's element, which is also the name of its template.
     panels: dict[str, object]
     entries: list[feed.Entry]
+    # Each person's "Needs you" is made from it too.
+    landing: Landing
 
 
 def colours_of(act: Act) -> dict[str, int]:
@@ -71,7 +75,20 @@ async def read(act: Act, same_work_as: "PageState | None" = None) -> PageData:
     }
     for key, reader in _WORK.items():
         panels[key] = same_work_as.panels[key].source if same_work_as else await reader(act)
-    return PageData(colours_of(act), panels, await feed.latest(act))
+    # Runners come and go with no event, so only the lack of any base branch can be reused.
+    state = Landing() if same_work_as and not same_work_as.has_bases else await landing.read(act)
+    panels |= await _landing_panels(act, state)
+    return PageData(colours_of(act), panels, await feed.latest(act), state)
+
+
+async def _landing_panels(act: Act, state: Landing) -> dict[str, object]:
+    bases, queue = landing.bases_in_use(act, state), landing.queue(state)
+    outlook = await conflicts.ahead(act) if state.bases else conflicts.Outlook([], [])
+    return {
+        "bases": sorted(bases, key=lambda each: not each.is_red),
+        "landing": (queue[: overview.ROWS], len(queue), [each for each in bases if each.rules.problem]),
+        "conflicts": (outlook, sorted({each.branch for each in state.bases.values()}), overview.ROWS),
+    }
 
 
 class Fragment(NamedTuple):
@@ -85,11 +102,12 @@ class PageState:
     colours: dict[str, int]
     panels: dict[str, Fragment]
     entries: dict[str, Fragment]
+    has_bases: bool
 
     @classmethod
     def draw(cls, room: str, data: PageData, before: "PageState | None" = None) -> "PageState":
         """Renders only what differs from the previous state."""
-        state = cls(room, data.colours, {}, {})
+        state = cls(room, data.colours, {}, {}, bool(data.landing.bases))
         drawn = before.panels | before.entries if before and before.colours == state.colours else {}
 
         def fragment(key: str, template: str, source: object) -> Fragment:

@@ -1,4 +1,4 @@
-"""Ctrl K: the files, agents, tasks, documents and actions that fit what has been typed, then search hits."""
+"""Ctrl K: the files, agents, tasks, changes, documents and actions that fit what is typed, then hits."""
 
 from typing import NamedTuple
 from urllib.parse import quote
@@ -10,6 +10,7 @@ from agentroom_hub.api.request_context import AnyRequest
 from agentroom_hub.protocol.operations import operation_named
 from agentroom_hub.protocol.records import at_least
 from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.hiring import bases
 from agentroom_hub.room.projects import projects
 from agentroom_hub.room.search import words
 from agentroom_hub.room.views import holders, overview, search
@@ -65,7 +66,7 @@ async def choices(request: AnyRequest, room: FromPath[str]) -> Response[str]:
         }
         held = await _holders(act, typed) if typed else None
         found = await search.newest(act, typed, _EACH) if typed else search.Results([])
-    listed = {each.path for each in groups["Tasks"]}
+    listed = {each.path for each in groups["Tasks"] + groups["Changes"]}
     results = [each for each in found.results if f"{each.kind}s/{each.id}" not in listed]
     # What people and agents wrote comes before the lines that the hub wrote about them.
     results.sort(key=lambda each: (each.kind in ("event", "tool"), -each.seq))
@@ -98,6 +99,15 @@ async def _groups(act: Act, typed: str) -> dict[str, list[Choice]]:
         "Tasks": [
             Choice(f"#{task.id} {task.title}", f"tasks/{task.id}")
             for task in await overview.tasks_matching(act, typed.split(), _EACH)
+        ],
+        "Changes": [
+            Choice(f"Change {change.id}: {change.title}", f"changes/{change.id}")
+            for change in await overview.changes_matching(act, typed.split(), _EACH)
+        ],
+        "Base branches": [
+            Choice(f"Tests on {each.branch} in project {each.project}", f"base/{quote(each.project)}")
+            for each in (await bases.all_of(act) if typed else [])
+            if each.rules.configured
         ],
         "Actions": _actions(act) + (parts if typed else []),
         "Projects": [

@@ -6,7 +6,13 @@ from agentroom_hub.protocol.errors import Refusal
 from agentroom_hub.room.core.entering import unauthorized
 
 # It stands beside the field, so for most of them "This" is clear.
-_SUBJECTS = {"you": "Your name", "text": "The message", "name": "The name", "title": "The title"}
+_SUBJECTS = {
+    "you": "Your name",
+    "text": "The message",
+    "name": "The name",
+    "title": "The title",
+    "comments": "What you wrote on the lines",
+}
 
 
 class Problem(NamedTuple):

@@ -9,7 +9,7 @@ from litestar import MediaType, Response
 from markupsafe import Markup
 
 from agentroom_hub.protocol.hiring import RUNNING
-from agentroom_web import filters, prompts, versions
+from agentroom_web import code_lines, filters, prompts, versions
 
 STATIC = Path(__file__).with_name("static")
 
@@ -37,7 +37,10 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.filters |= filters.BY_NAME | {"prompt_parts": prompts.prompt_parts}
+_templates.filters |= filters.BY_NAME | {
+    "prompt_parts": prompts.prompt_parts,
+    "code_line": code_lines.code_line,
+}
 _templates.globals["asset"] = asset
 _templates.globals["version_of"] = versions.of
 _templates.globals["running_states"] = RUNNING

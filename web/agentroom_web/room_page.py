@@ -30,7 +30,8 @@ async def show(request: AnyRequest, room: FromPath[str]) -> Response[str]:
 
 async def whole_page(request: AnyRequest, room: str, view: Markup) -> Response[str]:
     async with browsers.seated_in(request, room) as act:
-        data, own = await page_state.read(act), await personal.read(act, [act.me])
+        data = await page_state.read(act)
+        own = await personal.read(act, [act.me], data.landing)
     before = _broadcasts(request).state_of(room)
     response = await threads.run(room, _draw, act, data, own[act.me], before, view)
     browsers.show_seat_to_links(request, room, response)

@@ -13,6 +13,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from agentroom_hub.protocol.arguments import Nothing
+from agentroom_hub.protocol.changes import Change
 from agentroom_hub.protocol.consults import Consult
 from agentroom_hub.protocol.devices import Device
 from agentroom_hub.protocol.errors import Code, Refusal
@@ -37,7 +38,7 @@ from agentroom_hub.room.members.waiting_room import Applicant
 from agentroom_hub.room.projects import file_access
 from agentroom_hub.room.talk import approvals, messages
 from agentroom_hub.room.talk.approvals import Approval
-from agentroom_hub.room.work import leases, tasks
+from agentroom_hub.room.work import changes, leases, tasks
 
 T = TypeVar("T")
 
@@ -96,6 +97,11 @@ def _task_facts(task: Task) -> Mapping[str, object]:
     }
 
 
+def _change_facts(change: Change) -> Mapping[str, object]:
+    # Another person's approval, or the start of a test run, is no reason to refuse a click.
+    return {"latest_commit": change.commit, "stage": "waiting" if change.is_waiting else change.stage}
+
+
 async def _room(act: Act, _: str) -> Room:
     return act.room
 
@@ -130,6 +136,7 @@ _status = _fields("status")
 
 NOUNS: dict[str, Noun[Any]] = {
     "task": _numbered(Task, "Task #{}", tasks.by_id, _task_facts),
+    "change": _numbered(Change, "Change {}", changes.by_id, _change_facts),
     "lease": _numbered(Lease, "That lease", leases.by_id, _fields("holder", "pattern", "given_away")),
     "message": _numbered(Message, "Message {}", messages.by_id, _status),
     "proposal": _numbered(Proposal, "Proposal {}", proposals.by_id, _status),

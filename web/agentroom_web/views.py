@@ -8,6 +8,7 @@ from litestar.params import FromPath
 
 from agentroom_hub.api.request_context import AnyRequest
 from agentroom_hub.protocol.arguments import ById, Nothing
+from agentroom_hub.protocol.changes import Commit
 from agentroom_hub.protocol.fields import Arguments, Count, Id
 from agentroom_hub.protocol.patterns import fold
 from agentroom_hub.protocol.records import Task
@@ -20,7 +21,7 @@ from agentroom_hub.room.projects import file_access, projects
 from agentroom_hub.room.search.entries import Kind
 from agentroom_hub.room.talk import questions
 from agentroom_hub.room.views import board as columns
-from agentroom_hub.room.views import details, hire_form, holders, overview, search
+from agentroom_hub.room.views import details, hire_form, holders, overview, review, search
 from agentroom_hub.room.work import tasks
 from agentroom_web import browsers, forms, page_state, room_page
 from agentroom_web.rendering import page, render
@@ -42,6 +43,8 @@ class ViewParams(Arguments):
     kind: Kind | None = None
     column: str = ""
     task: Id | None = None
+    commit: Commit | None = None
+    since: Commit | None = None
 
 
 Reader = Callable[[Act, ViewParams], Awaitable[object]]
@@ -111,6 +114,16 @@ async def edit_task(act: Act, at: ViewParams) -> Task:
 @view("new-task")
 async def new_task(act: Act, _: ViewParams) -> Task:
     return Task(id=0, title="", created_by=act.me)
+
+
+@view("changes/{id:str}")
+async def change(act: Act, at: ViewParams) -> review.ChangeDetail:
+    return await review.of_change(act, at.id, at.commit, at.since)
+
+
+@view("base/{name:str}")
+async def base_branch(act: Act, at: ViewParams) -> review.BaseDetail:
+    return await review.of_base(act, at.name)
 
 
 @view("leases")

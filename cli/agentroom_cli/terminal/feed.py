@@ -3,6 +3,8 @@
 from datetime import datetime
 
 from agentroom_hub.protocol import events
+from agentroom_hub.protocol.change_texts import tell_run, tell_testing
+from agentroom_hub.protocol.changes import SHORT_COMMIT, Change
 from agentroom_hub.protocol.events import Event, Frame
 from agentroom_hub.protocol.frames import ActivityChanged, ActivitySeen
 from agentroom_hub.protocol.quoting import listed, shorten
@@ -17,7 +19,9 @@ def lines(frame: Frame) -> list[str]:
         return [_line(call.at, call.agent, f"· {call.tool} {call.detail}") for call in frame.activity]
     if isinstance(frame, ActivityChanged) and (call := frame.call).hindrance == "denied":
         return [_line(call.at, call.agent, f"· not allowed: {call.tool} {call.detail}")]
-    if isinstance(frame, Event) and (deed := _talk(frame) or _work(frame) or _seating(frame)):
+    if isinstance(frame, Event) and (
+        deed := _talk(frame) or _work(frame) or _landing(frame) or _seating(frame)
+    ):
         return [_line(frame.at, frame.by, deed)]
     return []
 
@@ -97,6 +101,29 @@ def _work(event: Event) -> str | None:
                 f"brought {document.doc} to version {document.version}{', deprecated' * document.deprecated}"
             )
     return None
+
+
+def _landing(event: Event) -> str | None:
+    match event:
+        case events.ChangeSubmitted(change=change):
+            deed = f"submitted {_named(change)} at {change.commit[:SHORT_COMMIT]}"
+            return _noting(deed, change.description)
+        case events.ChangeReviewed(change=change, review=review):
+            deed = _noting(f"{'approved' if review.accept else 'sent back'} {_named(change)}", review.note)
+            return "\n".join([deed, *(f"{each.path}:{each.line}: {each.text}" for each in review.comments)])
+        case events.ChangeReturned(change=change):
+            return _noting(f"sent back {_named(change)}", change.reason)
+        case events.ChangeLanded(change=change):
+            return f"landed {_named(change)} as {change.landed_as[:SHORT_COMMIT]}: {tell_testing(change)}"
+        case events.ChangeWithdrawn(change=change):
+            return f"withdrew {_named(change)}"
+        case events.BaseFailed(base=base) | events.BaseMended(base=base) if base.run:
+            return f"tested {base.branch} at {base.run.commit[:SHORT_COMMIT]}: {tell_run(base.run)}"
+    return None
+
+
+def _named(change: Change) -> str:
+    return f"change {change.id} ({change.title})"
 
 
 def _seating(event: Event) -> str | None:

@@ -121,6 +121,10 @@ async def _fill_the_first(span: _Span, listed: list[ChangedFile]) -> None:
 
 async def _fill(span: _Span, file: ChangedFile, offset: int) -> None:
     paths = [f":(literal){each}" for each in (file.old_path, file.path) if each]
+    if not file.old_path:
+        # A folder may have taken the file's name, and its files are not this one.
+        as_glob = re.sub(r"[*?\[\\]", r"\\\g<0>", file.path)
+        paths.append(f":(exclude,glob){as_glob}/**")
     patch = (await span.git.run(*_PATCH, span.before, span.after, "--", *paths)).output
     text = patch.decode(errors="replace").replace("\0", "\ufffd")
     if (

@@ -13,7 +13,7 @@ from agentroom_hub.protocol.records import Activity, HitKind, Message, Task
 from agentroom_hub.room.core.act import Act
 
 # An "event" is a line of the feed that belongs to none of the others, and its id is its sequence number.
-Kind = Literal[HitKind, "consult", "settings", "event", "tool"]
+Kind = Literal[HitKind, "change", "consult", "settings", "event", "tool"]
 
 
 class Text(Struct):
@@ -85,6 +85,16 @@ def _texts(event: Event) -> Iterator[Text]:
         case events.AdvisorSpoke(turn=turn):
             part, names = f"turn/{turn.number}", [turn.advisor, turn.runtime, turn.stage]
             yield Text("consult", turn.consult, turn.text, part, f"{turn.advisor}'s turn", names=names)
+        case events.ChangeSubmitted(change=change):
+            said = _joined(change.title, change.description, change.branch)
+            yield Text("change", change.id, said, by=change.author, names=[change.commit])
+        case events.ChangeReviewed(review=review):
+            said = _joined(review.note, *(f"{each.path}: {each.text}" for each in review.comments))
+            yield Text("change", review.change, said, f"review/{review.id}", "review")
+        case events.ChangeReturned(change=change):
+            yield Text("change", change.id, change.reason, f"event/{event.seq}", "sent back")
+        case events.ChangeLanded(change=change):
+            yield Text("change", change.id, change.title, "landed", "landed", names=[change.landed_as])
         case events.RoomEvent(room=room):
             yield line("room name", room.name)
             yield Text("settings", 1, room.guidance, label="standing instructions")

@@ -5,6 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from agentroom_hub.protocol import events
+from agentroom_hub.protocol.changes import BaseBranch, Change
 from agentroom_hub.protocol.records import Decision, Document, Message, Task, Urgency
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.views import feed
@@ -23,6 +24,13 @@ _OUTCOME_KINDS = [
     "person.removed",
     "agent.joined",
     "agent.removed",
+    "change.submitted",
+    "change.reviewed",
+    "change.returned",
+    "change.landed",
+    "change.withdrawn",
+    "base.failed",
+    "base.mended",
 ]
 
 
@@ -47,6 +55,9 @@ class Outcomes(Struct):
     tasks: dict[int, Task] = {}
     documents: dict[str, Document] = {}
     decisions: dict[int, Decision] = {}
+    changes: dict[int, Change] = {}
+    # By project.
+    bases: dict[str, BaseBranch] = {}
     # Whether each who came or went is here now.
     members: dict[str, bool] = {}
 
@@ -132,12 +143,12 @@ async def _counts(act: Act, start: int) -> Counts:
 async def _outcomes(act: Act, start: int) -> tuple[Outcomes, bool]:
     """Also says whether earlier ones were left out."""
     wanted = "seq >= %(start)s AND kind = ANY(%(kinds)s)"
-    changes = await feed.read_events(act, wanted, _OUTCOMES_COVERED, start=start, kinds=_OUTCOME_KINDS)
+    latest = await feed.read_events(act, wanted, _OUTCOMES_COVERED, start=start, kinds=_OUTCOME_KINDS)
     (count,) = await act.column(
         f"SELECT count(*) FROM events WHERE room = %(room)s AND {wanted}", start=start, kinds=_OUTCOME_KINDS
     )
     found = Outcomes()
-    for event in changes:
+    for event in latest:
         match event:
             case events.RequestEvent(message=request):
                 found.requests[request.id] = request
@@ -147,6 +158,10 @@ async def _outcomes(act: Act, start: int) -> tuple[Outcomes, bool]:
                 found.documents[document.doc] = document
             case events.DecisionEvent(decision=decision):
                 found.decisions[decision.id] = decision
+            case events.ChangeEvent(change=change):
+                found.changes[change.id] = change
+            case events.BaseEvent(base=base):
+                found.bases[base.project] = base
             case events.PersonEvent(person=member) | events.AgentEvent(agent=member):
                 found.members[member.name] = isinstance(event, events.PersonJoined | events.AgentJoined)
-    return found, count > len(changes)
+    return found, count > len(latest)

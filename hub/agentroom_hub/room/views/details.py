@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from agentroom_hub.protocol.changes import Change
 from agentroom_hub.protocol.consults import Consult
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.hiring import Hire, Runner
@@ -37,6 +38,8 @@ class TaskDetail(Struct):
     waits_for: list[Task]
     needed_by: list[Task]
     leases: list[Lease]
+    # The latest first.
+    changes: list[Change]
 
 
 class DocumentDetail(Struct):
@@ -102,7 +105,15 @@ async def of_task(act: Act, id: int) -> TaskDetail:
             id=id,
             limit=ROWS,
         ),
+        await _changes_for(act, id),
     )
+
+
+async def _changes_for(act: Act, task: int) -> list[Change]:
+    if "change" not in act.counters:
+        return []
+    query = "SELECT * FROM changes WHERE room = %(room)s AND task = %(task)s ORDER BY id DESC LIMIT %(limit)s"
+    return await act.rows(Change, query, task=task, limit=ROWS)
 
 
 async def of_document(act: Act, doc: str, number: int | None) -> DocumentDetail:

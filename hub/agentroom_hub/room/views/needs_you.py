@@ -1,5 +1,6 @@
 """The "Needs you" panel: each person's queue of things to decide or read. Blockers come first."""
 
+from collections import Counter
 from collections.abc import Collection
 from urllib.parse import quote
 
@@ -24,6 +25,9 @@ from agentroom_hub.room.members.waiting_room import Applicant
 from agentroom_hub.room.projects import file_access
 from agentroom_hub.room.talk import approvals, messages
 from agentroom_hub.room.talk.approvals import Approval
+from agentroom_hub.room.views import landing, landing_needs
+from agentroom_hub.room.views.landing import Landing
+from agentroom_hub.room.views.landing_needs import LandingNeed
 from agentroom_hub.room.work import waits
 from agentroom_hub.room.work.waits import Waiter
 
@@ -45,7 +49,19 @@ class StuckHire(Struct):
     status: HireStatus
 
 
-Need = Approval | Stuck | StuckHire | Waiter | Applicant | Access | Proposal | Decision | Consult | Message
+Need = (
+    Approval
+    | Stuck
+    | StuckHire
+    | Waiter
+    | Applicant
+    | Access
+    | Proposal
+    | Decision
+    | Consult
+    | Message
+    | LandingNeed
+)
 
 
 class _Unread(Struct):
@@ -53,7 +69,7 @@ class _Unread(Struct):
     message: Message
 
 
-async def queues(act: Act, people: Collection[str]) -> dict[str, list[Need]]:
+async def queues(act: Act, people: Collection[str], state: Landing) -> dict[str, list[Need]]:
     """For many people at once, since every change in a room asks this for all who have it open."""
     found: dict[str, list[Need]] = {name: [] for name in people if name in act.roster.people}
     prompting = set()
@@ -92,6 +108,11 @@ async def queues(act: Act, people: Collection[str]) -> dict[str, list[Need]]:
         queue += await waiting_room.waiting(act) if tier == "owner" else []
         queue += [each for each in asked if act.roster.agents[each.keeper].person == person][:EACH_KIND]
         queue += [*proposals, *undecided, *plans] if at_least(tier, "member") else []
+    counts = Counter[tuple[str, type]]()
+    for person, need in await landing_needs.find(act, state):
+        counts[person, type(need)] += 1
+        if person in found and counts[person, type(need)] <= EACH_KIND:
+            found[person].append(need)
     for unread in await _unread(act, list(found)):
         found[unread.person].append(unread.message)
     return found
@@ -117,7 +138,7 @@ async def _unread(act: Act, people: list[str]) -> list[_Unread]:
 @handles(ops.LIST_NEEDS)
 async def list_needs(act: Act, _: takes.Nothing) -> gives.Needs:
     page = f"{act.address}/room/{act.room.id}"
-    described = map(_describe, (await queues(act, [act.me]))[act.me])
+    described = map(_describe, (await queues(act, [act.me], await landing.read(act)))[act.me])
     return gives.Needs([gives.Need(kind, shorten(text, 300), page + path) for kind, text, path in described])
 
 
@@ -146,6 +167,8 @@ def _describe(need: Need) -> tuple[str, str, str]:
             return "consult", f"Advisors have a plan for: {need.task}", f"/consults/{need.id}"
         case Message():
             return "message", f"{need.by}: {need.text}", f"/messages/{need.id}"
+        case _:
+            return landing_needs.describe(need)
 
 
 @handles(ops.DISMISS)

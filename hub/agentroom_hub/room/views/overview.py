@@ -6,12 +6,14 @@ from msgspec import Struct
 
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol.changes import WAITING, Change
 from agentroom_hub.protocol.hiring import RUNNING, AgentList, Hire, HireState, ListedAgent
 from agentroom_hub.protocol.records import Agent, Lease, Person, Presence, Task
 from agentroom_hub.room.core import presence
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.hiring import hires, runners
+from agentroom_hub.room.work import changes
 
 # Few enough that the contract stays in sight below tasks and leases.
 ROWS = 8
@@ -37,6 +39,13 @@ class AgentStatus(Struct):
     interrupts: int
     task: str | None
     consult: RunningConsult | None
+    has_waiting_change: bool
+
+    @property
+    def shown_state(self) -> str:
+        """For the page alone, since released clients read `state` as a fixed set of values."""
+        rests = self.state in ("idle", "parked", "away")
+        return "in review" if rests and self.has_waiting_change else self.state
 
 
 class PersonStatus(Struct):
@@ -74,6 +83,7 @@ class _Workload(Struct):
     interrupts: int
     task: str | None
     consult: RunningConsult | None
+    has_waiting_change: bool
 
 
 async def people(act: Act) -> list[PersonStatus]:
@@ -83,7 +93,7 @@ async def people(act: Act) -> list[PersonStatus]:
     online = {each.id for each in await runners.all_of(act) if each.online} if hired else set()
     for workload in await act.rows(
         _Workload,
-        """SELECT name,
+        f"""SELECT name,
                (SELECT count(*) FROM receipts r JOIN messages m ON (m.room, m.id) = (r.room, r.message)
                 WHERE r.room = a.room AND r.agent = a.name AND r.waiting AND m.kind IN ('urgent', 'request')
                ) AS interrupts,
@@ -94,7 +104,9 @@ async def people(act: Act) -> list[PersonStatus]:
                (SELECT json_build_object('id', id, 'turns', turns) FROM consults
                 WHERE room = a.room AND agent = a.name AND status = 'sitting' AND due > now()
                 ORDER BY id DESC LIMIT 1
-               ) AS consult
+               ) AS consult,
+               name IN (SELECT author FROM changes WHERE room = %(room)s AND stage IN {WAITING}
+               ) AS has_waiting_change
            FROM agents a WHERE room = %(room)s ORDER BY name""",
     ):
         agent, signs = act.roster.agents[workload.name], here[workload.name]
@@ -102,7 +114,15 @@ async def people(act: Act) -> list[PersonStatus]:
             state = _hired_state(agent, hire, workload.interrupts, runner_is_online=hire.runner in online)
         else:
             state = _state(agent, signs, workload.interrupts)
-        status = AgentStatus(agent, state, signs.doing, workload.interrupts, workload.task, workload.consult)
+        status = AgentStatus(
+            agent,
+            state,
+            signs.doing,
+            workload.interrupts,
+            workload.task,
+            workload.consult,
+            workload.has_waiting_change,
+        )
         found[agent.person].agents.append(status)
     return list(found.values())
 
@@ -161,6 +181,21 @@ async def tasks_matching(act: Act, words: list[str], most: int) -> list[Task]:
                SELECT FROM unnest(%(words)s::text[]) word
                WHERE strpos(lower(concat('#', id, ' ', title)), lower(word)) = 0)
            ORDER BY status IN ('done', 'cancelled'), id LIMIT %(limit)s""",
+        words=words,
+        limit=most,
+    )
+
+
+async def changes_matching(act: Act, words: list[str], most: int) -> list[Change]:
+    """Those with every word somewhere in their number and title, open ones first."""
+    if "change" not in act.counters:
+        return []
+    return await act.rows(
+        Change,
+        f"""SELECT * FROM changes WHERE room = %(room)s AND NOT EXISTS (
+                SELECT FROM unnest(%(words)s::text[]) word
+                WHERE strpos(lower(concat('change ', id, ': ', title)), lower(word)) = 0)
+            ORDER BY {changes.IS_OPEN} DESC, id DESC LIMIT %(limit)s""",
         words=words,
         limit=most,
     )

@@ -61,7 +61,7 @@ async function refresh(stirred = false) {
   if (!view.hasChildNodes() || opening || !stale) return;
   if (refreshing) return void (refreshing.again = true);
   refreshing = {};
-  const { text, ok } = await read(showing);
+  const { text, ok } = await read(view.querySelector("[data-refresh-from]")?.dataset.refreshFrom ?? showing);
   if (text) {
     document.dispatchEvent(new Event("view:changing"));
     await put(text, view, ok ? "innerMorph" : "innerHTML");

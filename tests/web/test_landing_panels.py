@@ -1,0 +1,118 @@
+"""Landing around the page: the board, the header, the side sections, "Needs you", the feed and search."""
+
+from tests.support.page import expect
+from tests.support.played_runner import PlayedRunner
+
+
+def needs(person):
+    return [each["text"] for each in person.list_needs()["needs"]]
+
+
+def test_a_room_where_nothing_lands_shows_nothing_of_it(laptop, view):
+    view.page.get_by_role("link", name="Board", exact=True).click()
+    expect(view.opened.locator("h3")).to_have_text(["To do · 0", "Working · 0", "Done · 0"])
+    for part in ("#bases", "#landing", "#conflicts"):
+        expect(view.page.locator(part)).to_be_hidden()
+
+
+def test_a_card_follows_its_change_from_review_to_landed(room, ada, laptop, view):
+    laptop.set_rules()
+    ada.create_task(title="Checkout")
+    ada.claim_task(id=1)
+    change = laptop.submit(ada, "checkout", task=1)
+    laptop.submit(room.sam, "footer", subject="Mend the footer")
+    view.page.get_by_role("link", name="Board", exact=True).click()
+    expect(view.opened.locator("h3")).to_have_text(["To do · 0", "Working · 0", "Review · 2", "Landed · 0"])
+    expect(view.opened.locator("#card-1")).to_have_text("#1 Checkout ada not tested yet ● waits for you")
+    expect(view.opened.locator("#column-review #card-change-2")).to_contain_text("Mend the footer")
+    expect(view.page.locator("#agent-ada .state")).to_have_text("in review")
+    assert room.sam.list_agents()["agents"][0]["state"] == "idle"
+
+    room.sam.review_change(**change, accept=True)
+    laptop.keep_queue(testing=[1])
+    expect(view.opened.locator("#card-1")).to_contain_text("✓ approved by Sam ● testing, 0:")
+    expect(view.page.locator("#landing .card")).to_contain_text("#1 Checkout ● testing")
+    laptop.send_back(change, "Tests fail with `main`.")
+    expect(view.opened.locator("#column-working #card-1")).to_contain_text("sent back: Tests fail with main.")
+
+    change = laptop.submit(ada, "checkout", task=1)
+    room.sam.review_change(**change, accept=True, note="Splendid")
+    commit = laptop.land(change)[:7]
+    expect(view.opened.locator("#column-done #card-1")).to_contain_text(commit)
+    expect(view.feed).to_contain_text(f"#1 Checkout landed as {commit}")
+    expect(view.page.locator("#landing")).to_be_hidden()
+
+    view.jump("#1 Checkout")
+    view.opened.get_by_role("link", name="Change 1").click()
+    expect(view.opened).to_contain_text(f"landed as {commit}")
+    view.jump("footer")
+    expect(view.opened.get_by_role("heading")).to_have_text("Mend the footer")
+    view.jump("splendid")
+    expect(view.opened.get_by_role("heading")).to_have_text("#1 Checkout")
+
+
+def test_the_header_has_the_base_branchs_state_and_leads_to_its_log(room, laptop, view):
+    header = view.page.locator("#bases")
+    laptop.set_rules()
+    expect(header).to_have_text("main ○ not tested")
+    laptop.test_base(passed=False)
+    run = room.sam.list_changes()["bases"][0]["run"]
+    expect(header).to_contain_text(f"main ✕ tests fail · {run['commit'][:7]} · just now")
+    expect(view.needs).to_contain_text("Tests fail on main")
+    header.get_by_role("link").click()
+    expect(view.opened.locator(".output")).to_have_text(f"The output of {run['key']}")
+    view.press("Try again")
+    expect(view.page.locator("#toast")).to_contain_text("Trying main")
+    assert laptop.keep_queue()["retries"] == 1
+
+    laptop.test_base()
+    expect(header).to_contain_text("✓ tests pass")
+    expect(view.needs).to_have_count(0)
+    conflict = {"one": "Sam", "other": "", "files": ["a.py"]}
+    laptop.keep_queue(conflicts=[conflict], blind="Its git is too old.")
+    expect(view.page.locator("#conflicts .card")).to_have_text(
+        ["Sam and main both change a.py", "Unknown on laptop: Its git is too old."]
+    )
+
+
+def test_each_reason_to_wait_is_shown_and_asks_the_person_who_can_end_it(room, kim, view):
+    card, laptop = view.page.locator("#landing-1"), PlayedRunner(room.sam)
+    laptop.set_rules()
+    change = laptop.submit(kim, "mail")
+    kim.review_change(**change, accept=True)
+    expect(card).to_contain_text("It waits for a runner")
+    with laptop:
+        expect(card).to_contain_text("No runner that is online will test it until Sam approves it.")
+        expect(view.needs).to_contain_text("Your approval lets yours test it")
+        assert needs(kim) == []
+
+        room.sam.review_change(**change, accept=True)
+        asking = {"key": "c" * 16, "commands": {"setup": "npm ci", "test": "make\u200b secret\ntest"}}
+        laptop.keep_queue(asking=asking)
+        expect(card).to_contain_text("Sam has yet to accept the commands")
+        expect(view.needs.locator(".command")).to_have_text(["npm ci", "makeU+200B secret\ntest"])
+        assert needs(room.sam) == ["laptop asks you to accept the commands of agentroom.toml"]
+        assert needs(kim) == []
+        view.press("Accept the commands")
+        expect(view.needs).to_have_count(0)
+        assert laptop.keep_queue(asking=asking)["accepted"] == asking["key"]
+
+        laptop.at_hub.report_change(**change, waits="The remote refused the push.")
+        expect(card).to_contain_text("The remote refused the push.")
+        assert (needs(kim), needs(room.sam)) == (["Change 1 is stuck in the queue: mail"], [])
+        laptop.send_back(change, "Tests fail.")
+        assert (needs(kim), needs(room.sam)) == (["Change 1 has come back: mail"], [])
+
+
+def test_a_change_needs_a_person_only_while_no_agent_has_it(room, ada, bob, laptop):
+    laptop.set_rules(review="agent")
+    change = laptop.submit(ada, "mail")
+    assert needs(room.sam) == []
+    bob.review_change(**change, accept=False, note="No")
+    assert needs(room.sam) == []
+    room.sam.remove(name="ada")
+    assert needs(room.sam) == ["Change 1 has come back: mail"]
+
+    room.sam.withdraw_change(id=1)
+    laptop.submit(room.sam, "hooks", sensitive=["agentroom.toml"])
+    assert needs(room.sam) == ["Change 2 by Sam waits for a review: hooks"]
