@@ -1,5 +1,7 @@
 """The conference page, as a person in Chromium uses it."""
 
+from contextlib import contextmanager
+
 from playwright.sync_api import expect
 
 expect.set_options(timeout=20_000)
@@ -20,6 +22,14 @@ def is_fault(error):
     return not any(noise in error for noise in _NETWORK_NOISE)
 
 
+def faults_of(page):
+    """A list that gathers the page's console errors and exceptions from now on."""
+    faults = []
+    page.on("console", lambda said: said.type == "error" and is_fault(said.text) and faults.append(said.text))
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    return faults
+
+
 class RoomPage:
     """Signs in with a sign-in link and waits until the page is live.
 
@@ -29,9 +39,7 @@ class RoomPage:
     def __init__(self, browser, link, **options):
         self.context = browser.new_context(**{"viewport": {"width": 1440, "height": 900}} | options)
         self.page = self.context.new_page()
-        self.faults = []
-        self.page.on("console", self._hear)
-        self.page.on("pageerror", lambda error: self.faults.append(str(error)))
+        self.faults = faults_of(self.page)
         self.feed = self.page.locator("#feed")
         self.needs = self.page.locator(".need")
         self.opened = self.page.locator("#view")
@@ -56,6 +64,22 @@ class RoomPage:
     def wait_until_live(self):
         expect(self.connection).to_have_text("Live")
         self.check()
+
+    @contextmanager
+    def socket_down(self):
+        """The page has no socket during the block, and has had its full update when the block has ended."""
+        self.page.evaluate("""() => {
+            const Usual = WebSocket;
+            window.WebSocket = class extends Usual {
+                constructor(address) { super(address.replace("/live", "/nothing/here")); }
+            };
+            window.mend = () => void (window.WebSocket = Usual);
+            dispatchEvent(new Event("offline"));
+        }""")
+        expect(self.connection).to_have_text("Reconnecting")
+        yield
+        self.page.evaluate("mend()")
+        self.wait_until_live()
 
     def request(self, text):
         self.page.get_by_role("radio", name="Request").check()
@@ -84,7 +108,3 @@ class RoomPage:
         self.page.get_by_role("button", name="Send").click()
         expect(self.page.locator("#verdict p")).to_be_attached()
         self.check()
-
-    def _hear(self, message):
-        if message.type == "error" and is_fault(message.text):
-            self.faults.append(message.text)

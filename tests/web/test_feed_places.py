@@ -1,6 +1,7 @@
 """Ways into the feed, threads, folded lines, and a phone's width."""
 
 import re
+from contextlib import contextmanager, nullcontext
 
 import pytest
 
@@ -62,20 +63,92 @@ def test_a_thread_leads_to_its_place_which_stays_live_and_has_a_way_back(browser
         assert open_at(view, room, settled).inner_text()
 
 
-def test_old_entries_that_an_update_overtakes_are_fetched_again(browser, room, ada):
+@pytest.fixture
+def old_request(room, ada):
+    """It is far enough back that its place does not meet the latest entries."""
     request = room.sam.request(text="Old")
     chatter(ada, 2 * ENTRIES)
-    with RoomPage(browser, room.sam.link) as view:
-        held = []
-        view.page.route("**/around?*", lambda route: held.append((route, route.fetch())), times=1)
-        view.page.evaluate(
-            "seq => document.dispatchEvent(new CustomEvent('feed:open', {detail: {seq}}))", request["seq"]
-        )
-        ((route, stale),) = until(lambda: view.page.evaluate("1") and held)
-        ada.settle_request(id=request["id"], note="At last")
+    return request
+
+
+def jump_to(view, seq):
+    view.page.evaluate("seq => document.dispatchEvent(new CustomEvent('feed:open', {detail: {seq}}))", seq)
+    return view.page.locator("#scroller [aria-current]")
+
+
+@contextmanager
+def answer_held_back(view):
+    """The hub has read its answer when `was_read` returns, and the page gets the body after the block."""
+    view.page.evaluate("""() => {
+        const usual = fetch;
+        const released = new Promise((resume) => (window.release = () => (window.fetch = usual, resume())));
+        window.fetch = async (address, options) => {
+            if (!address.includes("/around?")) return usual(address, options);
+            window.wasRead = false;
+            const text = await (await usual(address, options)).text();
+            window.wasRead = true;
+            return Object.assign(new Response(), {
+                text: () => released.then(() => text),
+                json: () => released.then(() => JSON.parse(text)),
+            });
+        };
+    }""")
+    yield lambda: until(lambda: view.page.evaluate("window.wasRead"))
+    view.page.evaluate("release()")
+
+
+@pytest.mark.parametrize("connected", [True, False])
+def test_old_entries_get_the_update_that_overtakes_them(ada, old_request, view, connected):
+    with answer_held_back(view) as was_read:
+        marked = jump_to(view, old_request["seq"])
+        was_read()
+        with nullcontext() if connected else view.socket_down():
+            ada.settle_request(id=old_request["id"], note="At last")
         expect(view.feed).to_contain_text("settled")
-        route.fulfill(response=stale)
-        expect(view.page.locator("#scroller [aria-current]")).to_contain_text("At last")
+    expect(marked).to_contain_text("At last")
+
+
+def test_renewing_old_entries_does_not_undo_an_update(ada, old_request, view):
+    marked = jump_to(view, old_request["seq"])
+    expect(marked).to_be_in_viewport()
+    with answer_held_back(view) as was_read:
+        with view.socket_down():
+            marked.evaluate("entry => entry.dataset.unrenewed = ''")
+        was_read()
+        ada.settle_request(id=old_request["id"], note="At last")
+        expect(marked).to_contain_text("At last")
+    expect(marked).not_to_have_attribute("data-unrenewed", "")
+    expect(marked).to_contain_text("At last")
+
+
+def test_old_entries_are_renewed_at_the_next_update_if_the_first_try_fails(ada, old_request, view):
+    marked = jump_to(view, old_request["seq"])
+    expect(marked).to_be_in_viewport()
+    view.page.route("**/around?*", lambda route: route.abort())
+    with view.page.expect_event("requestfailed", lambda sent: "/around?" in sent.url), view.socket_down():
+        ada.settle_request(id=old_request["id"], note="At last")
+    view.page.unroute_all(behavior="wait")
+    ada.send_message(text="Any update")
+    expect(marked).to_contain_text("At last")
+
+
+def test_old_entries_show_that_an_agent_left_though_a_namesake_came_in_the_same_update(
+    room, ada, bob, view, start_hub
+):
+    old = ada.send_message(text="Old")
+    bob.inbox()
+    bob.ack(ids=[old["id"]], note="Noted")
+    chatter(ada, 2 * ENTRIES)
+    view.page.reload()
+    view.wait_until_live()
+    marked = jump_to(view, old["seq"])
+    expect(marked).to_contain_text("acknowledged")
+    # With no Redis between them, the page's hub learns of both changes at once.
+    other = start_hub(DATABASE_URL=room.hub.database_url)
+    bob.via(other).leave()
+    room.sam.via(other).bring("bob")
+    room.sam.create_task(title="Any update")
+    expect(marked).to_contain_text("bob left")
 
 
 def test_an_event_with_no_entry_opens_the_entry_that_shows_it(room, ada, view):

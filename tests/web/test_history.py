@@ -40,10 +40,8 @@ def test_history_comes_back_whole_and_holds_still_through_news_and_a_lost_connec
         expect(view.feed.locator(".outcome")).to_be_attached()
         assert reading.bounding_box()["y"] == pytest.approx(top, abs=2)
 
-        view.page.evaluate("dispatchEvent(new Event('offline'))")
-        expect(view.connection).to_have_text("Reconnecting")
-        ada.send_message(text="meanwhile")
-        view.wait_until_live()
+        with view.socket_down():
+            ada.send_message(text="meanwhile")
         assert reading.bounding_box()["y"] == pytest.approx(top, abs=2)
         until(reach_the_start)
         expect(said).to_have_text(["An old decision", *LINES, "meanwhile"])

@@ -45,6 +45,7 @@ class Broadcast:
         self._work_changed = True
         self._messages: set[int] = set()
         self._proposals: set[int] = set()
+        self._left: set[str] = set()
         self.task = asyncio.create_task(self._run(head))
 
     def add(self, queue: SendQueue, person: str) -> None:
@@ -72,6 +73,8 @@ class Broadcast:
                 self._messages.add(original)
             case events.ProposalClosed(proposal=proposal) | events.ReviewerChanged(proposal=proposal):
                 self._proposals.add(proposal.id)
+            case events.AgentRemoved(agent=member) | events.PersonRemoved(person=member):
+                self._left.add(member.name)
 
     async def _run(self, head: int) -> None:
         try:
@@ -99,6 +102,7 @@ class Broadcast:
 
     async def _refresh(self) -> None:
         messages, proposals, self._messages, self._proposals = self._messages, self._proposals, set(), set()
+        left, self._left = self._left, set()
         same_work_as, self._work_changed = None if self._work_changed else self.state, False
         async with self._hub.rooms.as_hub(self._room, repeatable_read=True) as act:
             data = await page_state.read(act, same_work_as)
@@ -107,6 +111,9 @@ class Broadcast:
         before = self.state
         self._arrived.clear()
         now, shared = await threads.run(self._room, _draw, self._room, data, before, touched)
+        # With a namesake seated already, the two states do not show that anyone has left.
+        if left & now.colours.keys():
+            shared = now.whole
         sent = self._personal if before and before.colours == now.colours else {}
         changed = {name: panels for name, panels in own.items() if panels != sent.get(name)}
         private = await threads.run(self._room, _draw_personal, now, changed) if changed else {}

@@ -13,13 +13,16 @@ let list = feed;
 let pastEnd;
 // Counts the reader's jumps, so that an answer which one has overtaken is dropped.
 let jumps = 0;
-let updates = 0;
-let place, newest, refill, loading, exhausted, marked, pastIsStale;
+// For each request that is on its way, the updates that have come since it left.
+const overtaking = new Set();
+let place, newest, refill, loading, exhausted, marked, pastIsStale, renewing;
 
 const shown = () => [...list.children].filter((entry) => entry.offsetHeight);
 // A fold belongs to the event before it, so a list always starts with an event.
 const firstSeq = (html) => Number(html.match(/ id="event-(\d+)"/)?.[1]);
 const seqOf = (entry) => Number(entry.id.replace("event-", "")) || seqOf(entry.previousElementSibling);
+const isFull = (update) => update.includes('hx-target="#feed"');
+const parse = (innerHTML) => Object.assign(document.createElement("template"), { innerHTML });
 const belowTheScreen = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
 
 function noteFollowing() {
@@ -54,7 +57,12 @@ function show(wanted) {
   list = wanted;
   feed.hidden = list !== feed;
   past.hidden = list !== past;
-  if (past.hidden) past.replaceChildren();
+  if (past.hidden) emptyPast();
+}
+
+function emptyPast() {
+  past.replaceChildren();
+  pastIsStale = false;
 }
 
 function mark(id) {
@@ -72,22 +80,39 @@ function goToTheEnd() {
   follow();
 }
 
-// An update that overtakes the answer may be for one of its entries, which would then stay out of date.
-async function request(path, query, tries = 3) {
-  const [address, seen] = [`${room.dataset.home}/${path}?${new URLSearchParams(query)}`, updates];
+// Gives the entries what the updates would have, had the entries been on the page.
+function revise(html, updates) {
+  if (!updates.length) return html;
+  const entries = parse(html);
+  for (const swap of parse(updates.join("")).content.querySelectorAll("hx-partial[hx-swap=outerMorph]")) {
+    entries.content.querySelector(swap.getAttribute("hx-target"))?.replaceWith(...swap.childNodes);
+  }
+  return entries.innerHTML;
+}
+
+// The hub may have read its answer before an update that gets here first.
+async function request(path, query) {
+  const [address, missed] = [`${room.dataset.home}/${path}?${new URLSearchParams(query)}`, []];
+  overtaking.add(missed);
   const response = await fetch(address, { headers: { "HX-Request": "true" } }).catch(() => null);
-  return updates !== seen && tries > 1 ? request(path, query, tries - 1) : response;
+  const text = await response?.text().catch(() => undefined);
+  overtaking.delete(missed);
+  // A full update does not say which old entries have changed.
+  if (missed.some(isFull)) return request(path, query);
+  return { ok: text !== undefined && response.ok, text, missed };
 }
 
 async function earlier(before) {
-  const response = await request("earlier", { before, topic: feed.dataset.topic });
-  return response?.ok ? response.text().then((html) => html.trim(), () => null) : null;
+  const { ok, text, missed } = await request("earlier", { before, topic: feed.dataset.topic });
+  return ok ? revise(text, missed).trim() : null;
 }
 
-async function excerpt(path, at) {
-  const response = await request(path, { at });
-  return response?.ok ? response.json().catch(() => null) : null;
+function excerptIn({ ok, text, missed }) {
+  const found = ok && JSON.parse(text);
+  return found && { ...found, html: revise(found.html, missed) };
 }
+
+const excerpt = (path, at) => request(path, { at }).then(excerptIn).catch(() => null);
 
 function announce() {
   htmx.process(list);
@@ -106,9 +131,7 @@ function prepend(html) {
 // Adds to `past`, and joins it to `feed` once nothing lies between them.
 function extendPast({ html, end }) {
   const start = seqOf(feed.firstElementChild);
-  const added = document.createElement("template");
-  added.innerHTML = html;
-  past.append(added.content);
+  past.append(parse(html).content);
   pastEnd = end;
   const meets = end >= start;
   if (meets) feed.prepend(...[...past.children].filter((entry) => seqOf(entry) < start));
@@ -132,9 +155,10 @@ async function loadEarlier() {
 
 async function loadLater() {
   const from = pastEnd;
-  if (list === feed || belowTheScreen() > NEAR) return false;
+  // Stale entries must not join `feed`, where nothing would renew them.
+  if (list === feed || pastIsStale || belowTheScreen() > NEAR) return false;
   const later = await excerpt("later", from);
-  if (later && list === past && from === pastEnd) {
+  if (later && list === past && !pastIsStale && from === pastEnd) {
     notePlace();
     extendPast(later);
     keepPlace();
@@ -151,15 +175,14 @@ async function loadMore() {
 
 async function openAt(seq) {
   const jump = ++jumps;
-  const response = await request("around", { at: seq });
-  const text = await response?.text().catch(() => null);
+  const answer = await request("around", { at: seq });
   if (jump !== jumps) return;
-  if (!text) return document.dispatchEvent(new Event("room:unreachable"));
-  if (!response.ok) return void (document.getElementById("toast").innerHTML = text);
-  const found = JSON.parse(text);
+  if (!answer.text) return document.dispatchEvent(new Event("room:unreachable"));
+  if (!answer.ok) return void (document.getElementById("toast").innerHTML = answer.text);
+  const found = excerptIn(answer);
   filters.elements.topic.value = "";
   applyFilters();
-  past.replaceChildren();
+  emptyPast();
   marked = found.sought;
   extendPast(found);
   const entry = document.getElementById(marked);
@@ -174,17 +197,22 @@ async function openAt(seq) {
 
 // A full update follows a lost connection or someone's leaving, either of which may have changed old entries.
 async function renewPast() {
+  if (!pastIsStale || renewing || !place) return;
   const jump = jumps;
-  const found = place && (await excerpt("around", place.seq));
-  if (!found || jump !== jumps || list === feed) return;
+  renewing = true;
+  const found = await excerpt("around", place.seq);
+  renewing = false;
+  // If it is still stale, the next update tries again.
+  if (!found || jump !== jumps || !pastIsStale) return;
   notePlace();
   const hadFocus = document.activeElement.id === marked;
   const opened = [...past.querySelectorAll("li:has(> [open])")].map((entry) => entry.id);
-  past.replaceChildren();
+  emptyPast();
   extendPast(found);
   for (const id of opened) document.querySelector(`#${id} > details`)?.toggleAttribute("open", true);
   if (hadFocus) document.getElementById(marked)?.focus({ preventScroll: true });
   keepPlace();
+  loadMore();
 }
 
 // A full update holds only the latest entries. For a reader scrolled further back, fetch the gap first.
@@ -213,15 +241,15 @@ function applyFilters() {
 
 document.addEventListener("room:changing", ({ detail }) => {
   notePlace();
-  if (!detail.message.data.includes('hx-target="#feed"')) return;
+  for (const missed of overtaking) missed.push(detail.message.data);
+  if (!isFull(detail.message.data)) return;
   if (list === feed) detail.waitUntil(bridge(detail.message.data));
   else pastIsStale = true;
 });
 document.addEventListener("room:changed", () => {
-  updates++;
   if (refill && list === feed) prepend(refill);
-  if (pastIsStale) renewPast();
-  refill = pastIsStale = null;
+  refill = null;
+  renewPast();
   while (following && feed.children.length > KEPT && scroller.scrollTop > 2000) {
     do feed.firstElementChild.remove();
     while (feed.firstElementChild.matches(".fold"));
