@@ -5,7 +5,7 @@ from urllib.parse import parse_qs
 
 import pytest
 
-from tests.support.page import RoomPage, expect
+from tests.support.page import expect, faults_of
 from tests.support.played_runner import PlayedRunner
 from tests.support.waiting import until
 from tests.web import controls
@@ -22,33 +22,68 @@ def is_write(request):
     return request.method == "POST" and not request.url.endswith("/read")
 
 
+class Tab:
+    """One serves every control, since a new one costs as much again as loading a room in it."""
+
+    def __init__(self, browser):
+        self.page = browser.new_context().new_page()
+        self.faults = faults_of(self.page)
+        self.control = None
+        self.page.route_web_socket("**/live?*", lambda socket: self.control.relay(socket))
+        self.page.on("request", lambda request: is_write(request) and self.control.posts.append(request))
+
+    def clear(self):
+        self.control.frozen = True
+        # A page of another origin would get a new process.
+        self.page.goto(f"{self.control.room.hub.url}/static/icon.svg")
+        self.page.evaluate("sessionStorage.clear(), localStorage.clear()")
+        self.page.unroute_all()
+        self.page.context.clear_cookies()
+        self.page.mouse.move(0, 0)
+        faults, self.faults[:] = list(self.faults), []
+        assert not faults, "\n".join(faults)
+
+
 class Control:
     def __init__(self, page, room, route):
-        self.page, self.room = page, room
+        self.page, self.room, self.route = page, room, route
         self.posts = []
-        self.frozen = False
-        page.route_web_socket("**/live?*", self._relay)
-        page.on("request", lambda request: is_write(request) and self.posts.append(request))
-        page.goto(f"{page.url}/{route.address}".rstrip("/"))
+        self.frozen = self.socket_closed = False
+        role = "option" if route.within == "#palette" else "button"
+        self._button = page.locator(route.within).get_by_role(role, name=route.button, exact=True).first
+
+    def reach(self, person):
+        page, route = self.page, self.route
+        page.set_viewport_size(
+            {"width": 360, "height": 740} if route.phone else {"width": 1440, "height": 900}
+        )
+        page.request.get(person.link, max_redirects=0)
+        page.goto(f"{self.room.hub.url}/room/{self.room.id}/{route.address}".rstrip("/"))
         expect(page.locator("#connection")).to_have_text("Live")
         if route.phone:
             page.get_by_role("radio", name="People").check()
         for label, text in route.typed.items():
             page.get_by_role("textbox", name=label).fill(text)
-        self._in_palette = route.within == "#palette"
-        role = "option" if self._in_palette else "button"
-        self._button = page.locator(route.within).get_by_role(role, name=route.button, exact=True).first
 
-    def _relay(self, socket):
-        socket.connect_to_server().on_message(lambda message: self.frozen or socket.send(message))
+    def relay(self, socket):
+        def close(code, reason):
+            self.socket_closed = True
+            if not self.frozen:
+                socket.close(code=code, reason=reason)
+
+        server = socket.connect_to_server()
+        server.on_message(lambda message: self.frozen or socket.send(message))
+        server.on_close(close)
 
     def freeze(self):
-        """The page learns nothing more, either over its socket or by reading its view again."""
+        """The page learns nothing more: not over its socket, by its closing, or by reading its view again."""
         self.frozen = True
-        self.page.route(self.page.url, lambda route: route.request.method == "GET" or route.fallback())
+        self.page.route(
+            self.page.url, lambda route: route.abort() if route.request.method == "GET" else route.fallback()
+        )
 
     def press(self, click):
-        if self._in_palette:
+        if self.route.within == "#palette":
             self.page.keyboard.press("Control+k")
         asks = self._button.evaluate("button => !!button.closest('[hx-confirm]')")
         if asks:
@@ -68,20 +103,24 @@ class Control:
         return [self.room.sql(query, self.room.id) for query in queries]
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    return Tab(browser)
+
+
 @pytest.fixture
-def control(browser, room, kim, found):
+def control(tab, room, kim, found):
     template, place, _ = found
     route = controls.ROUTES[template][place]
     if not (route.empty_room or route.hires):
         controls.furnish(room, kim)
-    size = {"width": 360, "height": 740} if route.phone else {"width": 1440, "height": 900}
     with ExitStack() as stack:
         if route.hires:
             controls.furnish_with_hires(room, stack.enter_context(PlayedRunner(room.sam)))
-        view = stack.enter_context(
-            RoomPage(browser, (kim if route.by == "Kim" else room.sam).link, viewport=size)
-        )
-        yield Control(view.page, room, route)
+        tab.control = Control(tab.page, room, route)
+        stack.callback(tab.clear)
+        tab.control.reach(kim if route.by == "Kim" else room.sam)
+        yield tab.control
 
 
 def operation_of(request):
@@ -132,8 +171,10 @@ def test_sending_again_after_a_lost_answer_acts_once(control, room):
     control.freeze()
     page.route(f"**/room/{room.id}", lose, times=1)
     first = control.press(click)
+    if loses_seat(first):
+        until(lambda: page.evaluate("true") and control.socket_closed)
     expect(page.get_by_role("alert")).to_contain_text("The hub did not answer")
-    assert until(lambda: lost)[0].status == 200
+    assert lost[0].status == 200
     # It may lie over the control.
     page.locator("#toast").dispatch_event("click")
     once = control.stored()
