@@ -3,14 +3,17 @@
 from tests.support.page import expect
 from tests.support.room import refused
 from tests.support.waiting import until
+from tests.web.controls import keep_prompts
 
 
-def prompt(agent, key, detail="alembic upgrade head"):
-    return agent.ask_approval(key=key, tool="Bash", detail=detail, seconds=600)
+def prompt(room, agent, key, detail="alembic upgrade head"):
+    answer = agent.ask_approval(key=key, tool="Bash", detail=detail, seconds=600)
+    keep_prompts(room)
+    return answer
 
 
 def test_a_prompt_is_shown_exactly_and_to_its_own_person_alone(room, bob, view, kims):
-    prompt(bob, "first-prompt", "echo <b>\u202eok\u200b\n" + "x" * 3000 + " end")
+    prompt(room, bob, "first-prompt", "echo <b>\u202eok\u200b\n" + "x" * 3000 + " end")
     expect(kims.needs.locator("pre")).to_have_text("echo <b>U+202EokU+200B\n" + "x" * 3000 + " end")
     expect(kims.page).to_have_title("(1) shop · agentroom")
     expect(kims.needs).to_contain_text(" left")
@@ -19,14 +22,14 @@ def test_a_prompt_is_shown_exactly_and_to_its_own_person_alone(room, bob, view, 
     assert "echo" not in view.page.content() + view.page.request.get(view.page.url).text()
 
     kims.needs.get_by_role("textbox").fill("Not on that database")
-    prompt(bob, "second-prompt")
-    prompt(bob, "third-prompt")
+    prompt(room, bob, "second-prompt")
+    prompt(room, bob, "third-prompt")
     expect(kims.needs).to_have_count(3)
     kims.page.keyboard.press("Enter")
     expect(kims.needs).to_have_count(2)
     kims.needs.first.get_by_role("button", name="Allow").dblclick(delay=100)
     expect(kims.needs).to_have_count(1)
-    answers = [prompt(bob, f"{which}-prompt") for which in ("first", "second", "third")]
+    answers = [prompt(room, bob, f"{which}-prompt") for which in ("first", "second", "third")]
     assert [each["state"] for each in answers] == ["denied", "allowed", "waiting"]
     assert answers[0]["note"] == "Not on that database"
 
@@ -35,7 +38,7 @@ def test_a_prompt_is_shown_exactly_and_to_its_own_person_alone(room, bob, view, 
 
 
 def test_a_prompt_whose_link_has_gone_leaves_by_itself(room, ada, view):
-    prompt(ada, "lapsing-prompt")
+    prompt(room, ada, "lapsing-prompt")
     expect(view.needs).to_have_count(1)
     room.sql("UPDATE approvals SET lapses_at = now() WHERE room = %s", room.id)
     expect(view.needs).to_have_count(0)
@@ -59,7 +62,7 @@ def test_a_message_waits_until_it_is_answered_or_dismissed(room, ada, kim, view,
     expect(kims.needs).to_have_count(0)
 
 
-def test_notifications_come_only_after_opting_in(ada, view):
+def test_notifications_come_only_after_opting_in(room, ada, view):
     view.page.evaluate("""() => {
         window.shown = [];
         document.hasFocus = () => false;
@@ -72,7 +75,7 @@ def test_notifications_come_only_after_opting_in(ada, view):
     ada.send_message(text="Unannounced", to="Sam")
     expect(view.page).to_have_title("(1) shop · agentroom")
     view.press("Notify me")
-    prompt(ada, "announced-prompt", "deploy --token secret")
+    prompt(room, ada, "announced-prompt", "deploy --token secret")
     assert until(lambda: view.page.evaluate("shown")) == ["shop: ada wants to run"]
 
 
