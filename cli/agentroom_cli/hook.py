@@ -7,6 +7,7 @@ A message on the link's socket is a line of lengths, then that many parts of tho
 """
 
 import _socket
+import _thread
 import posix
 import sys
 
@@ -16,6 +17,8 @@ SILENCE_SECONDS = 4
 _START_SECONDS = 5
 # A dying link's socket can outlive its connections for an instant, and take the first retry down with it.
 RETRIES = 2
+# Threads share the working folder, so one could otherwise reach the link that another is dialling.
+_dialling = _thread.allocate_lock()
 
 
 def pack(*parts: bytes) -> bytes:
@@ -44,11 +47,12 @@ def _more(link: _socket.socket) -> bytes:
 
 def dial(link_folder: str) -> _socket.socket:
     """Changes the working folder, since a socket's path may have only about 100 bytes."""
-    posix.chdir(link_folder)
     link = _socket.socket(_socket.AF_UNIX)
     try:
         link.settimeout(SILENCE_SECONDS)
-        link.connect(SOCKET)
+        with _dialling:
+            posix.chdir(link_folder)
+            link.connect(SOCKET)
     except OSError:
         link.close()
         raise

@@ -4,10 +4,13 @@ import json
 import os
 import shutil
 import signal
+import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
+from agentroom_cli import hook
 from tests.support.ports import reserved_port
 from tests.support.processes import is_running
 from tests.support.team import Teammate
@@ -25,6 +28,22 @@ def test_hooks_that_race_to_replace_a_dead_link_start_one_and_all_get_their_verd
     links = f"agentroom_cli.link {teammate.clone}"
     until(lambda: machine.run("ps", "-eww", "-o", "args=").stdout.count(links) == 1)
     assert next(machine.home.glob(".agentroom/links/*/socket")).stat().st_mode & 0o077 == 0
+
+
+def test_threads_that_dial_different_links_each_reach_their_own(machine, monkeypatch):
+    monkeypatch.chdir(machine.home)
+
+    def dial_often(name):
+        (folder := machine.home / name).mkdir()
+        path = str(folder / hook.SOCKET)
+        with socket.create_server(path, family=socket.AF_UNIX) as listener:
+            for _ in range(2000):
+                with closing(hook.dial(str(folder))) as link:
+                    assert link.getpeername() == path
+                listener.accept()[0].close()
+
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(dial_often, "abcd"))
 
 
 def test_no_fault_of_ours_blocks_an_edit(teammate, rival, machine, clone):
