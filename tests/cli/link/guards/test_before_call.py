@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.support.waiting import until
@@ -60,10 +62,15 @@ def test_a_tracked_file_is_guarded_though_an_ignore_rule_matches_it(teammate, ri
 
     # What git said of a file is kept, but only until the rules or the index change.
     for rules in (clone / "web/.gitignore", clone / ".git/info/exclude"):
-        rules.write_text("*.log\n")
-        assert teammate.edit("web/a.log").refusal is None
-        rules.write_text("*.tmp\n")
-        assert "leased by kim-codex" in teammate.edit("web/a.log").refusal
+        rules.touch()
+        # The link would put its own lines back if they went, and might undo ours as it did.
+        with rules.open("r+b", buffering=0) as file:
+            end = file.seek(0, os.SEEK_END)
+            file.write(b"*.log\n")
+            assert teammate.edit("web/a.log").refusal is None
+            file.seek(end)
+            file.write(b"*.tmp\n")
+            assert "leased by kim-codex" in teammate.edit("web/a.log").refusal
     (clone / "web/new.js").touch()
     assert teammate.edit("web/new.js").refusal is None
     teammate.machine.git("add", "--force", "web/new.js", cwd=clone)
