@@ -1,6 +1,8 @@
 """Landing around the page: the board, the header, the side sections, "Needs you", the feed and search."""
 
-from tests.support.page import expect
+from agentroom_cli.terminal import feed
+from agentroom_hub.protocol.frames import read_frame
+from tests.support.page import RoomPage, expect
 from tests.support.played_runner import PlayedRunner
 
 
@@ -116,3 +118,22 @@ def test_a_change_needs_a_person_only_while_no_agent_has_it(room, ada, bob, lapt
     room.sam.withdraw_change(id=1)
     laptop.submit(room.sam, "hooks", sensitive=["agentroom.toml"])
     assert needs(room.sam) == ["Change 2 by Sam waits for a review: hooks"]
+
+
+def test_the_summary_and_the_terminal_tell_what_became_of_changes(browser, room, ada, kim, laptop):
+    laptop.set_rules()
+    good, bad = laptop.submit(ada, "good"), laptop.submit(ada, "bad")
+    room.sam.review_change(**bad, accept=False, comments=[{"path": "a.py", "line": 3, "text": "Why?"}])
+    room.sam.review_change(**good, accept=True, untested=True)
+    commit = laptop.land(good, tested=False)
+    laptop.test_base(passed=False, summary="status 1")
+    for number in range(30):
+        ada.send_message(text=f"line {number}")
+    with RoomPage(browser, kim.link) as view:
+        expect(view.page.locator("#catch-up")).to_contain_text("Landed good Sent back bad Tests fail on main")
+
+    stored = room.sql("SELECT frame FROM events WHERE room = %s ORDER BY seq", room.id)
+    printed = "\n".join(line for (frame,) in stored for line in feed.lines(read_frame(frame.encode())))
+    assert "Sam sent back change 2 (bad)\n         | a.py:3: Why?" in printed
+    assert f"landed change 1 (good) as {commit[:12]}: not tested, as Sam chose" in printed
+    assert "tests fail (status 1)" in printed

@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from agentroom_hub.protocol import limits
-from tests.support.landing import write
+from tests.support.landing import Developer, write
 from tests.support.page import expect
 
 pytestmark = pytest.mark.long
@@ -21,6 +21,12 @@ WATCH_FOR_STALLS = """() => {
         for (const { duration } of list.getEntries()) window.longest = Math.max(window.longest, duration);
     }).observe({ type: "longtask" });
 }"""
+
+
+@pytest.fixture
+def sams(room, machine, clone):
+    """Its commands run as processes, since Playwright's event loop is running in this one."""
+    return Developer(room.sam, machine, clone)
 
 
 def test_comments_reach_the_agent_and_the_next_look_shows_only_what_is_new(room, ada, start_shop, view):
