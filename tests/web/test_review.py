@@ -77,6 +77,21 @@ def test_a_live_update_keeps_the_diff_its_folds_the_scroll_and_the_cursor(room, 
     assert len(laptop.diffs_read) == 1
 
 
+def test_far_lines_of_a_long_diff_leave_the_page_and_come_back_in_their_place(laptop, change, view):
+    lines = [["+", 0, number, [["", "x"]]] for number in range(1, 601)]
+    laptop.changed["files"] = [
+        {"path": f"{name}.txt", "status": "added", "lines": lines} for name in "abcdefg"
+    ]
+    open_change(view)
+    files, body = view.opened.locator(".file"), view.opened.locator(".body")
+    expect(view.opened.locator(".added")).to_have_count(3000)
+    height = body.evaluate("body => body.scrollHeight")
+    files.nth(1).locator("footer").scroll_into_view_if_needed()
+    expect(files.nth(1).get_by_role("button", name="Comment on line 600")).to_be_in_viewport()
+    expect(view.opened.locator(".added")).to_have_count(3000)
+    assert body.evaluate("body => body.scrollHeight") == height
+
+
 def test_a_new_commit_is_never_approved_in_place_of_the_one_on_the_screen(room, ada, laptop, change, view):
     open_change(view)
     comment(view, "line 19", "May be None")

@@ -140,7 +140,7 @@ function step(button, by) {
 }
 
 view.addEventListener("diff:added", ({ target }) => {
-  for (const file of target.matches(".file") ? [target] : target.querySelectorAll(".file")) {
+  for (const file of target.matches(".files") ? target.querySelectorAll(".file") : [target.closest(".file")]) {
     const first = file.querySelector("[data-new] > button");
     if (first && !file.querySelector('.lines [tabindex="0"]')) makeTabStop(first);
   }

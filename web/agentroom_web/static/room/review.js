@@ -98,7 +98,7 @@ class Diff {
 
   #added(within) {
     // The browser lays out only the pages that are in sight, and takes this for the height of the others.
-    for (const { style, dataset } of within.querySelectorAll("[data-count]")) {
+    for (const { style, dataset } of within.querySelectorAll("[data-count]:not([style])")) {
       style.setProperty("--height", `${Math.min(dataset.count, PAGE_LINES) * LINE_HEIGHT}px`);
     }
     for (const place of within.querySelectorAll(".unread")) this.watcher.observe(place);
