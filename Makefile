@@ -37,7 +37,7 @@ coverage: .venv/.installed-dev
 	$(BIN)/coverage report
 
 chaos: .venv/.installed-dev
-	CHAOS_ROUNDS=$(ROUNDS) CHAOS_SEED=$(or $(SEED),$$$$) $(BIN)/pytest -s tests/chaos/test_faults.py
+	CHAOS_ROUNDS=$(ROUNDS) CHAOS_SEED=$(or $(SEED),$$$$) $(BIN)/pytest -s tests/chaos/test_faults.py tests/landing/test_landing_faults.py
 
 bench: .venv/.installed-dev
 	@$(BIN)/python -m bench $(ARGS)

@@ -15,7 +15,7 @@ def main():
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 16384), most))
 
-    from bench import agents, client, fan_out, hiring, large_room, neighbours, questions, writes
+    from bench import agents, client, fan_out, hiring, landing, large_room, neighbours, questions, writes
     from bench.stage import Stage
 
     parts = {
@@ -33,6 +33,8 @@ def main():
         "questions": questions.ask,
         "hiring": hiring.real_hosts,
         "runner": hiring.runner,
+        "landing": landing.queue,
+        "conflicts": landing.conflicts,
         "client": client.memory_and_starts,
     }
     parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)

@@ -304,6 +304,32 @@ def hiring(t):
         t.sam.list_needs()
 
 
+@step(needs="submit_task")
+def landing(t):
+    one, two, merged = (digit * 40 for digit in "123")
+    work = {"commit": one, "clone": "cd" * 8, "pushed": True}
+    run = {"key": "ef" * 8, "commit": merged, "passed": True}
+    with PlayedRunner(Caller(t, t.room.sam), id="cd" * 8, name="desk") as desk:
+        runner, asking = Caller(t, desk.at_hub), {"key": "12" * 8, "commands": {"test": "make"}}
+        runner.sync_landing(rules={"configured": True, "has_test": True}, asking=asking, wants_queue=True)
+        Caller(t, t.room.sam.in_browser()).accept_commands(key=asking["key"])
+        runner.report_base(run=run | {"passed": False})
+        t.sam.retry_landing()
+        author = Caller(t, t.room.sam.bring("lander"))
+        author.submit_task(note="Peels pears", work=work | {"branch": "pears"})
+        t.sam.submit_change(project="main", work=work | {"branch": "plums", "commit": two})
+        comments = [{"path": "pears.py", "line": 1, "text": "Ripe ones"}]
+        for id, commit in ((1, one), (2, two)):
+            t.sam.review_change(id=id, commit=commit, accept=True, comments=comments)
+        runner.report_change(id=2, commit=two, returned="It conflicts.")
+        t.sam.withdraw_change(id=2)
+        runner.begin_push(
+            commit=merged, onto=two, changes=[{"id": 1, "commit": one}], run=run, to_remote=True
+        )
+        runner.settle_push(commit=merged, arrived=True)
+        t.sam.list_changes(id=1)
+
+
 @step()
 def waiting_room(t):
     t.sam.update_room(waiting_room=True)

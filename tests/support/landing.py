@@ -60,6 +60,11 @@ class Developer:
     def has_remote(self):
         return bool(self.git("remote"))
 
+    @property
+    def _source(self):
+        """The repository that has the true main."""
+        return self.git("remote", "get-url", "origin") if self.has_remote else "."
+
     def commit(self, files, tree=None, message="Work"):
         write(tree or self.clone, files)
         self.git("add", "--force", "--", *files, cwd=tree)
@@ -70,22 +75,16 @@ class Developer:
         """Past the queue."""
         if not self.has_remote:
             return self.commit(files)
-        self.git("pull", "--ff-only", self.git("remote", "get-url", "origin"), "main")
+        self.git("pull", "--ff-only", self._source, "main")
         commit = self.commit(files)
         self.git("push", "origin", "main")
         return commit
 
     def worktree(self, branch):
         if not (tree := self.machine.home / "branches" / branch).exists():
-            self.git(
-                "worktree",
-                "add",
-                "--no-track",
-                "-b",
-                branch,
-                tree,
-                "origin/main" if self.has_remote else "main",
-            )
+            # By its URL, so that no ref moves which the clone's runner may be fetching too.
+            self.git("fetch", self._source, "main")
+            self.git("worktree", "add", "--no-track", "-b", branch, tree, "FETCH_HEAD")
         return tree
 
     def submit(self, branch, files, *flags):
@@ -110,11 +109,10 @@ class Developer:
     @property
     def main(self):
         """Its head, where changes land."""
-        return self.git("ls-remote", "origin" if self.has_remote else ".", "refs/heads/main").split()[0]
+        return self.git("ls-remote", self._source, "refs/heads/main").split()[0]
 
     def on_main(self, *arguments):
-        """Runs git in the repository that has the true main."""
-        return self.git("-C", self.git("remote", "get-url", "origin") if self.has_remote else ".", *arguments)
+        return self.git("-C", self._source, *arguments)
 
     def files_on_main(self):
         return set(self.on_main("ls-tree", "-r", "--name-only", "main").splitlines())
@@ -171,7 +169,7 @@ def sams(room, machine, clone):
 
 @pytest.fixture
 def start_shop(sams):
-    """`start_shop(*flags, **settings)` commits agentroom.toml, runs Sam's `up`, and waits for a green main."""
+    """`start_shop(*flags, **settings)` commits agentroom.toml, runs `up`, and waits for a green main."""
 
     def start(*flags, files=None, env=None, **settings):
         sams.push_to_main(project_files(**settings) | (files or {}))

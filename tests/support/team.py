@@ -181,14 +181,20 @@ class InProcessTeammate(Teammate):
 
     def tool(self, name, **arguments):
         """Any tool but `consult`, which the MCP server runs itself."""
-        call = UseTool(name, msgspec.Raw(json.dumps(arguments)), "")
-        asking = ask_link_async(self._membership, call, ToolResult, Address(cwd=str(self.clone)))
-        # In a thread, because Playwright may have an event loop running in this one.
-        with ThreadPoolExecutor(1) as thread:
-            try:
-                return "\n".join(filter(None, thread.submit(asyncio.run, asking).result().texts))
-            except CommandError as error:
-                return str(error)
+        return use_tool(self._membership, self.clone, name, arguments)
+
+
+def use_tool(membership, tree, name, arguments):
+    """As the agent's MCP server would. The test process must have entered its machine."""
+    call = UseTool(name, msgspec.Raw(json.dumps(arguments)), "")
+    address = Address(membership.config.key if membership.config.hired else None, str(tree))
+    asking = ask_link_async(membership, call, ToolResult, address)
+    # In a thread, because Playwright may have an event loop running in this one.
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            return "\n".join(filter(None, thread.submit(asyncio.run, asking).result().texts))
+        except CommandError as error:
+            return str(error)
 
 
 @pytest.fixture

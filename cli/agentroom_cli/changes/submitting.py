@@ -23,6 +23,8 @@ async def check_at_rest(git: Git) -> None:
 
 async def prepare(git: Git, clone: Clone, base: Base) -> Submission:
     branch, commit = await git.branch(), await git.commit_of("HEAD")
+    if not commit:
+        raise CommandError(f"{branch} has no commit yet.")
     if branch in ("", base.branch):
         where = f"on the base branch {branch}" if branch else "on no branch"
         raise CommandError(f"This worktree is {where}.", "Run `git switch -c NAME`, and submit that branch.")

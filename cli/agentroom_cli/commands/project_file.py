@@ -12,7 +12,9 @@ from agentroom_cli.runner.allowed import Allowed, command_rule
 from agentroom_cli.runner.folder import RunnerFolder
 from agentroom_cli.runner.toml_files import PROJECT_FILE
 from agentroom_cli.terminal.output import say
+from agentroom_cli.waiting import within
 
+_FETCH_SECONDS = 20
 _REVIEWS = {
     "person": "A person reviews each change",
     "agent": "Another agent or a person reviews each change",
@@ -22,6 +24,10 @@ _REVIEWS = {
 
 def check(folder: RunnerFolder, base: Base, *, accepts: bool) -> None:
     """A fault here only warns: the base branch may be mended before the first hire."""
+    try:
+        asyncio.run(within(base.fetch(Git(base.root)), _FETCH_SECONDS))
+    except (CommandError, TimeoutError) as error:
+        say(f"! Nothing lands until {base.label} can be fetched without a prompt. {error}")
     try:
         if not toml_files.has_project_file(base.root, base.tips()[0]):
             accepts |= _offer(folder, base)

@@ -131,6 +131,8 @@ class Work(Struct, kw_only=True):
     files: list[str]
     uncommitted: list[str]
     unpushed: list[str]
+    # It has reached the base branch, which `branch` and `commit` then name.
+    landed: bool = False
 
 
 class TestRun(Struct, kw_only=True):

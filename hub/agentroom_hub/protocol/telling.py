@@ -158,6 +158,8 @@ def tell_task(task: Task, home: str | None = DEFAULT_PROJECT) -> str:
 
 
 def tell_work(work: Work) -> str:
+    if work.landed:
+        return f"landed on {code(work.branch)} as {work.commit[:10]}"
     behind = {"uncommitted": work.uncommitted, "unpushed": work.unpushed}
     facts = [f"{listed(map(code, files), 3)} {state}" for state, files in behind.items() if files]
     return ", ".join([f"work on branch {code(work.branch)} at {work.commit[:10] or 'no commit'}", *facts])
@@ -171,7 +173,8 @@ def tell_how_to_hand_over(paths: list[str], waiter: str) -> str:
 
 def tell_outcome(task: Task) -> str:
     """What whoever builds on a finished task must know of it."""
-    facts = [tell_work(task.work) if task.work and task.work.files else "no changed files were recorded"]
+    work = task.work if task.work and (task.work.files or task.work.landed) else None
+    facts = [tell_work(work) if work else "no changed files were recorded"]
     facts += [tell_tests(task.tests)] if task.tests else []
     return f"{task_name(task)} by {task.holder or 'a person'}: {'; '.join(facts)}"
 

@@ -35,6 +35,9 @@ RELEASED = [
     "unshared absent unreadable folder",
     "ask edits all",
     "'setting up' working 'needs you' idle parked 'signed out' 'limit reached' failed",
+    "review queued testing returned landed withdrawn",
+    "person agent none",
+    "merge squash pull-request",
 ]
 
 MESSAGE = {

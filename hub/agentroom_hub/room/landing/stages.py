@@ -82,7 +82,9 @@ async def _finish_task(act: Act, change: Change, base: BaseBranch) -> None:
         return
     files = before.work.files if before.work else []
     task = msgspec.structs.replace(before, status="done", holder=before.holder or change.author)
-    task.work = Work(branch=base.branch, commit=change.landed_as, files=files, uncommitted=[], unpushed=[])
+    task.work = Work(
+        branch=base.branch, commit=change.landed_as, files=files, uncommitted=[], unpushed=[], landed=True
+    )
     if change.queue_run:
         task.tests = TestRun(project=change.project, passed=True, summary="in the queue", by=HUB, at=act.now)
     tasks.store(act, events.TaskMoved(task, ""))

@@ -152,9 +152,10 @@ ANYONE |= {
     "list_projects",
     "list_access",
     "get_consult",
+    "list_changes",
 }
 SHARED_WORK = {"create_task", "update_task", "review_proposal", "deprecate_document", "record_decision"}
-SHARED_WORK |= {"ask_project", "close_question", "read_project_file"}
+SHARED_WORK |= {"ask_project", "close_question", "read_project_file", "read_diff", "review_change"}
 VIEWER = ANYONE | {"dismiss", "pair", "new_link", "remove", "answer_access"}
 VIEWER |= {"list_devices", "end_device", "end_other_devices"}
 VIEWER |= {"list_needs", "list_agents", "read_conversation", "read_uncommitted"}
@@ -163,6 +164,7 @@ GUEST = VIEWER | {"ask"}
 MEMBER = GUEST | SHARED_WORK | {"request", "withdraw_request", "pause", "resume", "release_lease", "invite"}
 MEMBER |= {"review_decision", "review_consult", "end_wait"}
 MEMBER |= {"hire", "prompt_agent", "retry_agent", "open_runner"}
+MEMBER |= {"submit_change", "withdraw_change", "read_changed_files", "read_test_log", "retry_landing"}
 OWNER = MEMBER | {"set_tier", "update_room", "delete_room", "rotate_code", "admit", "turn_away"}
 READER = ANYONE | {"wait_for_messages", "ack", "mark_seen", "report_activity", "report_stall", "leave"}
 READER |= {
@@ -190,11 +192,12 @@ LEASING = {
 }
 BUILDER = READER | SHARED_WORK | LEASING | {"send_message", "settle_request"}
 BUILDER |= {"propose_contract_change", "withdraw_proposal", "report_tests", "request_access"}
-BUILDER |= {"share_consult", "renew_consult", "share_turn", "end_consult"}
+BUILDER |= {"share_consult", "renew_consult", "share_turn", "end_consult", "submit_task"}
 
 EXAMPLES = {"id": 999, "ids": [999], "paths": ["a"], "files": ["a"], "accept": True, "tier": "guest"}
 EXAMPLES |= {"allow": True, "seconds": 1, "passed": True, "grant": False, "release": False}
 EXAMPLES |= {"advisors": [], "outcome": "failed", "folder": "20260101-000000-abcd"}
+_COMMIT = "1" * 40
 EXTRAS = {
     "wait_for_messages": {"seconds": 0},
     "end_device": {"id": "x"},
@@ -203,6 +206,18 @@ EXTRAS = {
     "open_runner": OFFER,
     "seat_hire": {"key": "ab" * 8},
     "end_hire": {"key": "ab" * 8},
+    "submit_change": {"work": {"branch": "b", "commit": _COMMIT, "clone": "ab" * 8, "pushed": True}},
+    "read_test_log": {"key": "ab" * 8},
+    "accept_commands": {"key": "ab" * 8},
+    "report_change": {"commit": _COMMIT},
+    "report_base": {"run": {"key": "ab" * 8, "commit": _COMMIT, "passed": True}},
+    "begin_push": {
+        "commit": _COMMIT,
+        "onto": _COMMIT,
+        "changes": [{"id": 1, "commit": _COMMIT}],
+        "to_remote": True,
+    },
+    "settle_push": {"commit": _COMMIT, "arrived": True},
 }
 
 
@@ -240,7 +255,8 @@ def test_each_kind_of_caller_may_call_exactly_its_operations(room, kim, bob, tie
 
 def test_a_runner_may_call_exactly_its_operations(laptop):
     own = {"sync_runner", "seat_hire", "end_hire", "answer_reading"}
-    assert permitted(laptop.at_hub) == own | {"brief_snapshot", "head"}
+    own |= {"sync_landing", "report_change", "report_base", "begin_push", "settle_push"}
+    assert permitted(laptop.at_hub) == own | {"brief_snapshot", "head", "list_changes"}
 
 
 def test_the_invitations_line_leaves_only_the_persons_name_to_fill_in(room):
