@@ -12,7 +12,7 @@ MOST_TESTS := --ignore tests/hosts --ignore tests/release
 # An editable install holds a copy of the migrations. Their folder is listed so that a removal counts too.
 PACKAGING := pyproject.toml migrations $(wildcard migrations/*.sql)
 
-.PHONY: run demo test test-all coverage chaos lint hosts newer-git newer-node bench requirements
+.PHONY: run demo test test-all coverage chaos lint hosts newer-git newer-node gh bench requirements
 
 run: .venv/.installed
 	@$(BIN)/agentroom hub $(ARGS)
@@ -61,6 +61,10 @@ newer-git:
 # For Claude Code's adapter, where the system's Node is older than 22.
 newer-node:
 	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/node --override-channels --channel conda-forge nodejs=22
+
+# For the tests of pull requests, which never take your own.
+gh:
+	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/gh --override-channels --channel conda-forge gh=2.102.0
 
 # Keeps the pins that still fit pyproject.toml; ARGS=--upgrade renews them all. The last line is the project itself.
 requirements: .venv/.installed-dev

@@ -51,7 +51,10 @@ CREATE TABLE changes (
     queue_run      jsonb,
     landed_as      text NOT NULL,
     pull_request   text NOT NULL,
+    checks         text NOT NULL,
+    last_returned  text NOT NULL,
     relayed_until  timestamptz,
+    relayed_last   text[] NOT NULL,
     last_lease     integer NOT NULL,
     PRIMARY KEY (room, id)
 );

@@ -4,6 +4,7 @@ import signal
 pytest_plugins = [
     "tests.support.advisors",
     "tests.support.browser",
+    "tests.support.github",
     "tests.support.hubs",
     "tests.support.machines",
     "tests.support.room",

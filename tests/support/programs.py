@@ -22,6 +22,7 @@ PINNED = {
     "codex": "node_modules/@openai/codex-*/vendor/*/bin/codex",
     "husky": "node_modules/husky/bin.js",
     "lefthook": "node_modules/lefthook-*/bin/lefthook",
+    "gh": "gh/bin/gh",
 }
 # Debian's git is too old for reftable.
 NEWER_GIT = REPOSITORY / ".tools/git/bin/git"
@@ -32,7 +33,7 @@ def need(program):
     __tracebackhide__ = True
     if program in PINNED:
         found = min((REPOSITORY / ".tools").glob(PINNED[program]), default=None)
-        cure = "make hosts"
+        cure = "make gh" if program == "gh" else "make hosts"
     else:
         found = shutil.which(program, path=PATH)
         brew = f"brew install {program.removesuffix('-server')}"

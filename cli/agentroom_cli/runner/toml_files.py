@@ -61,6 +61,8 @@ class Timings(Struct, forbid_unknown_fields=True):
     retry_minutes: _Minutes = 15
     # Between looks at the remote, for pushes from outside and for news of pull requests.
     fetch_minutes: _Minutes = 0.25
+    # Until a pull request on which no check has started is taken to have none.
+    checks_minutes: _Minutes = 2
 
 
 class MachineSettings(Struct, forbid_unknown_fields=True):

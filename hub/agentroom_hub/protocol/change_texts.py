@@ -25,9 +25,11 @@ def tell_run(run: Run) -> str:
 
 def tell_testing(change: Change) -> str:
     """What is known of its tests. Having no result never reads as a pass."""
+    if change.checks in ("passed", "failed") and not change.queue_run:
+        return f"checks {change.checks} on its pull request"
     if change.stage == "landed" and not change.queue_run:
         chosen = f", as {change.untested_by} chose" if change.untested_by else ""
-        return "checked on its pull request" if change.pull_request else f"not tested{chosen}"
+        return f"not tested{chosen}"
     if change.queue_run:
         return f"with the base branch, {tell_run(change.queue_run)}"
     return f"on its own, {tell_run(change.own_run)}" if change.own_run else "not tested yet"

@@ -16,6 +16,8 @@ OPEN: tuple[Stage, ...] = (*WAITING, "returned")
 
 Reviewers = Literal["person", "agent", "none"]
 LandBy = Literal["merge", "squash", "pull-request"]
+# What a pull request's checks say of a commit. "none" is for a commit whose checks are absent or skipped.
+Checks = Literal["unknown", "passed", "failed", "none"]
 
 Commit = Annotated[str, Meta(pattern=r"^(?:[0-9a-f]{40}|[0-9a-f]{64})\Z")]
 Key = Annotated[str, Meta(pattern=r"^[0-9a-f]{16}\Z")]
@@ -103,8 +105,12 @@ class Change(Struct, kw_only=True):
     queue_run: Run | None = None
     landed_as: str = ""
     pull_request: str = ""
-    # What was said on the pull request up to this time has been passed on.
+    checks: Checks = "unknown"
+    # The latest commit that its pull request has sent back.
+    last_returned: str = ""
+    # The time of the latest comment that was passed on from there, and the ids of those of that very second.
     relayed_until: datetime | None = None
+    relayed_last: list[str] = []
     # The id of the room's latest lease when it was submitted.
     last_lease: int = 0
 
@@ -122,7 +128,7 @@ class Change(Struct, kw_only=True):
         return next((run for run in (self.queue_run, self.own_run) if run and not run.passed), None)
 
     def needs_person(self, rules: Rules) -> bool:
-        is_checked = rules.has_test or rules.land == "pull-request"
+        is_checked = self.checks != "none" if rules.land == "pull-request" else rules.has_test
         return rules.review == "person" or bool(self.sensitive) or not is_checked
 
     def is_approved(self, rules: Rules) -> bool:

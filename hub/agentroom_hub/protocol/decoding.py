@@ -40,6 +40,7 @@ FALLBACKS: dict[object, str] = {
     hiring.HireState: "working",
     changes.Stage: "review",
     changes.Reviewers: "person",
+    changes.Checks: "unknown",
     # The queue pushes nothing.
     changes.LandBy: "pull-request",
 }

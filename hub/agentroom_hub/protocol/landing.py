@@ -10,6 +10,7 @@ from agentroom_hub.protocol import fields, limits
 from agentroom_hub.protocol.changes import (
     BaseBranch,
     Change,
+    Checks,
     Commit,
     Conflict,
     Key,
@@ -207,11 +208,17 @@ class ReportBase(Arguments):
 class ForgeComment(Struct):
     """What a collaborator wrote on a pull request."""
 
+    id: Annotated[str, Meta(max_length=200)]
     by: Annotated[str, Meta(max_length=limits.NAME_CHARACTERS)]
     at: Annotated[datetime, Meta(tz=True)]
     text: Sentence
     path: Annotated[str, Meta(max_length=limits.PATTERN_CHARACTERS)] = ""
     line: Count = 0
+
+    def is_new_to(self, change: Change) -> bool:
+        if self.at == change.relayed_until:
+            return self.id not in change.relayed_last
+        return change.relayed_until is None or self.at > change.relayed_until
 
 
 class ReportChange(Arguments, kw_only=True):
@@ -228,9 +235,11 @@ class ReportChange(Arguments, kw_only=True):
     returned: Sentence = ""
     # The commit of the base branch that has it, if it got there without a push of the queue's.
     landed_as: Commit | None = None
-    # The rest concerns a pull request.
-    pull_request: Annotated[str, Meta(pattern=r"^https?://[!-~]{1,500}\Z")] | None = None
+    # The rest concerns a pull request. An empty address says that the change no longer has one.
+    pull_request: Annotated[str, Meta(pattern=r"^(?:https?://[!-~]{1,500})?\Z")] | None = None
     # The collaborator who has approved this commit there. Empty if nobody has.
     approved_by: Annotated[str, Meta(max_length=limits.NAME_CHARACTERS)] | None = None
+    checks: Checks | None = None
+    # The oldest first.
     comments: Annotated[list[ForgeComment], Meta(max_length=limits.FILES_NAMED)] = []
     closed: bool = False

@@ -13,6 +13,7 @@ from agentroom_cli.runner.agent.context import Machine
 from agentroom_cli.runner.landing import diffs, logs
 from agentroom_cli.runner.landing.conflicts import ConflictWatch
 from agentroom_cli.runner.landing.context import CALL_SECONDS, Landing, Overtaken, at, sentence
+from agentroom_cli.runner.landing.pull_requests import PullRequests
 from agentroom_cli.runner.landing.queue import Queue
 from agentroom_cli.runner.landing.testing import Tester
 from agentroom_cli.runner.landing.worktree import QueueWorktree
@@ -44,6 +45,7 @@ class Lander(Part):
         self._tester = Tester(landing, worktree)
         self._queue = Queue(landing, worktree, self._tester)
         self._conflicts = ConflictWatch(landing)
+        self._pull_requests = PullRequests(landing)
         self._fetch_is_due = asyncio.Event()
         self._fetch_at = 0.0
         self._retries: int | None = None
@@ -57,7 +59,13 @@ class Lander(Part):
 
     async def run(self) -> None:
         await self._machine.hub.until(lambda: self._machine.hub.is_current, None)
-        steps = (self._keep_in_step, self._watch_base, self._work, self._conflicts.look)
+        steps = (
+            self._keep_in_step,
+            self._watch_base,
+            self._work,
+            self._conflicts.look,
+            self._pull_requests.follow,
+        )
         await until_one_ends(*map(self._repeat, steps))
 
     async def _repeat(self, step: Callable[[], Awaitable[None]]) -> None:

@@ -10,11 +10,11 @@ from agentroom_hub.protocol.changes import APPROVED, OPEN, BaseBranch, Change, L
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.hiring import Runner
 from agentroom_hub.protocol.landing import ForgeComment, ReportChange
-from agentroom_hub.protocol.quoting import clip, inline, quote
+from agentroom_hub.protocol.quoting import inline, quote, within
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.hiring import bases, runners
-from agentroom_hub.room.landing import base_state, claims, pushes, stages
+from agentroom_hub.room.landing import base_state, claims, pushes, stages, sync
 from agentroom_hub.room.work import changes
 
 # No member's name has a bracket, so an approval there can never pass for a member's.
@@ -24,13 +24,9 @@ _ON_THE_FORGE = " (GitHub)"
 @handles(ops.REPORT_CHANGE)
 async def report_change(act: Act, given: ReportChange) -> gives.Done:
     runner, change = await runners.by_id(act, act.caller.runner or ""), await changes.by_id(act, given.id)
-    if (change.project, change.commit) != (runner.project, given.commit) or change.stage not in OPEN:
-        raise Refusal(Code.STALE, f"Change {change.id} has moved on.")
     base = await bases.of(act, change.project)
-    if given.returned and base.rules.land != "pull-request":
-        await claims.check(act, runner)
-        if change.stage not in APPROVED or (given.queue_run and change.untested_by):
-            raise Refusal(Code.STALE, f"Change {change.id} has moved on.")
+    if not await _counts(act, runner, change, base, given):
+        raise Refusal(Code.STALE, f"Change {change.id} has moved on.")
     with act.as_hub():
         before = msgspec.structs.replace(change)
         await _apply(act, runner, change, base, given)
@@ -43,10 +39,30 @@ async def report_change(act: Act, given: ReportChange) -> gives.Done:
             text = f"The pull request of your {change_name(change)} was closed, so it is withdrawn."
             await stages.notify_author(act, change, text, wakes=False)
         elif given.returned and change.is_waiting:
+            if base.rules.land == "pull-request":
+                change.last_returned = change.commit
             await stages.send_back(act, change, given.returned)
         elif change != before:
             changes.store(act, events.ChangeUpdated(change))
     return gives.Done()
+
+
+async def _counts(act: Act, runner: Runner, change: Change, base: BaseBranch, given: ReportChange) -> bool:
+    if (change.project, change.commit) != (runner.project, given.commit):
+        return False
+    if given.landed_as:
+        # One that was withdrawn while it was being merged has landed all the same.
+        return change.stage != "landed"
+    if change.stage not in OPEN:
+        return False
+    if base.rules.land == "pull-request":
+        return runner == sync.authors_runner(change, await runners.in_project(act, change.project))
+    if given.pull_request or given.approved_by or given.checks or given.comments or given.closed:
+        return False
+    if given.returned:
+        await claims.check(act, runner)
+        return change.stage in APPROVED and not (given.queue_run and change.untested_by)
+    return True
 
 
 async def _apply(act: Act, runner: Runner, change: Change, base: BaseBranch, given: ReportChange) -> None:
@@ -56,7 +72,9 @@ async def _apply(act: Act, runner: Runner, change: Change, base: BaseBranch, giv
     if given.queue_run:
         change.queue_run = base_state.stamp(act, runner, given.queue_run)
     change.sensitive = given.sensitive or change.sensitive
-    change.pull_request = given.pull_request or change.pull_request
+    change.checks = given.checks or change.checks
+    if given.pull_request is not None:
+        change.pull_request = given.pull_request
     await _relay(act, change, given.comments)
     if not change.is_waiting:
         return
@@ -65,7 +83,9 @@ async def _apply(act: Act, runner: Runner, change: Change, base: BaseBranch, giv
     if given.approved_by is not None:
         change.approved_by = [each for each in change.approved_by if not each.endswith(_ON_THE_FORGE)]
         change.approved_by += [given.approved_by + _ON_THE_FORGE] if given.approved_by else []
-    await stages.follow_approval(act, change, base)
+    # Otherwise an agent could be asked to review a change that is just leaving review.
+    if not (given.landed_as or given.closed or given.returned):
+        await stages.follow_approval(act, change, base)
 
 
 async def _notify_of_failure(act: Act, change: Change, base: BaseBranch) -> None:
@@ -79,12 +99,14 @@ async def _notify_of_failure(act: Act, change: Change, base: BaseBranch) -> None
 
 
 async def _relay(act: Act, change: Change, comments: list[ForgeComment]) -> None:
-    since = change.relayed_until
-    if new := [each for each in comments if since is None or each.at > since]:
-        change.relayed_until = max(each.at for each in new)
-        words = clip("\n".join(map(_tell_forge_comment, new)), limits.COMMENTS_BYTES)
-        text = f"There are new comments on the pull request of your {change_name(change)}.\n{words}"
-        await stages.notify_author(act, change, text, wakes=True)
+    """As many as fit in one message. The rest are still new, so the runner sends them again."""
+    new = [each for each in comments if each.is_new_to(change)]
+    if told := within(map(_tell_forge_comment, new), limits.COMMENTS_BYTES):
+        for comment in new[: len(told)]:
+            same_second = change.relayed_last if comment.at == change.relayed_until else []
+            change.relayed_until, change.relayed_last = comment.at, [*same_second, comment.id]
+        opening = f"There are new comments on the pull request of your {change_name(change)}."
+        await stages.notify_author(act, change, "\n".join([opening, *told]), wakes=True)
 
 
 def _tell_forge_comment(comment: ForgeComment) -> str:

@@ -32,20 +32,21 @@ async def eligible(act: Act, change: Change) -> list[Agent]:
 
 async def assign(act: Act, change: Change, base: BaseBranch) -> None:
     """Keeps the reviewer that it has, if that one still can. With none, the change waits for a person."""
-    if change.stage != "review" or change.needs_person(base.rules) or base.rules.land == "pull-request":
+    if change.stage != "review" or change.needs_person(base.rules):
         change.reviewer = None
         return
     names = [agent.name for agent in await eligible(act, change)]
     if change.reviewer not in names:
         # Taking turns by the change's number spreads the work, and sends its later commits to the same agent.
         change.reviewer = names[change.id % len(names)] if names else None
-        _ask(act, change)
+        _ask(act, change, base)
 
 
-def _ask(act: Act, change: Change) -> None:
+def _ask(act: Act, change: Change, base: BaseBranch) -> None:
+    tester = "GitHub" if base.rules.land == "pull-request" else "The queue"
     text = (
         f"Review {change_name(change)} by {change.author}. Read list_changes(id={change.id}) and "
         f'read_diff(id={change.id}), then call review_change(id={change.id}, commit="'
-        f'{change.commit[:SHORT_COMMIT]}", accept=...). The queue runs the tests.'
+        f'{change.commit[:SHORT_COMMIT]}", accept=...). {tester} runs the tests.'
     )
     messages.notify(act, filter(None, [change.reviewer]), text, wakes=True)

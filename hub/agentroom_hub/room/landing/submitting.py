@@ -62,7 +62,7 @@ async def _submit(
         await pushes.check_not_under_way(act, change)
         change.earlier = [*(each for each in change.earlier if each != work.commit), change.commit]
         del change.earlier[:-_EARLIER_COMMITS]
-        change.own_run, change.queue_run, change.sensitive = None, None, []
+        change.own_run, change.queue_run, change.sensitive, change.checks = None, None, [], "unknown"
         stages.forget_approvals(change)
     elif change.stage == "returned" and change.reason and act.caller.agent:
         raise Refusal(Code.CONFLICT, f"That is the very commit that came back. {change.reason}")
