@@ -38,6 +38,7 @@ RELEASED = [
     "review queued testing returned landed withdrawn",
     "person agent none",
     "merge squash pull-request",
+    "unknown passed failed none",
 ]
 
 MESSAGE = {

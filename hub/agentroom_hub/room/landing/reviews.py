@@ -106,7 +106,7 @@ async def _notify_author(act: Act, change: Change, review: Review) -> None:
         text = f"{act.me} has sent back your {change_name(change)}. {stages.mend_and_submit(change)}\n{words}"
         await stages.notify_author(act, change, text, wakes=True)
     elif words:
-        text = f"{act.me} has approved your {change_name(change)}, which lands as it is. They add:\n{words}"
+        text = f"{act.me} has approved your {change_name(change)} as it is. They add:\n{words}"
         await stages.notify_author(act, change, text, wakes=bool(review.comments))
 
 
