@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import msgspec
 import pytest
 
-from agentroom_cli.runner.landing.github_records import PullRequest
-from agentroom_cli.runner.landing.pull_request_news import new_comments, news_of
+from agentroom_cli.runner.landing.pull_requests.news import new_comments, news_of
+from agentroom_cli.runner.landing.pull_requests.records import PullRequest
 from agentroom_hub.protocol.changes import Change
 from tests.support.github import ADDRESS, Pull, tick
 

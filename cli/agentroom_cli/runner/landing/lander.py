@@ -11,9 +11,9 @@ from agentroom_cli.link.hub.connection import Disconnected
 from agentroom_cli.link.part import Part
 from agentroom_cli.runner.agent.context import Machine
 from agentroom_cli.runner.landing import diffs, logs
-from agentroom_cli.runner.landing.conflicts import ConflictWatch
+from agentroom_cli.runner.landing.conflicts.watch import ConflictWatch
 from agentroom_cli.runner.landing.context import CALL_SECONDS, Landing, Overtaken, at, sentence
-from agentroom_cli.runner.landing.pull_requests import PullRequests
+from agentroom_cli.runner.landing.pull_requests.following import PullRequests
 from agentroom_cli.runner.landing.queue import Queue
 from agentroom_cli.runner.landing.testing import Tester
 from agentroom_cli.runner.landing.worktree import QueueWorktree

@@ -19,6 +19,7 @@ class Asked(Struct):
     holder: str
     paths: list[str]
     away: bool
+    submits: bool
 
 
 async def concerns_held_work(act: Act, message: Message) -> bool:
@@ -59,7 +60,10 @@ async def mark_asked(act: Act, holders: list[str]) -> list[Asked]:
                         WHERE room = %(room)s AND agent = %(me)s AND holder = ANY(%(holders)s)
                           AND asked IS DISTINCT FROM holder RETURNING *)
            SELECT holder, array_agg(pattern ORDER BY id) AS paths,
-                  EXISTS (SELECT FROM presence WHERE room = %(room)s AND name = holder AND away) AS away
+                  EXISTS (SELECT FROM presence WHERE room = %(room)s AND name = holder AND away) AS away,
+                  EXISTS (SELECT FROM agents JOIN base_branches USING (room, project)
+                          WHERE room = %(room)s AND name = holder
+                            AND (runner <> '' OR rules @> '{"configured": true}')) AS submits
            FROM new GROUP BY holder ORDER BY holder""",
         me=act.me,
         holders=holders,

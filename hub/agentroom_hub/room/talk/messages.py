@@ -105,10 +105,15 @@ async def _ask_holders(act: Act, readers: list[str]) -> str:
     """Tells each reader which of its files the sender waits for, once, and says what the sender does next."""
     asked = await asking.mark_asked(act, readers)
     for each in asked:
+        first = (
+            "Landing your work frees it. If you have not changed it,"
+            if each.submits
+            else "Commit and push any change of yours there, then"
+        )
         text = (
-            f"{act.me} waits for {listed(map(code, each.paths))}, which you hold. Commit and push any change "
-            f"of yours there, then call {telling.tell_how_to_hand_over(each.paths, act.me)}. If you cannot "
-            f"yet, tell {act.me} when with send_message."
+            f"{act.me} waits for {listed(map(code, each.paths))}, which you hold. {first} call "
+            f"{telling.tell_how_to_hand_over(each.paths, act.me)}. If you cannot yet, tell {act.me} when "
+            "with send_message."
         )
         notify(act, [each.holder], text, wakes=True)
     if away := [each.holder for each in asked if each.away]:

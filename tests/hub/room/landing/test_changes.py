@@ -78,6 +78,10 @@ class TestASubmittedTask:
         assert room.sam.list_tasks(id=1)["tasks"][0]["status"] == "claimed"
 
     def test_a_file_can_still_be_handed_over_or_released(self, room, ada, bob):
+        with refused("leased"):
+            bob.claim_edit(files=["notes.md"])
+        bob.send_message(to="ada", text="May I have notes.md?")
+        assert "Landing your work frees it" in ada.inbox()
         ada.release_paths(paths=["notes.md"], to="bob")
         room.sam.release_lease(id=1)
         assert room.sam.held() == {"notes.md": "bob"}

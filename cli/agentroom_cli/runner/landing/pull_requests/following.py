@@ -10,10 +10,10 @@ from agentroom_cli import clock
 from agentroom_cli.changes import files
 from agentroom_cli.errors import CommandError
 from agentroom_cli.runner.landing.context import Landing, at, sentence
-from agentroom_cli.runner.landing.gh import Gh, repository_of
-from agentroom_cli.runner.landing.github import GitHub
-from agentroom_cli.runner.landing.github_records import PullRequest, Read
-from agentroom_cli.runner.landing.pull_request_news import new_comments, news_of
+from agentroom_cli.runner.landing.pull_requests.gh import Gh, repository_of
+from agentroom_cli.runner.landing.pull_requests.github import GitHub
+from agentroom_cli.runner.landing.pull_requests.news import new_comments, news_of
+from agentroom_cli.runner.landing.pull_requests.records import PullRequest, Read
 from agentroom_cli.waiting import is_set_within
 from agentroom_hub.protocol import limits
 from agentroom_hub.protocol.changes import APPROVED, Change

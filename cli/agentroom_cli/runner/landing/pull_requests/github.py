@@ -5,8 +5,8 @@ from typing import TypeVar
 import msgspec
 
 from agentroom_cli.errors import CommandError
-from agentroom_cli.runner.landing import github_records as records
-from agentroom_cli.runner.landing.gh import Gh
+from agentroom_cli.runner.landing.pull_requests import records
+from agentroom_cli.runner.landing.pull_requests.gh import Gh
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from agentroom_cli.conversations.entries import sendable
-from agentroom_cli.runner.landing.github_records import Check, PullRequest, Review, Writing
+from agentroom_cli.runner.landing.pull_requests.records import Check, PullRequest, Review, Writing
 from agentroom_hub.protocol import limits
 from agentroom_hub.protocol.changes import SHORT_COMMIT, Change, Checks
 from agentroom_hub.protocol.landing import ForgeComment, ReportChange

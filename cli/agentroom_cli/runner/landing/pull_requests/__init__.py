@@ -1,0 +1,1 @@
+"""Landing through GitHub, with `land = "pull-request"`."""
