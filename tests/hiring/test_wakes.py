@@ -27,7 +27,11 @@ def link(monkeypatch):
 def hire(tmp_path, request):
     settings = SimpleNamespace(access=Access("all"), trusts="Sam".__eq__)
     machine = SimpleNamespace(
-        settings=settings, folder=SimpleNamespace(agents=tmp_path), has_news=asyncio.Event(), say=print
+        settings=settings,
+        folder=SimpleNamespace(agents=tmp_path),
+        has_news=asyncio.Event(),
+        say=print,
+        acted_at={},
     )
 
     def take_up(**more):

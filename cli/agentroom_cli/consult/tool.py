@@ -44,10 +44,9 @@ class PanelUpdate(Struct):
 NAME = "consult"
 LISTING = {
     "name": NAME,
-    "description": "Before risky or hard work, get a second opinion from a panel of models. It spends your "
-    "user's quota. Put all that they need to know in task. profile: plan (the default), quick, debug, "
-    "review, or your user's own. force skips triage. share shows the talk to the room. After wait seconds it "
-    "returns, and the advice comes as a message.",
+    "description": "Before risky or hard work, ask a panel of models, on your user's quota. task has all "
+    "they need to know. profile: plan (default), quick, debug, review or your user's own. force skips "
+    "triage. share shows it to the room. After wait seconds, the advice comes as a message.",
     "inputSchema": tools.schema(ToolArguments),
     "annotations": {"destructiveHint": False},
 }

@@ -77,34 +77,34 @@ def operation_named(name: str) -> Operation[Any, Any]:
 
 BRIEFING = Operation(
     "briefing", takes.Nothing, gives.Briefing,
-    "The room now: your interrupts, task and leases, who is here, the board and the contract.",
+    "The room now: interrupts, your work, members, board and contract.",
     people="viewer", agents="viewer", reads=True,
 )
 SEND_MESSAGE = Operation(
     "send_message", takes.SendMessage, gives.Created,
-    "Say something to agents or people by name, or to every agent. Answer with reply_to. "
-    "urgent holds the readers' edits until they ack: keep it for what makes their work wrong.",
+    "Write to agents or people by name, or to every agent. Answer with reply_to. urgent holds readers' "
+    "edits until they ack: only for what makes their work wrong.",
     agents="member",
 )
 READ_INBOX = Operation(
     "read_inbox", takes.ReadInbox, gives.Inbox,
-    "Your unread messages and unacknowledged interrupts, most urgent first. With id, that one message.",
+    "Your unread messages and open interrupts. With id, that one message.",
     people="viewer", agents="viewer", reads=True,
 )
 WAIT_FOR_MESSAGES = Operation(
     "wait_for_messages", takes.WaitForMessages, gives.Inbox,
-    "As read_inbox, but waits for a message. Only for when you cannot end your turn and be woken.",
+    "As read_inbox, but waits. Only if you cannot end your turn and be woken.",
     agents="viewer", reads=True, waits=True,
 )
 ACK = Operation(
     "ack", takes.Ack, gives.Done,
-    "Acknowledge interrupts that you have read, which frees your edits. "
-    "For a Request, say in note what it means for your work: the lead is sent it.",
+    "Acknowledge interrupts, which frees your edits. For a Request, tell its lead in note what it means "
+    "for your work.",
     agents="viewer",
 )
 SETTLE_REQUEST = Operation(
     "settle_request", takes.SettleRequest, gives.Done,
-    "As a Request's lead, tell the room what was agreed, once tasks and contract are changed to match.",
+    "As a Request's lead, say what was agreed, once tasks and contract match.",
     agents="member",
 )
 
@@ -112,24 +112,24 @@ SETTLE_REQUEST = Operation(
 
 CREATE_TASK = Operation(
     "create_task", takes.CreateTask, gives.Created,
-    "Put a task on the board. Its paths, which are in your project unless you name another, are leased "
-    "to whoever claims it.",
+    "Put a task on the board. Its paths (in your project, unless you name one) are leased to whoever "
+    "claims it.",
     people="member", agents="member",
 )
 LIST_TASKS = Operation(
     "list_tasks", takes.ListTasks, gives.Tasks,
-    "The task board, unfinished tasks first. With id, that one task in full.",
+    "The task board. With id, that task in full.",
     people="viewer", agents="viewer", locks=False, reads=True,
 )
 CLAIM_TASK = Operation(
     "claim_task", takes.ClaimTask, gives.Granted,
-    "Take a task and lease its paths. take_over takes them from an agent that is away.",
+    "Take a task and lease its paths; with take_over, from an agent that is away.",
     agents="member",
 )
 UPDATE_TASK = Operation(
     "update_task", takes.UpdateTask, gives.Done,
-    "Edit a task or set its status. done (commit and push first), cancelled and open (giving it up) "
-    "release its leases; blocked keeps them.",
+    "Edit a task or set its status. done (push first), cancelled and open (giving it up) end its leases; "
+    "blocked keeps them.",
     people="member", agents="member",
 )
 
@@ -137,18 +137,18 @@ UPDATE_TASK = Operation(
 
 LIST_LEASES = Operation(
     "list_leases", takes.ListLeases, gives.Leases,
-    "Who holds which files; with path, only the leases that overlap it.",
+    "Who holds which files, or those that overlap path.",
     people="viewer", agents="viewer", locks=False, reads=True,
 )
 CLAIM_PATHS = Operation(
     "claim_paths", takes.ClaimPaths, gives.Granted,
-    "Lease paths before a wide change, all or none. They are relative to the repository root, with "
-    "* ? ** {a,b}. Editing a free file leases it without this. take_over takes from an agent that is away.",
+    "Lease paths (from the repository root, with * ? ** {a,b}) before a wide change, all or none. An edit "
+    "leases a free file anyway. take_over is as in claim_task.",
     agents="member",
 )
 RELEASE_PATHS = Operation(
     "release_paths", takes.ReleasePaths, gives.Done,
-    "Give up leases (all, without paths), or one file out of a pattern. to hands them to that agent.",
+    "Give up leases (all, without paths), or one file of a pattern. to names an agent to get them.",
     agents="member",
 )
 
@@ -156,13 +156,13 @@ RELEASE_PATHS = Operation(
 
 GET_CONTRACT = Operation(
     "get_contract", takes.GetContract, gives.Contract,
-    "The contract's documents and open proposals. With doc, that document's text and version.",
+    "The contract's documents and open proposals. With doc, its text and version.",
     people="viewer", agents="viewer", locks=False, reads=True,
 )
 PROPOSE_CONTRACT_CHANGE = Operation(
     "propose_contract_change", takes.ProposeContractChange, gives.Created,
-    "Propose a contract document (such as models, api, structure) as whole Markdown content or as edits, "
-    "each replacing text that occurs once. base_version is needed unless the document is new.",
+    "Propose a contract document (models, api...) as Markdown content, or as edits that each replace text "
+    "occurring once. Give base_version unless it is new.",
     agents="member",
 )
 GET_PROPOSAL = Operation(
@@ -177,17 +177,17 @@ WITHDRAW_PROPOSAL = Operation(
 )
 REVIEW_PROPOSAL = Operation(
     "review_proposal", takes.ReviewProposal, gives.Done,
-    "Accept or reject another's proposal, after reading its diff.",
+    "Accept or reject another's proposal that you have read.",
     people="member", agents="member",
 )
 DEPRECATE_DOCUMENT = Operation(
     "deprecate_document", takes.DeprecateDocument, gives.Created,
-    "Mark a contract document as not to be built on. From an agent, this is a proposal like any other.",
+    "Mark a contract document as not to be built on. An agent only proposes that.",
     people="member", agents="member",
 )
 GET_DRIFT = Operation(
     "get_drift", takes.GetDrift, gives.Drift,
-    "The documents and decisions that changed since your clone's baseline. With doc, that one's diff.",
+    "Documents and decisions changed since your clone's baseline. With doc, its diff.",
     agents="viewer", locks=False, reads=True,
 )
 
@@ -195,23 +195,23 @@ GET_DRIFT = Operation(
 
 RECORD_DECISION = Operation(
     "record_decision", takes.RecordDecision, gives.Created,
-    "Record a choice that should outlast this session: what, in a sentence, and why. replaces is the id of "
-    "an approved decision. Once a person approves it, it is in every briefing.",
+    "Record a lasting choice, for a person to approve: what, in a sentence, and why. replaces is an "
+    "approved decision's id.",
     people="member", agents="member",
 )
 LIST_DECISIONS = Operation(
     "list_decisions", takes.ListDecisions, gives.Decisions,
-    "The log of decisions, newest first. With id, that one in full.",
+    "Decisions, newest first. With id, that one in full.",
     people="viewer", agents="viewer", locks=False, reads=True,
 )
 REPORT_TESTS = Operation(
     "report_tests", takes.ReportTests, gives.Done,
-    "Put the result of a test run, in one line, on your project and on a task (by default the one you hold).",
+    "Record a test run's result, in one line, on your project and task.",
     agents="member",
 )
 SEARCH_ROOM = Operation(
     "search_room", takes.SearchRoom, gives.Hits,
-    "Find messages, tasks, decisions, contract text and paths with every word of the query.",
+    "Find messages, tasks, decisions, contract text and paths by words.",
     people="viewer", agents="viewer", locks=False, reads=True,
 )
 
@@ -219,23 +219,23 @@ SEARCH_ROOM = Operation(
 
 ASK_PROJECT = Operation(
     "ask_project", takes.AskProject, gives.Evidence,
-    "Ask about another repository in the room. Gives excerpts of its shared files at once, as evidence. "
-    "Its agent's answer comes later, as a message. Name the identifiers that you mean.",
+    "Ask about another repository in the room, naming identifiers. Excerpts of its shared files come at "
+    "once, and its agent's answer later.",
     people="member", agents="member", asks_machines=True,
 )
 CLOSE_QUESTION = Operation(
     "close_question", takes.ById, gives.Done,
-    "Close your question to a project, when the evidence was enough.",
+    "Close your question to a project if the excerpts sufficed.",
     people="member", agents="member",
 )
 READ_PROJECT_FILE = Operation(
     "read_project_file", takes.ReadProjectFile, gives.FileContent,
-    "Read a file that another project shares, or has granted you.",
+    "Read another project's shared or granted file.",
     people="member", agents="member", locks=False, asks_machines=True,
 )
 REQUEST_ACCESS = Operation(
     "request_access", takes.RequestAccess, gives.Created,
-    "Ask a project's person to let you read one file that is not shared. You are told their answer.",
+    "Ask a project's person for one file that is not shared. You are told the answer.",
     agents="member",
 )
 
@@ -457,8 +457,8 @@ READ_UNCOMMITTED = Operation(
 
 SUBMIT_TASK = Operation(
     "submit_task", landing.SubmitTask, landing.Submitted,
-    "Offer your work for review and landing, then end your turn. It commits and pushes for you. "
-    "id is your task, if any; note tells the reviewer what changed.",
+    "Offer your work for review and landing, then end your turn. It commits and pushes for you. id is your "
+    "task, if any; note is for the reviewer.",
     agents="member",
 )
 SUBMIT_CHANGE = Operation(
@@ -468,7 +468,7 @@ SUBMIT_CHANGE = Operation(
 )
 LIST_CHANGES = Operation(
     "list_changes", landing.ListChanges, landing.Changes,
-    "Submitted changes and their stages. With id, its reviews and failed test log.",
+    "Submitted changes. With id, its reviews and failed test log.",
     people="viewer", agents="viewer", runners="viewer", locks=False, reads=True, asks_machines=True,
 )
 READ_DIFF = Operation(
@@ -478,7 +478,7 @@ READ_DIFF = Operation(
 )
 REVIEW_CHANGE = Operation(
     "review_change", landing.ReviewChange, gives.Done,
-    "Approve or send back a change, at the commit whose diff you read.",
+    "Approve or send back a change, at the commit that you read.",
     people="member", agents="member",
 )
 WITHDRAW_CHANGE = Operation(
