@@ -35,6 +35,10 @@ RELEASED = [
     "unshared absent unreadable folder",
     "ask edits all",
     "'setting up' working 'needs you' idle parked 'signed out' 'limit reached' failed",
+    "review queued testing returned landed withdrawn",
+    "person agent none",
+    "merge squash pull-request",
+    "unknown passed failed none",
 ]
 
 MESSAGE = {
