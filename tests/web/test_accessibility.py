@@ -102,7 +102,7 @@ def busy(room, ada, bob, laptop):
     [
         ("light", 1440),
         pytest.param("dark", 1440, marks=pytest.mark.long),
-        pytest.param("light", 390, marks=pytest.mark.long),
+        pytest.param("light", 360, marks=pytest.mark.long),
     ],
 )
 def test_no_part_overflows_or_has_a_serious_axe_finding(browser, busy, scheme, width):

@@ -120,6 +120,16 @@ def test_a_change_needs_a_person_only_while_no_agent_has_it(room, ada, bob, lapt
     assert needs(room.sam) == ["Change 2 by Sam waits for a review: hooks"]
 
 
+def test_a_pull_request_needs_its_person_only_once_it_has_waited_long(room, laptop):
+    laptop.set_rules(land="pull-request")
+    change = laptop.submit(room.sam, "mail")
+    assert needs(room.sam) == ["Change 1 by Sam waits for a review: mail"]
+    laptop.at_hub.report_change(**change, approved_by="octo", waits="It waits for its checks.")
+    assert needs(room.sam) == []
+    room.sql("UPDATE changes SET moved_at = now() - interval '31 minutes' WHERE room = %s", room.id)
+    assert needs(room.sam) == ["Change 1 is stuck in the queue: mail"]
+
+
 def test_the_summary_and_the_terminal_tell_what_became_of_changes(browser, room, ada, kim, laptop):
     laptop.set_rules()
     good, bad = laptop.submit(ada, "good"), laptop.submit(ada, "bad")

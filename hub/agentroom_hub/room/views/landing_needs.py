@@ -1,6 +1,7 @@
 """The "Needs you" items that come of landing, and whom each is for."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 from urllib.parse import quote
 
 from msgspec import Struct
@@ -9,6 +10,9 @@ from agentroom_hub.protocol.changes import APPROVED, BaseBranch, Change
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.landing import access
 from agentroom_hub.room.views.landing import AskedCommands, Landing, Progress
+
+# A pull request has a reason to wait for as long as its checks run, and that needs nobody.
+_TIME_FOR_CHECKS = timedelta(minutes=30)
 
 
 class ChangeToReview(Struct):
@@ -69,7 +73,9 @@ def _of_approved(act: Act, landing: Landing, change: Change) -> Iterator[tuple[s
         for person in {each.person for each in landing.runners_with(change)}:
             yield person, ChangeWithoutRunner(change, any(each.person == person for each in takers))
     elif change.stage == "queued" and change.reason:
-        yield _answerable_for(act, change), StuckChange(change)
+        by_pull_request = landing.bases[change.project].rules.land == "pull-request"
+        if not by_pull_request or act.now - change.moved_at > _TIME_FOR_CHECKS:
+            yield _answerable_for(act, change), StuckChange(change)
 
 
 def _answerable_for(act: Act, change: Change) -> str:
