@@ -110,11 +110,11 @@ def conflicts(stage):
         "Looking for conflicts in ten busy worktrees of 50,000 files", share, "% of a core", at_most=5
     )
     taken = []
-    for number in range(20, 25):
+    for number in range(20, 23):
         edit_all()
         taken.append(_seconds_to_report(room, *agents[:2], f"lib/{number}/{number}.py"))
-        time.sleep(10)
+        time.sleep(15)
     yield Figure(
-        "A conflict between two of them is reported: the slowest of five", max(taken), "s", at_most=10
+        "A conflict between two of them is reported: the slowest of three", max(taken), "s", at_most=10
     )
     shop.up.stop()

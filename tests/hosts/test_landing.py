@@ -36,7 +36,7 @@ def submit(rig, hired, task):
 
 
 def approve(view, title):
-    view.needs.filter(has_text=title).get_by_role("link", name="Review").click()
+    view.needs.filter(has_text=title).get_by_role("link", name="Review", exact=True).click()
     view.opened.get_by_text("prices").first.wait_for()
     view.press("Approve", "#view")
 

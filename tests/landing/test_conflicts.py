@@ -6,6 +6,7 @@ import pytest
 
 from agentroom_cli.errors import CommandError
 from agentroom_cli.git.running import Git
+from agentroom_cli.git.snapshot import snapshot
 from agentroom_cli.git.trial_merge import trial_merge
 from tests.support.landing import write
 from tests.support.programs import need
@@ -78,3 +79,25 @@ def test_an_old_git_says_that_it_cannot_look_and_still_lands(sams, start_shop, r
 def test_a_commit_that_git_lacks_is_an_error_and_no_conflict(sams):
     with pytest.raises(CommandError, match="merge-tree"):
         asyncio.run(trial_merge(Git(sams.clone), "HEAD", "1" * 40))
+
+
+def test_a_snapshot_has_the_named_files_as_they_stand_and_leaves_no_trace(sams):
+    odd = 'a "b"\\\né'
+    write(
+        sams.clone,
+        {
+            odd: "1",
+            "README.md": None,
+            "package.json": "Other",
+            "tool": "2",
+            ".gitignore": "secret",
+            "secret": "3",
+        },
+    )
+    (sams.clone / "tool").chmod(0o755)
+    (sams.clone / "link").symlink_to("tool")
+    refs, paths = sams.git("for-each-ref"), [odd, "README.md", "tool", "link", "secret"]
+    commit = asyncio.run(snapshot(Git(sams.clone), sams.git("rev-parse", "HEAD"), paths))
+    assert sams.git("for-each-ref") == refs
+    sams.git("add", "--", *(f":(literal){each}" for each in paths[:-1]))
+    assert sams.git("rev-parse", f"{commit}^{{tree}}") == sams.git("write-tree")

@@ -99,6 +99,8 @@ class Lander(Part):
                 self._queue.try_again(change.id)
             case ActivitySeen(activity=calls):
                 self._conflicts.note_calls(calls)
+            case events.LeasesTaken(leases=leases):
+                self._conflicts.note_leases(leases)
 
     async def _keep_in_step(self) -> None:
         landing = self._landing

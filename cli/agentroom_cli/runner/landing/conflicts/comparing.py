@@ -1,7 +1,6 @@
 """Merges pieces of open work with the base branch and with each other, in memory."""
 
 import itertools
-import os
 from collections import Counter
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass, field
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from agentroom_cli.changes import files
-from agentroom_cli.git.scratch_index import scratch_index
+from agentroom_cli.git.snapshot import snapshot
 from agentroom_cli.git.trial_merge import trial_merge
 from agentroom_cli.link.hub.landed import has_landed
 from agentroom_cli.runner.landing.context import Landing
@@ -110,12 +109,4 @@ class Comparer:
         return await self._snapshot(work.tree, work.commit, stamps) if stamps else work.commit
 
     async def _make_snapshot(self, tree: Path, head: str, stamps: tuple[tuple[str, str], ...]) -> str:
-        """A commit that no ref has: the worktree's last, with these files as they stand."""
-        git = await self._git.at(tree).with_identity()
-        with scratch_index(tree) as index:
-            scratch = git.given(GIT_INDEX_FILE=str(index)).setting("core.splitIndex=false")
-            await scratch.run("read-tree", "--reset", head)
-            listed = b"".join(os.fsencode(path) + b"\0" for path, _ in stamps)
-            await scratch.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", input=listed)
-            written = await scratch.text("write-tree")
-        return await git.text("commit-tree", "--no-gpg-sign", written, "-p", head, "-m", "Work as it stands")
+        return await snapshot(self._git.at(tree), head, [path for path, _ in stamps])

@@ -12,7 +12,7 @@ from agentroom_cli.runner.landing.conflicts.comparing import Comparer, OpenWork
 from agentroom_cli.runner.landing.conflicts.scans import WorktreeScans
 from agentroom_cli.runner.landing.context import Landing, sentence
 from agentroom_hub.protocol.changes import Conflict
-from agentroom_hub.protocol.records import Activity
+from agentroom_hub.protocol.records import Activity, Lease
 
 _TICK_SECONDS = 1
 _AFTER_FAULT_SECONDS = 30
@@ -38,6 +38,9 @@ class ConflictWatch:
             self._landing.machine.acted_at[call.agent] = clock.now()
         # An edit's detail is the path of its file.
         self._scans.watch([call.detail for call in calls if call.detail and " " not in call.detail])
+
+    def note_leases(self, leases: list[Lease]) -> None:
+        self._scans.watch([lease.pattern for lease in leases if lease.literal])
 
     async def fetch_branches(self) -> None:
         """Those that agents on other machines have pushed, and not submitted yet."""
