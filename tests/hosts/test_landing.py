@@ -80,7 +80,7 @@ def test_a_rename_and_a_call_that_pass_alone_reach_main_one_after_the_other(
 
             codex.do(write("receipt.py", RECEIPT.format("subtotal")))
             submit(codex, codex_hired, 2)
-            kims_view.opened.get_by_role("link", name="Feed").click()
+            kims_view.opened.get_by_role("link", name="Board").click()
             approve(kims_view, "Print a receipt")
             call.wait("landed")
 
