@@ -94,6 +94,8 @@ def conflicts(stage):
     for number in range(10):
         agents.append(agent := shop.up.hire(name=f"agent{number}", until_state=None))
         agent.wait("idle")
+    # The runner measures each new worktree's size once, which is no part of looking for conflicts.
+    until(lambda: all(each.status["disk_bytes"] for each in agents), 120)
     # The checkouts would otherwise still be going to the disk during the measurements.
     os.sync()
     trees, edits = [each.tree for each in agents], itertools.count()

@@ -7,7 +7,7 @@ import pytest
 from tests.support.agents import ClaudeCode, Codex, say, tool, write
 from tests.support.agents.adapters import install_adapters
 from tests.support.landing import Change, Developer
-from tests.support.page import RoomPage
+from tests.support.page import RoomPage, expect
 from tests.support.runners import Up
 
 PRICES = "def {}(items):\n    return sum(items)\n"
@@ -39,6 +39,7 @@ def approve(view, title):
     view.needs.filter(has_text=title).get_by_role("link", name="Review", exact=True).click()
     view.opened.get_by_text("prices").first.wait_for()
     view.press("Approve", "#view")
+    expect(view.needs.filter(has_text=title).get_by_role("link", name="Review", exact=True)).to_have_count(0)
 
 
 @pytest.mark.timeout(400)

@@ -40,6 +40,11 @@ class RoomPage:
         self.context = browser.new_context(**{"viewport": {"width": 1440, "height": 900}} | options)
         self.page = self.context.new_page()
         self.faults = faults_of(self.page)
+        self._refused_clicks = []
+        self.page.add_init_script(
+            "document.addEventListener('room:click-refused', () => console.debug('Refused'))"
+        )
+        self.page.on("console", lambda said: said.text == "Refused" and self._refused_clicks.append(said))
         self.feed = self.page.locator("#feed")
         self.needs = self.page.locator(".need")
         self.opened = self.page.locator("#view")
@@ -91,7 +96,11 @@ class RoomPage:
         self._send(text)
 
     def press(self, name, within="#room", confirm=False):
-        self.page.locator(within).get_by_role("button", name=name, exact=True).click()
+        """Clicks again, as a person would, if the page refuses a button that has only just moved."""
+        refused = None
+        while refused != len(self._refused_clicks):
+            refused = len(self._refused_clicks)
+            self.page.locator(within).get_by_role("button", name=name, exact=True).click()
         if confirm:
             self.page.locator("#confirm .primary").click()
 

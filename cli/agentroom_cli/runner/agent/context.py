@@ -128,7 +128,7 @@ class AgentContext:
     def show(self, state: HireState, detail: str = "") -> None:
         if state == "parked":
             self.machine.acted_at.pop(self.hire.name, None)
-        elif "working" in (state, self.status.state):
+        elif self.status.state == "working" and state != "working":
             self.machine.acted_at[self.hire.name] = clock.now()
         detail = quoting.shorten(" ".join(sendable(detail).split()), limits.DECISION_CHARACTERS)
         if (state, detail) != (self.status.state, self.status.detail):
