@@ -77,6 +77,17 @@ def test_two_people_build_together_with_the_released_client(release, hub, new_ma
     assert codex.name not in [agent["name"] for agent in sam.snapshot()["agents"]]
 
 
+def test_done_works_as_released_in_a_project_where_others_submit(release, room, laptop, machine, clone):
+    laptop.at_hub.sync_landing(rules={"configured": True, "has_test": True})
+    machine.install("agentroom", release.agentroom)
+    claude = ClaudeCode(machine, clone, "--hub", room.hub.url, "--pair", room.sam.pair()["code"])
+    tools = claude.start_mcp_server()
+    tools.tool("claim_task", id=room.sam.create_task(title="Cart", paths=["web/"])["id"])
+    (clone / "web/cart.js").write_text("Not committed")
+    assert "Task #1 is done" in tools.tool("update_task", id=1, status="done")
+    assert room.sam.held() == {}
+
+
 def test_the_release_reads_all_that_todays_hub_sends(release, today, hub, machine, clone):
     room = Room(hub)
     machine.install("agentroom", release.agentroom)

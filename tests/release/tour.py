@@ -318,6 +318,9 @@ def landing(t):
         author = Caller(t, t.room.sam.bring("lander"))
         author.submit_task(note="Peels pears", work=work | {"branch": "pears"})
         t.sam.submit_change(project="main", work=work | {"branch": "plums", "commit": two})
+        t.sam.read_diff(id=1)
+        t.sam.read_changed_files(id=1)
+        t.sam.read_test_log(key=run["key"])
         comments = [{"path": "pears.py", "line": 1, "text": "Ripe ones"}]
         for id, commit in ((1, one), (2, two)):
             t.sam.review_change(id=id, commit=commit, accept=True, comments=comments)

@@ -134,6 +134,8 @@ class PlayedRunner(ExitStack):
         if wanted := query["changed_files"]:
             self.diffs_read.append(wanted)
             answer = {"changed_files": {"commit": query["change"]["commit"], **self.changed}}
+        elif query["diff"]:
+            answer = {"diff": {"commit": query["change"]["commit"], "text": "+Pears\n"}}
         else:
             answer = {"log": {"content": f"The output of {query['log']}"}}
         with suppress(Refused, httpx.HTTPError):
