@@ -324,6 +324,7 @@ def landing(t):
         comments = [{"path": "pears.py", "line": 1, "text": "Ripe ones"}]
         for id, commit in ((1, one), (2, two)):
             t.sam.review_change(id=id, commit=commit, accept=True, comments=comments)
+        runner.sync_landing(wants_queue=True, testing=[1, 2])
         runner.report_change(id=2, commit=two, returned="It conflicts.")
         t.sam.withdraw_change(id=2)
         runner.begin_push(
