@@ -68,6 +68,8 @@ def test_a_live_update_keeps_the_diff_its_folds_the_scroll_and_the_cursor(room, 
     comment(view, "line 150", "half a thou")
     kim.review_change(**change, accept=True, note="Fine by me")
     expect(view.opened.locator("#reviews")).to_contain_text("Fine by me")
+    expect(view.opened.locator("#change-facts")).to_contain_text("Change 1 by ada")
+    expect(view.opened.locator("#verdict-buttons")).to_contain_text("It is in the queue.")
 
     draft = view.opened.get_by_role("textbox", name="Your comment on line 150")
     expect(draft).to_be_focused()
@@ -180,6 +182,7 @@ def test_test_results_and_conflicts_are_shown_as_they_are_known(room, laptop, ch
     expect(conflicts).to_have_text("✓ no text conflict with main")
 
     run = new_run(change["commit"], first_try="f" * 16)
+    laptop.set_rules(land="pull-request")
     laptop.at_hub.report_change(**change, own_run=run, pull_request="https://forge.example/pull/7")
     expect(facts).to_contain_text("✓ tests pass on this commit, on a retry")
     expect(view.opened.get_by_role("link", name="Pull request")).to_have_attribute(
