@@ -1,6 +1,7 @@
 """`agentroom change`: submitting, reading and reviewing changes, from a terminal."""
 
 import asyncio
+import re
 import sys
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from agentroom_cli.git.base import Base
 from agentroom_cli.git.clone import Clone, working_tree
 from agentroom_cli.git.running import Git
 from agentroom_cli.identity import agents
+from agentroom_cli.identity.select import persons_seat
 from agentroom_cli.terminal.output import printable, show, table
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import change_texts, limits
@@ -21,10 +23,13 @@ from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.changes import SHORT_COMMIT, BaseBranch, Change
 from agentroom_hub.protocol.diffs import Diff, ReadDiff
 from agentroom_hub.protocol.landing import ListChanges, OneProject, ReviewChange, Submission, SubmitChange
-from agentroom_hub.protocol.quoting import listed
+from agentroom_hub.protocol.quoting import inline, listed
 from agentroom_hub.protocol.records import DEFAULT_PROJECT
 
 change = App(name="change", version_flags=[])
+
+# Without a mark, a line whose end alone has changed would read the same on both sides.
+_EDITED_LINE_WITH_CR = re.compile(r"^([+-].*)\r$", re.MULTILINE)
 
 
 @change.command
@@ -42,7 +47,9 @@ def submit(*, title: str = "", note: str = "", task: Number | None = None, optio
         options.call(ops.LIST_TASKS, takes.ListTasks(id=task))
     work = asyncio.run(_prepare(Git(tree, has_terminal=True), clone, Base.named(clone.root, base.branch)))
     submitted = options.call(ops.SUBMIT_CHANGE, SubmitChange(work, base.project, title, note, task))
-    show(submitted, submitted.summary, as_json=options.json)
+    hub, seat = persons_seat(options.name, options.room)
+    page = f"{hub}/room/{seat.room}/changes/{submitted.id}"
+    show(submitted, f"{submitted.summary}\n  {page}", as_json=options.json)
 
 
 def _base_of(clone: Clone, options: Options) -> BaseBranch:
@@ -87,7 +94,12 @@ def list_changes(*, options: Options = USUAL) -> None:
     ]
     bases = [change_texts.tell_base(each)[2:] for each in found.bases]
     listing = table(rows) or "There is no change. `agentroom change submit` offers your branch."
-    show(found, "\n".join([*bases, listing]), as_json=options.json)
+    stuck = [
+        f"! Change {each.id} waits: {inline(each.reason, 400)}"
+        for each in found.changes
+        if each.is_waiting and each.reason
+    ]
+    show(found, "\n".join([*bases, listing, *stuck]), as_json=options.json)
 
 
 @change.command(name="show")
@@ -106,7 +118,7 @@ def diff(id: Number, /, *, options: Options = USUAL) -> None:
     if len({each.commit for each in pages}) > 1:
         raise CommandError(f"Change {id} was submitted again while it was read.", "Run this again.")
     whole = Diff(commit=pages[0].commit, text="".join(each.text for each in pages))
-    text = whole.text.replace("\r\n", "\n").removesuffix("\n")
+    text = _EDITED_LINE_WITH_CR.sub(r"\1^M", whole.text).replace("\r\n", "\n").removesuffix("\n")
     show(whole, f"commit {whole.commit}\n\n{text}", as_json=options.json)
 
 

@@ -75,7 +75,7 @@ def tell_log(log: str) -> str:
 def tell_whole_change(found: Changes) -> str:
     (change,) = found.changes
     parts = [tell_change(change)[2:], quote(change.description) if change.description else ""]
-    if change.sensitive:
+    if change.sensitive and change.stage == "review":
         parts.append(f"It needs a person's approval, for {listed(map(code, change.sensitive))}.")
     for review in found.reviews[-3:]:
         verdict = "approved" if review.accept else "sent back"
