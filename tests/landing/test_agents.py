@@ -86,6 +86,23 @@ class TestInATerminal:
         assert "Submitted" in claude.tool("submit_task", id=task, note="Cart")
         assert files_of(sams, Change(sams, 1)) == {"cart"}
 
+    def test_a_hook_that_fails_submits_nothing_and_what_one_rewrites_goes_in(self, sams, room, claude):
+        room.sam.create_task(title="Another")
+        task, _ = start_task(claude, room)
+        hook = sams.clone / ".git/hooks/commit-msg"
+        hook.write_text("#!/bin/sh\necho Tidy > cart; ! grep -q Refuse $1")
+        hook.chmod(0o755)
+        write(sams.clone, {"cart": "Untidy"})
+        assert "Nothing was submitted" in claude.tool("submit_task", id=task, note="Refuse")
+        write(sams.clone, {"cart": "Untidy"})
+        claude.tool("submit_task", id=task, note="Adds the cart")
+        assert sams.git("show", f"{Change(sams, 1)['commit']}:cart") == "Tidy"
+
+        write(sams.clone, {"prices": "1"})
+        assert "change 1 again, call submit_task(id=2" in claude.tool("submit_task", id=1)
+        claude.tool("submit_task", id=task, note="Add prices. They were missing.")
+        assert sams.git("log", "--format=%s", "main..").splitlines() == ["Add prices", "Cart"]
+
     def test_an_amended_commit_replaces_its_own_but_never_a_teammates(self, sams, room, claude):
         task, _ = start_task(claude, room)
         write(sams.clone, {"cart": "1"})
@@ -160,6 +177,7 @@ class TestHired:
         hire.wait_for_wake("with conflicts in `README.md`")
         assert "still has conflict markers" in hire.tool("submit_task", note="Too soon")
         assert hire.submit({"README.md": "Both\n"}).id == change.id
+        assert shop.git("log", "-1", "--format=%s", change["commit"]) == "Merge origin/main"
         change.land()
         assert shop.on_main("show", "main:README.md") == "Both"
 
@@ -182,8 +200,9 @@ class TestHired:
 
     def test_a_failure_of_its_change_alone_wakes_it_and_its_log_is_there_to_read(self, shop):
         hire = Hire(shop)
-        change = hire.submit(FAILING)
+        change = hire.submit(FAILING | {"notes.txt": "One\r\n"})
         hire.agent.hear("Woken by a message")
         assert "> AssertionError: 2 is not 3" in hire.tool("list_changes", id=change.id)
         assert "> +echo 'AssertionError" in hire.tool("read_diff", id=change.id)
+        assert "+One^M\n" in shop.run("change", "diff", change.id).stdout
         assert change["stage"] == "review"

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from agentroom_cli.changes import files
+from agentroom_cli.changes import commit_message, files
 from agentroom_cli.git.running import Git
 from tests.support.landing import write
 from tests.support.played_runner import OFFER
@@ -22,7 +22,9 @@ def test_submitting_pins_and_pushes_the_commit_and_says_what_it_leaves(sam):
     tree = sam.worktree("cart")
     commit = sam.commit({"cart": "1\n2\n", "README.md": None}, tree, "Add the cart")
     write(tree, {"draft": "1"})
-    assert "not submitted: draft" in sam.run("change", "submit", cwd=tree).stderr
+    told = sam.run("change", "submit", cwd=tree)
+    assert "not submitted: draft" in told.stderr
+    assert told.stdout.endswith("/changes/1\n")
     change = sam.submit("cart", {})
     assert [change[each] for each in ("id", "title", "commit", "files", "added", "removed")] == [
         1,
@@ -33,6 +35,36 @@ def test_submitting_pins_and_pushes_the_commit_and_says_what_it_leaves(sam):
         1,
     ]
     assert sam.on_main("rev-parse", "cart", f"refs/agentroom/changes/{commit}").split() == [commit, commit]
+
+
+def test_a_single_branch_clone_that_has_merged_main_submits_under_its_own_title(sam):
+    sam.git("remote", "set-branches", "origin", "main")
+    tree = sam.worktree("cart")
+    sam.commit({"cart": "1"}, tree, "Add the cart")
+    sam.push_to_main({"news": "1"})
+    sam.git("fetch")
+    # Git's log takes the first parent among commits of one second, so main is made the first.
+    merge = sam.git("commit-tree", "cart^{tree}", "-p", "origin/main", "-p", "cart", "-m", "Merge")
+    sam.git("update-ref", "refs/heads/cart", merge)
+    assert sam.submit("cart", {})["title"] == "Add the cart"
+    assert sam.git("log", "cart", "--not", "--remotes") == ""
+
+
+@pytest.mark.parametrize(
+    ("note", "subject"),
+    [
+        ("", "Submit work"),
+        ("Add a cart.", "Add a cart"),
+        ("Add `cart.py`. It keeps items, e.g. books.", "Add `cart.py`"),
+        ("Keep items, e.g. books\nAnd more", "Keep items, e.g. books"),
+        ("word " * 40, "word " * 13 + "word…"),
+        ("x" * 80, "Submit work"),
+    ],
+)
+def test_a_note_gives_its_commit_a_short_subject_and_loses_no_word(note, subject):
+    message = commit_message.from_note(note)
+    assert message.splitlines()[0] == subject
+    assert set(note.replace(".", "").split()) <= set(message.replace(".", "").split())
 
 
 @pytest.mark.parametrize(

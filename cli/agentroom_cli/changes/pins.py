@@ -27,6 +27,9 @@ async def push(git: Git, remote: str, branch: str, commit: str) -> None:
     if theirs and await git.commit_of(_SUBMITTED + theirs) and not await git.is_in(theirs, commit):
         options.append(f"--force-with-lease={ref}:{theirs}")
     await git.run("push", *options, "--", remote, f"{commit}:{ref}", seconds=5 * NETWORK_SECONDS)
+    # In a single-branch clone git keeps no note of the push, and the work would be told as not pushed.
+    with suppress(CommandError):
+        await git.run("update-ref", f"refs/remotes/{remote}/{branch}", commit)
     # Some remotes take only branches. The queue then has the branch alone to fetch from.
     with suppress(CommandError):
         refspec = f"{commit}:{_SUBMITTED}{commit}"

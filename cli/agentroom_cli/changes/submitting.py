@@ -31,7 +31,8 @@ async def prepare(git: Git, clone: Clone, base: Base) -> Submission:
     # A remote that is away fails the push, with better words.
     with suppress(CommandError):
         await base.fetch(git)
-    changed = await files.changed(git, await git.fork_point(await base.tip(), commit), commit)
+    tip = await base.tip()
+    changed = await files.changed(git, await git.fork_point(tip, commit), commit)
     if not changed:
         raise NothingToSubmit(f"{branch} changes nothing that {base.label} lacks.")
     await pins.pin(git, commit)
@@ -41,7 +42,9 @@ async def prepare(git: Git, clone: Clone, base: Base) -> Submission:
         except CommandError as error:
             cure = "Nothing was submitted, and the commit is safe here. Put that right, and submit again."
             raise CommandError(error.problem, cure) from None
-    subject = await git.text("log", "-1", "--no-merges", "--no-show-signature", "--format=%s", commit)
+    # After a merge of the base branch, the latest commit may be someone else's.
+    own = f"{tip}..{commit}"
+    subject = await git.text("log", "-1", "--no-merges", "--no-show-signature", "--format=%s", own)
     return Submission(
         branch=files.shown(branch),
         commit=commit,

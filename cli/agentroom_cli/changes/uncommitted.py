@@ -14,6 +14,10 @@ from agentroom_hub.protocol.quoting import code, listed
 
 _MARKER = re.compile(rb"^(?:<{7}|>{7}) ", re.MULTILINE)
 _HOOK_SECONDS = 600
+_AFTER_FAILING = (
+    "Nothing was submitted. If a hook objects to your work or has rewritten it, check the files and submit "
+    "again. If git's settings are at fault, tell your user."
+)
 
 
 async def dirty(git: Git) -> list[str]:
@@ -63,18 +67,29 @@ async def commit(git: Git, paths: Collection[str], message: str) -> None:
     unmerged = await git.entries("diff", "--name-only", "--diff-filter=U", "-z")
     if marked := [path for path in unmerged if _has_markers(git.folder / path)]:
         raise CommandError(f"{listed(map(code, marked))} still has conflict markers.", "Resolve them first.")
-    await git.run(
-        "update-index", "--add", "--remove", "--replace", "-z", "--stdin", input=_joined({*paths, *unmerged})
-    )
+    if not await _commit(git, {*paths, *unmerged}, "--message", message):
+        return
+    # A formatter in a hook may rewrite a file without staging it.
+    if rewritten := set(await dirty(git)).intersection(paths):
+        await _commit(git, rewritten, "--amend", "--no-edit", "--allow-empty")
+
+
+async def _commit(git: Git, paths: Collection[str], *options: str) -> bool:
+    """False if there was nothing to commit."""
+    await git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", input=_joined(paths))
     staged = set(await git.entries("diff", "--cached", "--name-only", "--no-renames", "-z"))
-    command, only = ["commit", "--quiet", "--message", message], []
+    command, only = ["commit", "--quiet", *options], []
     if not await git.commit_of("MERGE_HEAD"):
         if not staged.intersection(paths):
-            return
+            return False
         if staged.difference(paths):
             command += ["--only", "--pathspec-from-file=-", "--pathspec-file-nul"]
             only = [f":(literal){path}" for path in staged.intersection(paths)]
-    await (await git.with_identity()).run(*command, input=_joined(only), seconds=_HOOK_SECONDS)
+    try:
+        await (await git.with_identity()).run(*command, input=_joined(only), seconds=_HOOK_SECONDS)
+    except CommandError as error:
+        raise CommandError(error.problem, _AFTER_FAILING) from None
+    return True
 
 
 def _joined(paths: Collection[str]) -> bytes:

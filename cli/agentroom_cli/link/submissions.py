@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from agentroom_cli.changes import catching_up, submitting, uncommitted
+from agentroom_cli.changes import catching_up, commit_message, submitting, uncommitted
 from agentroom_cli.changes.submitting import NothingToSubmit
 from agentroom_cli.errors import CommandError
 from agentroom_cli.git.base import Base
@@ -29,6 +29,7 @@ from agentroom_hub.protocol.change_texts import how_to_submit
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.landing import ListChanges, SubmitTask
 from agentroom_hub.protocol.quoting import code, listed
+from agentroom_hub.protocol.records import Task
 
 # A claim or a `done` goes on with the base branch as it was last fetched, after this long.
 _FETCH_SECONDS = 15
@@ -93,7 +94,7 @@ class Submissions(Part):
             given.id = held[0].id
         task = next((each for each in held if each.id == given.id), None)
         if given.id and not task:
-            raise Refusal(Code.FORBIDDEN, f"Task #{given.id} is not yours. Claim it first.")
+            raise Refusal(Code.FORBIDDEN, f"Task #{given.id} is not yours. {self._instead_of(given.id)}")
         if replica.paused or not replica.may_lease:
             raise Refusal(Code.FORBIDDEN, telling.PAUSED if replica.paused else "You can only read here.")
         if replica.interrupts:
@@ -103,10 +104,7 @@ class Submissions(Part):
             await submitting.check_at_rest(git)
             own, rest = await self._uncommitted(git)
             said = await self._leave_base_branch(git, base, has_uncommitted=bool(own))
-            await uncommitted.commit(
-                git, own, paragraphs(task.title if task else "", given.note) or "Submit work"
-            )
-            said += f" Committed {listed(map(code, own), 6)}." if own else ""
+            said += await self._commit(git, own, task, given.note)
             is_hired = self._membership.config.hired
             left = (
                 f" Left out, as not your work: {listed(map(code, rest), 6)}." if rest and not is_hired else ""
@@ -118,6 +116,23 @@ class Submissions(Part):
                     error.problem + left, "If the task needed no change, set it to done."
                 ) from None
         return said + left
+
+    def _instead_of(self, id: int) -> str:
+        """Tasks and changes are numbered apart, and an agent has just read the number of its change."""
+        replica = self._connection.replica
+        if (change := replica.changes.get(id)) and change.author == replica.me:
+            return f"To submit change {id} again, call {how_to_submit(change.task)}."
+        return "Claim it first."
+
+    async def _commit(self, git: Git, own: list[str], task: Task | None, note: str) -> str:
+        if await git.commit_of("MERGE_HEAD"):
+            await uncommitted.commit(git, own, await commit_message.for_merge(git, note))
+            # Most of its files are the other branch's, and naming them would alarm the agent.
+            return " The merge is concluded."
+        is_again = task and any(each.task == task.id for each in self._connection.replica.changes.values())
+        subject = task.title if task and not (is_again and note) else ""
+        await uncommitted.commit(git, own, commit_message.from_note(note, subject))
+        return f" Committed {listed(map(code, own), 6)}." if own else ""
 
     async def _leave_base_branch(self, git: Git, base: Base, *, has_uncommitted: bool) -> str:
         """A new branch at the same commit changes no file."""
