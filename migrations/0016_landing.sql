@@ -46,6 +46,8 @@ CREATE TABLE changes (
     reviewer       text,
     approved_by    text[] NOT NULL,
     agent_approval text,
+    rounds         integer NOT NULL,
+    rejected       boolean NOT NULL,
     untested_by    text,
     own_run        jsonb,
     queue_run      jsonb,

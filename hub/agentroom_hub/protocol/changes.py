@@ -98,6 +98,10 @@ class Change(Struct, kw_only=True):
     # The people, and the agent, that approved this very commit.
     approved_by: list[str] = []
     agent_approval: str | None = None
+    # How often agents have submitted it since a person last had a say.
+    rounds: int = 0
+    # A person has sent back this very commit.
+    rejected: bool = False
     # The person who chose to land it without a test run.
     untested_by: str | None = None
     # The run on this commit alone, and the queue's run on it together with the base branch.
@@ -127,9 +131,14 @@ class Change(Struct, kw_only=True):
     def failed_run(self) -> Run | None:
         return next((run for run in (self.queue_run, self.own_run) if run and not run.passed), None)
 
+    @property
+    def is_going_round(self) -> bool:
+        return self.rounds > limits.CHANGE_ROUNDS
+
     def needs_person(self, rules: Rules) -> bool:
         is_checked = self.checks != "none" if rules.land == "pull-request" else rules.has_test
-        return rules.review == "person" or bool(self.sensitive) or not is_checked
+        is_special = bool(self.sensitive) or self.rejected or self.is_going_round
+        return rules.review == "person" or is_special or not is_checked
 
     def is_approved(self, rules: Rules) -> bool:
         if self.needs_person(rules):

@@ -192,6 +192,8 @@ class LandingWork(Result, kw_only=True):
     # The ids of those for which this is the author's runner.
     authored: list[int] = []
     branches: list[OpenBranch] = []
+    # Those whom it was started to test for, less any who have left the room since.
+    test_for: list[str] = []
     has_queue: bool = False
     # Pushes that were begun, and of which the hub has not heard the end.
     pushes: list[Push] = []

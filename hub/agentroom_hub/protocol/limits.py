@@ -51,6 +51,8 @@ FOLLOW_SECONDS = 4
 
 OPEN_CHANGES = 200
 CHANGES_IN_A_BATCH = 50
+# Agents may submit one change this often with no word from a person. The next time, it waits for one.
+CHANGE_ROUNDS = 5
 CHANGE_NOTE_CHARACTERS = 4000
 COMMENTS_IN_A_REVIEW = 100
 COMMENTS_BYTES = 24 * KIB

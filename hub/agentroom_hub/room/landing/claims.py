@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from agentroom_hub.protocol import events
-from agentroom_hub.protocol.changes import APPROVED
+from agentroom_hub.protocol.changes import Change
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.hiring import Runner
 from agentroom_hub.room.core.act import Act
@@ -58,11 +58,13 @@ async def _free(act: Act, project: str) -> None:
 
 
 async def _show_testing(act: Act, project: str, testing: list[int]) -> None:
-    for change in await changes.open_ones(act, project):
-        if change.stage in APPROVED and (change.id in testing) != (change.stage == "testing"):
-            changes.move(act, change, "testing" if change.id in testing else "queued")
-            changes.set_reason(change, "" if change.id in testing else change.reason)
-            changes.store(act, events.ChangeUpdated(change))
+    query = f"""SELECT * FROM changes WHERE room = %(room)s AND project = %(project)s AND {changes.IS_OPEN}
+                AND stage = CASE WHEN id = ANY(%(testing)s) THEN 'queued' ELSE 'testing' END ORDER BY id"""
+    for change in await act.rows(Change, query, project=project, testing=testing):
+        if change.stage == "queued":
+            changes.set_reason(change, "")
+        changes.move(act, change, "testing" if change.stage == "queued" else "queued")
+        changes.store(act, events.ChangeUpdated(change))
 
 
 async def rooms_with_lapsed_claims(sql: Transaction) -> list[str]:

@@ -27,6 +27,9 @@ async def report_change(act: Act, given: ReportChange) -> gives.Done:
     base = await bases.of(act, change.project)
     if not await _counts(act, runner, change, base, given):
         raise Refusal(Code.STALE, f"Change {change.id} has moved on.")
+    if given.returned and change.is_going_round and change.stage == "review":
+        # It stays where a person is asked to look at it.
+        given.waits, given.returned = given.returned, ""
     with act.as_hub():
         before = msgspec.structs.replace(change)
         await _apply(act, runner, change, base, given)
@@ -85,7 +88,7 @@ async def _apply(act: Act, runner: Runner, change: Change, base: BaseBranch, giv
         change.approved_by += [given.approved_by + _ON_THE_FORGE] if given.approved_by else []
     # Otherwise an agent could be asked to review a change that is just leaving review.
     if not (given.landed_as or given.closed or given.returned):
-        await stages.follow_approval(act, change, base)
+        await stages.follow_approval(act, base, change)
 
 
 async def _notify_of_failure(act: Act, change: Change, base: BaseBranch) -> None:
@@ -105,6 +108,7 @@ async def _relay(act: Act, change: Change, comments: list[ForgeComment]) -> None
         for comment in new[: len(told)]:
             same_second = change.relayed_last if comment.at == change.relayed_until else []
             change.relayed_until, change.relayed_last = comment.at, [*same_second, comment.id]
+        change.rounds = 0
         opening = f"There are new comments on the pull request of your {change_name(change)}."
         await stages.notify_author(act, change, "\n".join([opening, *told]), wakes=True)
 

@@ -1,5 +1,7 @@
 """Which agent reviews a change, in a project that lets agents review."""
 
+from collections.abc import Sequence
+
 from agentroom_hub.protocol.change_texts import change_name
 from agentroom_hub.protocol.changes import SHORT_COMMIT, BaseBranch, Change
 from agentroom_hub.protocol.hiring import STUCK
@@ -10,8 +12,7 @@ from agentroom_hub.room.hiring import hires, runners
 from agentroom_hub.room.talk import messages
 
 
-async def eligible(act: Act, change: Change) -> list[Agent]:
-    """The other agents that are there to do it. Those of the author's host count only if no other is."""
+async def available(act: Act, project: str) -> list[Agent]:
     here, hired = await presence.everyone(act), await hires.all_of(act)
     online = {each.id for each in await runners.all_of(act) if each.online} if hired else set()
 
@@ -20,26 +21,31 @@ async def eligible(act: Act, change: Change) -> list[Agent]:
             return hire.runner in online and not (hire.retired_by or hire.status.state in STUCK)
         return here[agent.name].online and not here[agent.name].away
 
-    others = [
-        agent
-        for agent in act.roster.writing_agents()
-        if agent.project == change.project and agent.name != change.author
-        if not agent.paused and is_there(agent)
-    ]
-    author = act.roster.agents.get(change.author)
+    writers = act.roster.writing_agents()
+    return [agent for agent in writers if agent.project == project and not agent.paused and is_there(agent)]
+
+
+def _eligible(act: Act, change: Change, agents: list[Agent]) -> list[Agent]:
+    """Never its author. Those of the author's host count only if there is no other."""
+    others, author = (
+        [each for each in agents if each.name != change.author],
+        act.roster.agents.get(change.author),
+    )
     return [each for each in others if not (author and each.host_name == author.host_name)] or others
 
 
-async def assign(act: Act, change: Change, base: BaseBranch) -> None:
-    """Keeps the reviewer that it has, if that one still can. With none, the change waits for a person."""
-    if change.stage != "review" or change.needs_person(base.rules):
-        change.reviewer = None
-        return
-    names = [agent.name for agent in await eligible(act, change)]
-    if change.reviewer not in names:
-        # Taking turns by the change's number spreads the work, and sends its later commits to the same agent.
-        change.reviewer = names[change.id % len(names)] if names else None
-        _ask(act, change, base)
+async def assign(act: Act, changes: Sequence[Change], base: BaseBranch) -> None:
+    """Each keeps the reviewer that it has, if that one still can. With none, it waits for a person."""
+    wanting = {each.id for each in changes if each.stage == "review" and not each.needs_person(base.rules)}
+    agents = await available(act, base.project) if wanting else []
+    for change in changes:
+        names = [agent.name for agent in _eligible(act, change, agents)] if change.id in wanting else []
+        if not names:
+            change.reviewer = None
+        elif change.reviewer not in names:
+            # Taking turns by number spreads the work, and sends a change's later commits to the same agent.
+            change.reviewer = names[change.id % len(names)]
+            _ask(act, change, base)
 
 
 def _ask(act: Act, change: Change, base: BaseBranch) -> None:

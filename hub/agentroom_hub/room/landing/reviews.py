@@ -44,9 +44,13 @@ async def review_change(act: Act, given: ReviewChange) -> gives.Done:
     if not given.accept:
         await pushes.check_not_under_way(act, change)
     review = _record(act, change, given)
+    if not act.caller.agent:
+        if change.is_going_round:
+            changes.set_reason(change, "")
+        change.rounds, change.rejected = 0, change.rejected or not given.accept
     if given.accept:
         _approve(act, change, untested=given.untested)
-        await stages.follow_approval(act, change, base)
+        await stages.follow_approval(act, base, change)
     else:
         changes.move(act, change, "returned")
         stages.forget_approvals(change)
@@ -65,10 +69,8 @@ async def _check_agent(act: Act, change: Change, base: BaseBranch, given: Review
         raise Refusal(Code.CONFLICT, f"Change {change.id} is {change.stage}, and no longer in review.")
     author = act.roster.agents.get(change.author)
     if author and author.host_name == act.roster.agents[act.me].host_name and act.me != change.reviewer:
-        others = [
-            each.name for each in await reviewers.eligible(act, change) if each.host_name != author.host_name
-        ]
-        if others:
+        agents = await reviewers.available(act, change.project)
+        if others := [each.name for each in agents if each.host_name != author.host_name]:
             raise Refusal(Code.FORBIDDEN, f"An agent of another host reviews it: {listed(others, 4)}.")
 
 

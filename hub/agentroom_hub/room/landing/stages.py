@@ -14,21 +14,23 @@ from agentroom_hub.room.talk import messages
 from agentroom_hub.room.work import changes, dependencies, leases, tasks
 
 
-async def follow_approval(act: Act, change: Change, base: BaseBranch) -> None:
-    """Puts a waiting change in review or in the queue, as its approvals and the rules now have it."""
-    if not change.is_approved(base.rules):
-        changes.move(act, change, "review")
-    elif change.stage not in APPROVED:
-        changes.move(act, change, "queued")
-    await reviewers.assign(act, change, base)
+async def follow_approval(act: Act, base: BaseBranch, *waiting: Change) -> None:
+    """Puts each in review or in the queue, as its approvals and the rules now have it."""
+    for change in waiting:
+        if not change.is_approved(base.rules):
+            changes.move(act, change, "review")
+        elif change.stage not in APPROVED:
+            changes.move(act, change, "queued")
+    await reviewers.assign(act, waiting, base)
 
 
-async def follow_rules(act: Act, base: BaseBranch) -> None:
-    for change in await changes.open_ones(act, base.project):
-        before = msgspec.structs.replace(change)
-        if change.is_waiting:
-            await follow_approval(act, change, base)
-        if change != before:
+async def follow_rules(act: Act, base: BaseBranch, open_ones: list[Change]) -> None:
+    """This also replaces a reviewer that has gone."""
+    waiting = [each for each in open_ones if each.is_waiting]
+    before = list(map(msgspec.structs.replace, waiting))
+    await follow_approval(act, base, *waiting)
+    for change, earlier in zip(waiting, before, strict=True):
+        if change != earlier:
             changes.store(act, events.ChangeUpdated(change))
 
 
@@ -38,12 +40,16 @@ def forget_approvals(change: Change) -> None:
 
 async def authors(act: Act, change: Change) -> list[str]:
     """The agents that are to act on it: its author, or whoever has its task by now."""
-    holder = (await tasks.by_id(act, change.task)).holder if change.task else None
-    return [name for name in [holder or change.author] if name in act.roster.agents]
+    if change.task and (holder := (await tasks.by_id(act, change.task)).holder):
+        return [holder]
+    # The author may have left, and another person's agent may have taken its name.
+    author = act.roster.agents.get(change.author)
+    return [author.name] if author and author.person == change.person else []
 
 
 async def notify_author(act: Act, change: Change, text: str, *, wakes: bool) -> None:
-    messages.notify(act, [name for name in await authors(act, change) if name != act.me], text, wakes=wakes)
+    names = [name for name in await authors(act, change) if name != act.me]
+    messages.notify(act, names, text, wakes=wakes and not change.is_going_round)
 
 
 def mend_and_submit(change: Change) -> str:

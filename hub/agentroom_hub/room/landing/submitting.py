@@ -38,10 +38,8 @@ async def submit_task(act: Act, given: SubmitTask) -> Submitted:
 
 @handles(ops.SUBMIT_CHANGE)
 async def submit_change(act: Act, given: SubmitChange) -> Submitted:
-    base, task = (
-        await bases.of(act, given.project),
-        await tasks.by_id(act, given.task) if given.task else None,
-    )
+    base = await bases.of(act, given.project)
+    task = await tasks.by_id(act, given.task) if given.task else None
     if task and (task.closed or not task_projects.fits(task, base.project)):
         state = task.status if task.closed else f"in project {task.project}"
         raise Refusal(Code.CONFLICT, f"Task #{task.id} is {state}.", field="task")
@@ -58,37 +56,53 @@ async def _submit(
         raise Refusal(Code.INVALID, f"{code(base.branch)} is the base branch. Submit a branch of its own.")
     before = _earlier_change(await changes.open_ones(act), base, work, task)
     change = msgspec.structs.replace(before) if before else _new_change(act, base, work)
+    is_same = before is not None and before.is_waiting and before.commit == work.commit
     if change.commit != work.commit:
         await pushes.check_not_under_way(act, change)
-        change.earlier = [*(each for each in change.earlier if each != work.commit), change.commit]
-        del change.earlier[:-_EARLIER_COMMITS]
-        change.own_run, change.queue_run, change.sensitive, change.checks = None, None, [], "unknown"
-        stages.forget_approvals(change)
+        _retire_commit(change, work.commit)
     elif change.stage == "returned" and change.reason and act.caller.agent:
         raise Refusal(Code.CONFLICT, f"That is the very commit that came back. {change.reason}")
-    is_same = before is not None and before.is_waiting and before.commit == work.commit
-    # A person who submits for their own agent leaves the change with that agent.
-    if act.caller.agent or change.person != act.me:
-        change.author, change.person = act.me, act.caller.person
+    _take_work(act, change, work)
     change.task = task.id if task else change.task
     change.title = title or (task.title if task else change.title)
     change.description = note or change.description
-    change.branch, change.commit, change.clone, change.pushed = (
-        work.branch,
-        work.commit,
-        work.clone,
-        work.pushed,
-    )
-    change.files, change.added, change.removed = work.files, work.added, work.removed
-    change.sensitive, change.last_lease = change.sensitive or work.sensitive, act.counters.get("lease", 0)
-    if not is_same:
-        change.stage, change.moved_at, change.reviewer = "review", act.now, None
     if not (is_same and change.reason):
         change.note, change.note_by = change.description, act.me
-    await stages.follow_approval(act, change, base)
+    if not is_same:
+        _begin_round(act, change)
+    await stages.follow_approval(act, base, change)
     if change != before:
         changes.store(act, events.ChangeUpdated(change) if is_same else events.ChangeSubmitted(change))
     return change, await _summary(act, change, base)
+
+
+def _retire_commit(change: Change, successor: str) -> None:
+    """Nothing that was decided or found out about it holds for its successor."""
+    change.earlier = [*(each for each in change.earlier if each != successor), change.commit]
+    del change.earlier[:-_EARLIER_COMMITS]
+    change.own_run = change.queue_run = None
+    change.sensitive, change.checks, change.rejected = [], "unknown", False
+    stages.forget_approvals(change)
+
+
+def _take_work(act: Act, change: Change, work: Submission) -> None:
+    # A person who submits for their own agent leaves the change with that agent.
+    if act.caller.agent or change.person != act.me:
+        change.author, change.person = act.me, act.caller.person
+    change.branch, change.commit = work.branch, work.commit
+    change.clone, change.pushed = work.clone, work.pushed
+    change.files, change.added, change.removed = work.files, work.added, work.removed
+    change.sensitive = change.sensitive or work.sensitive
+    change.last_lease = act.counters.get("lease", 0)
+
+
+def _begin_round(act: Act, change: Change) -> None:
+    change.stage, change.moved_at, change.reviewer = "review", act.now, None
+    change.rounds = change.rounds + 1 if act.caller.agent else 0
+    if change.is_going_round:
+        changes.set_reason(
+            change, f"It has been submitted {change.rounds} times, so a person must review it."
+        )
 
 
 def _earlier_change(
@@ -124,7 +138,9 @@ def _new_change(act: Act, base: BaseBranch, work: Submission) -> Change:
 
 
 async def _summary(act: Act, change: Change, base: BaseBranch) -> str:
-    if base.rules.land == "pull-request":
+    if change.is_going_round:
+        step = "It keeps coming back, so a person must review it now. Leave it until they have."
+    elif base.rules.land == "pull-request":
         step = "It goes to a pull request."
     elif change.stage != "review":
         step = "It is in the queue."

@@ -32,27 +32,25 @@ async def sync_landing(act: Act, given: SyncLanding) -> LandingWork:
         if given.rules is not None and given.rules != base.rules:
             base.rules = given.rules
             bases.store(act, events.BaseUpdated(base))
-        # This also replaces a reviewer that has gone.
-        await stages.follow_rules(act, base)
         if given.conflicts is not None:
             await conflicts.record(act, runner, base, given.conflicts, given.blind)
         if not given.wants_queue:
             await claims.give_up(act, runner)
         has_queue = given.wants_queue and await claims.take(act, runner, given.testing)
+        found = await changes.open_ones(act, runner.project)
+        await stages.follow_rules(act, base, found)
     (stored,) = await act.fetch(
         """SELECT accepted, retries FROM runners JOIN base_branches USING (room, project)
            WHERE room = %(room)s AND id = %(id)s""",
         id=runner.id,
     )
-    found, machines = (
-        await changes.open_ones(act, runner.project),
-        await runners.in_project(act, base.project),
-    )
+    machines = await runners.in_project(act, base.project)
     return LandingWork(
         base=base,
         changes=found,
         authored=[each.id for each in found if authors_runner(each, machines) == runner],
         branches=await _pushed_branches(act, runner.project),
+        test_for=runner.test_for,
         has_queue=has_queue,
         pushes=await pushes.unsettled(act, runner),
         **stored,

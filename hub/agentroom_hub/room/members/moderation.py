@@ -14,7 +14,7 @@ from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.members import room_settings, waiting_room
 from agentroom_hub.room.projects import file_access
 from agentroom_hub.room.talk import messages, questions, requests
-from agentroom_hub.room.work import leases, task_updates
+from agentroom_hub.room.work import changes, leases, task_updates
 
 
 @handles(ops.PAUSE)
@@ -130,6 +130,7 @@ async def remove(act: Act, given: takes.ByName) -> gives.Done:
     )
     waiting_room.withdraw(act, member.name)
     await questions.close_all(act, member.name)
+    await changes.forget_person(act, member.name)
     _free_name(act, member.name)
     act.emit(events.PersonRemoved(member))
     if member.name == act.me:

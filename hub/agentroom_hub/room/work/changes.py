@@ -1,7 +1,7 @@
 """The stored changes, and what an open one means for its task and leases. `landing/` moves them along."""
 
 from agentroom_hub.protocol import events
-from agentroom_hub.protocol.changes import Change, Stage
+from agentroom_hub.protocol.changes import APPROVED, Change, Stage
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.room.core.act import Act
 
@@ -57,3 +57,19 @@ def withdraw(act: Act, change: Change, reason: str = "") -> None:
     move(act, change, "withdrawn")
     set_reason(change, reason)
     store(act, events.ChangeWithdrawn(change))
+
+
+async def forget_person(act: Act, name: str) -> None:
+    """A newcomer may take the name. It must not give them these changes, or make their runner test them."""
+    for change in await open_ones(act):
+        if name not in (change.person, *change.approved_by):
+            continue
+        if change.person == name:
+            # No member's name has a bracket.
+            change.person = f"{name} (left)"
+        change.approved_by = [each for each in change.approved_by if each != name]
+        change.untested_by = None if change.untested_by == name else change.untested_by
+        if change.stage in APPROVED and not change.approved_by:
+            # If the rules ask for no person, a runner's next call queues it again.
+            move(act, change, "review")
+        store(act, events.ChangeUpdated(change))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.played_runner import OFFER, PlayedRunner
+from tests.support.played_runner import OFFER, PlayedRunner, new_commit
 from tests.support.room import refused
 from tests.support.waiting import until
 
@@ -209,6 +209,47 @@ class TestWhoMayApprove:
         assert change_of(ada)["stage"] == "review"
         room.sam.review_change(id=1, commit=ONE, accept=True)
         assert change_of(ada)["stage"] == "queued"
+
+    def test_the_commit_that_a_person_sent_back_needs_a_person(self, room, laptop, ada):
+        set_rules(laptop, review="none")
+        ada.submit_task(work=work())
+        room.sam.review_change(id=1, commit=ONE, accept=False, note="Not like this")
+        ada.submit_task(work=work())
+        assert change_of(ada)["stage"] == "review"
+        ada.submit_task(work=work(TWO))
+        assert change_of(ada)["stage"] == "queued"
+
+    @pytest.mark.parametrize("land", ["merge", "pull-request"])
+    def test_a_change_that_keeps_coming_back_goes_to_a_person_and_wakes_nobody(self, room, laptop, ada, land):
+        set_rules(laptop, review="none", land=land)
+        for _ in range(5):
+            laptop.send_back(laptop.submit(ada, "cart"), "Tests fail.")
+        ada.inbox()
+        last = laptop.submit(ada, "cart")
+        failure = {"own_run": run(last["commit"], False)} if land == "merge" else {"returned": "Checks fail."}
+        laptop.at_hub.report_change(**last, **failure)
+        assert change_of(ada)["stage"] == "review"
+        assert not any(each["wakes"] for each in ada.read_inbox()["messages"])
+        room.sam.review_change(**last, accept=False, note="Try the other way")
+        ada.submit_task(work=work(new_commit()))
+        assert change_of(ada)["stage"] == "queued"
+
+    def test_what_a_member_wrote_or_approved_does_not_pass_to_a_namesake(self, room, laptop, kim):
+        set_rules(laptop)
+        kim.submit_change(project="main", work=work())
+        kim.review_change(id=1, commit=ONE, accept=True, untested=True)
+        kim.remove(name="Kim")
+        with refused("forbidden"):
+            room.seat("Kim").withdraw_change(id=1)
+        change = change_of(room.sam)
+        assert (change["stage"], change["approved_by"], change["untested_by"]) == ("review", [], None)
+
+    def test_another_persons_agent_of_the_same_name_is_not_sent_the_change(self, room, laptop, ada, kim):
+        ada.submit_task(work=work())
+        ada.leave()
+        namesake = kim.bring("ada")
+        room.sam.review_change(id=1, commit=ONE, accept=False, note="Not like this")
+        assert "Not like this" not in namesake.inbox()
 
     def test_stricter_rules_take_a_change_out_of_the_queue(self, laptop, ada):
         set_rules(laptop, review="none")
