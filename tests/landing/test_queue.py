@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.landing import FAILING, project_files
+from tests.support.landing import FAILING, project_files, write
 from tests.support.runners import running
 from tests.support.waiting import until
 
@@ -11,8 +11,7 @@ CALL = {"checks/caller": "grep -q old_name lib || { echo 'NameError: old_name'; 
 
 
 def queue_together(shop, changes):
-    """Approves them while no runner is there, and gives the number of runs that then settle them all."""
-    shop.up.stop()
+    """Approves them, starts the stopped runner, and gives the number of runs that then settle them all."""
     for change in changes:
         change.approve()
     before = len(shop.runs())
@@ -49,6 +48,7 @@ def test_two_changes_that_pass_alone_do_not_break_main_together(start_shop):
 @pytest.mark.parametrize("bad", [None, 0, 4, 7])
 def test_eight_changes_land_together_and_a_bad_one_fails_alone(shop, bad):
     changes = [shop.submit(f"c{n}", FAILING if n == bad else {f"file{n}": "1"}) for n in range(8)]
+    shop.up.stop()
     assert queue_together(shop, changes) <= (1 if bad is None else 7)
     assert [each["stage"] for each in changes] == ["returned" if n == bad else "landed" for n in range(8)]
     merged = shop.on_main(
@@ -59,18 +59,27 @@ def test_eight_changes_land_together_and_a_bad_one_fails_alone(shop, bad):
 
 
 @pytest.mark.long
-def test_a_conflict_or_a_deleted_branch_holds_up_no_other_change(shop):
+def test_a_conflict_a_deleted_branch_or_a_missing_submodule_holds_up_no_other_change(start_shop):
+    shop = start_shop(files={"old/a": "a\n", "old/b": "b\n"})
+    # Git's pruning is not safe beside a process that is writing objects.
+    shop.up.stop()
     first, clashing = shop.submit("one", {"README.md": "One\n"}), shop.submit("two", {"README.md": "Two\n"})
-    deleted = shop.submit("three", {"three": "3"})
+    shop.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},lib", cwd=shop.worktree("module"))
+    broken = shop.submit("module", {".gitmodules": '[submodule "lib"]\npath = lib\nurl = ./missing\n'})
+    deleted, split = shop.submit("three", {"three": "3"}), shop.submit("add", {"old/c": "c\n"})
+    shop.push_to_main({"old/a": None, "old/b": None, "left/a": "a\n", "right/b": "b\n"})
     shop.git("push", "origin", "--delete", "three")
     shop.git("worktree", "remove", shop.worktree("three"))
     shop.git("branch", "-D", "three")
     shop.git("reflog", "expire", "--expire=now", "--all")
     shop.git("gc", "--prune=now")
-    queue_together(shop, [first, clashing, deleted])
-    assert [first["stage"], clashing["stage"], deleted["stage"]] == ["landed", "returned", "landed"]
+    broken.approve()
+    queue_together(shop, changes := [first, clashing, deleted, split])
+    assert [each["stage"] for each in changes] == ["landed", "returned", "landed", "returned"]
     assert "conflicts with `origin/main`" in clashing["note"]
     assert "`README.md`" in clashing["note"]
+    assert "directory rename split" in split["note"]
+    broken.wait_for_note("`git submodule` failed")
 
 
 def test_a_new_commit_leaves_the_queue_and_ends_its_run(shop):
@@ -165,6 +174,17 @@ def test_a_hung_test_is_ended_with_all_that_it_started_and_the_queue_goes_on(sta
     assert running(shop.machine, "sleep 98") == []
 
 
+@pytest.mark.long
+def test_the_hub_is_put_right_when_its_rules_or_its_result_are_of_another_commit(start_shop, room):
+    shop = start_shop(review="none")
+    before = shop.main
+    # As by a runner that was slow to send older ones.
+    room.sql("""UPDATE base_branches SET rules = rules || '{"review": "person"}' WHERE room = %s""", room.id)
+    shop.submit("cart", {"cart": "1"}).wait("landed")
+    shop.git("push", "--force", "origin", f"{before}:main")
+    shop.wait_for_base()
+
+
 def test_with_no_test_a_change_needs_a_person_and_is_shown_as_not_tested(start_shop):
     shop = start_shop(test=None, review="none")
     assert "Changes land untested" in shop.up.output()
@@ -189,19 +209,30 @@ def test_a_person_can_land_untested_the_change_that_mends_the_settings(sams, bro
 
 @pytest.mark.long
 def test_a_protected_branch_is_a_refusal_in_the_remotes_words_and_no_success(shop, origin):
-    hook = origin / "hooks/update"
-    hook.write_text('#!/bin/sh\n[ "$1" != refs/heads/main ] || { echo "GH006: Protected branch"; exit 1; }\n')
+    hook, refusal = origin / "hooks/update", f"GH006: Protected branch for ghp_{'A1' * 18}"
+    hook.write_text(f'#!/bin/sh\n[ "$1" != refs/heads/main ] || {{ echo "{refusal}"; exit 1; }}\n')
     hook.chmod(0o755)
     before, change = shop.main, shop.submit("cart", {"cart": "1"})
-    change.wait_for("own_run")
     note = change.approve().wait_for_note("GH006: Protected branch")
     assert 'land = "pull-request"' in note
     assert (change["stage"], shop.main) == ("queued", before)
-    runs = len(shop.runs())
+    shop.submit("later", {"later": "1"}).approve().wait_for_note("GH006")
+    runs = shop.runs()
     hook.unlink()
-    shop.run("change", "retry")
-    change.wait("landed")
-    assert len(shop.runs()) == runs
+    # Changes that wait in turn are not tested again for each try.
+    landed = change.land()["landed_as"]
+    assert runs.count(landed) == shop.runs().count(landed) == 1
+    assert "A1A1" not in note
+
+
+@pytest.mark.long
+def test_a_squash_does_not_drop_what_a_change_undoes_of_the_one_that_it_builds_on(start_shop):
+    shop = start_shop(land="squash")
+    shop.submit("cart", {"cart": "1", "debug": "1"}).land()
+    shop.submit("cart", {"total": "1"}).land()
+    undoing = shop.submit("cart", {"debug": None, "tax": "1"}).approve()
+    until(lambda: undoing["stage"] in ("landed", "returned"), 60, shop.explain)
+    assert (undoing["stage"], "`debug`" in undoing["note"]) == ("returned", True)
 
 
 @pytest.mark.long
@@ -263,11 +294,13 @@ class TestWithNoRemote:
         shop.git("config", "merge.autoStash", "true")
         change = shop.submit("cart", {path: "Theirs\n"})
         change.wait_for("own_run")
+        committed = (shop.clone / "README.md").read_text()
         (shop.clone / path).write_text("Mine\n")
         assert path in change.approve().wait_for_note("It lands as soon as main")
         assert (change["stage"], (shop.clone / path).read_text()) == ("queued", "Mine\n")
         runs = len(shop.runs())
-        shop.git("restore", path) if path == "README.md" else (shop.clone / path).unlink()
+        # Not with git, which would compete with the runner for the index's lock.
+        write(shop.clone, {path: committed if path == "README.md" else None})
         change.wait("landed")
         assert ((shop.clone / path).read_text(), len(shop.runs())) == ("Theirs\n", runs)
 
@@ -277,3 +310,16 @@ class TestWithNoRemote:
         shop.submit("cart", {"cart": "1"}).land()
         assert "cart" in shop.files_on_main()
         assert not (shop.clone / "cart").exists()
+
+    @pytest.mark.long
+    def test_a_push_that_the_hub_keeps_refusing_is_shown_and_not_tried_without_end(
+        self, sams, start_shop, room
+    ):
+        sams.git("remote", "remove", "origin")
+        shop = start_shop(test=None)
+        change = shop.submit("cart", {"cart": "1"})
+        until(lambda: shop.person.list_changes()["bases"][0]["rules"]["configured"])
+        room.sql(
+            """UPDATE base_branches SET rules = rules || '{"has_test": true}' WHERE room = %s""", room.id
+        )
+        change.approve().wait_for_note("The hub did not take")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.landing import project_files
+from tests.support.landing import Change, project_files
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.long
@@ -29,12 +29,31 @@ def test_anothers_code_runs_only_after_this_machines_person_has_approved(shop, k
     assert change["landed_as"] in shop.runs("passed")
 
 
+def test_a_commit_that_this_runner_cannot_fetch_waits_and_is_not_blamed(shop, ada):
+    work = {"branch": "cart", "commit": "1" * 40, "clone": "ef" * 8, "pushed": True}
+    change = Change(shop, ada.submit_task(work=work)["id"]).approve()
+    until(lambda: "is not on origin" in change["note"] and change["stage"] == "queued", 60, shop.explain)
+
+
 @pytest.mark.parametrize("named", ["KIM", "All"])
 def test_a_runner_tests_for_those_whom_it_names(start_shop, kims, named):
     start_shop("--test-for", named)
     change = kims.submit("cart", {"cart": "1"})
     assert change.wait_for("own_run")["passed"]
     change.land()
+
+
+def test_the_standing_of_one_who_was_named_ends_when_they_leave(start_shop, kims, room):
+    shop = start_shop("--test-for", "Kim")
+    kims.person.remove(name="Kim")
+    namesake, commit = room.seat("Kim"), kims.commit(MARKS, kims.worktree("cart"))
+    kims.git("push", "origin", "cart")
+    work = {"branch": "cart", "commit": commit, "clone": "ef" * 8, "pushed": True}
+    namesake.review_change(
+        id=namesake.submit_change(project="main", work=work)["id"], commit=commit, accept=True
+    )
+    shop.submit("own", {"own": "1"}).land()
+    assert not (shop.machine.home / "ran").exists()
 
 
 def test_commands_are_accepted_once_and_again_when_they_change(sams, room):

@@ -57,7 +57,7 @@ class Runner(Part):
             await until_one_ends(
                 self._keep_in_step(on_ready),
                 self._measure(),
-                self._lander.run(),
+                self._lander.serve(stopping),
                 stopping.wait(),
                 _raise_from(following),
             )

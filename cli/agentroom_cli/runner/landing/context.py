@@ -1,6 +1,7 @@
 """What the parts of landing share: the hub's latest word, and the base branch as this clone has it."""
 
 import asyncio
+import os
 import secrets
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
@@ -13,25 +14,27 @@ from agentroom_cli.git.base import Base
 from agentroom_cli.link.hub.connection import Disconnected
 from agentroom_cli.runner import toml_files
 from agentroom_cli.runner.agent.context import Machine
-from agentroom_cli.runner.allowed import command_rule
+from agentroom_cli.runner.landing import logs
+from agentroom_cli.runner.landing.consent import Consent
 from agentroom_cli.runner.toml_files import ProjectSettings
-from agentroom_cli.waiting import Signal, until_one_ends
+from agentroom_cli.waiting import Signal, until_one_ends, within
 from agentroom_hub.protocol import operations as ops
-from agentroom_hub.protocol.changes import BaseBranch, Change, Conflict, Rules
+from agentroom_hub.protocol.changes import APPROVED, SHORT_COMMIT, BaseBranch, Change, Conflict, Rules
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.hiring import will_test
 from agentroom_hub.protocol.landing import (
     ChangeAt,
-    CommandsToAccept,
     LandingWork,
     ReportChange,
     SettlePush,
     SyncLanding,
 )
+from agentroom_hub.protocol.quoting import code
 
 T = TypeVar("T")
 
 CALL_SECONDS = 10
+_GIVING_UP_SECONDS = 2
 
 
 class Overtaken(Exception):
@@ -43,7 +46,8 @@ def at(change: Change) -> ChangeAt:
 
 
 def sentence(error: object) -> str:
-    return both_ends(str(error), 1500)
+    """Fit for the hub to store and show to anyone. A hook or a remote may have printed a secret."""
+    return both_ends(logs.masked(str(error), logs.secret_values(os.environ.items())), 1500)
 
 
 class Landing:
@@ -56,13 +60,15 @@ class Landing:
         self.tip = ""
         self.project = ProjectSettings()
         self.rules = Rules()
+        # This runner has tested the head by itself since the branch last moved.
+        self.tip_is_tested = False
         # `work` or `tip` is new.
         self.changed = Signal()
         self.sync_is_due = asyncio.Event()
-        # The changes that the queue's present run is for.
+        # The changes that the queue is testing or pushing.
         self.testing: list[int] = []
         self._wants_queue = False
-        self._asking: CommandsToAccept | None = None
+        self._consent = Consent(machine)
         # What the hub has yet to be told.
         self._unsent_rules: Rules | None = None
         self._unsent_conflicts: tuple[list[Conflict], str] | None = None
@@ -74,55 +80,49 @@ class Landing:
             self.sync_is_due.clear()
             rules, conflicts = self._unsent_rules, self._unsent_conflicts
             news = SyncLanding(wants_queue=self._wants_queue, testing=self.testing, rules=rules)
-            news.asking = self._ask_about_commands()
+            news.asking = self._consent.question(self.project)
             news.conflicts, news.blind = conflicts or (None, "")
             self.work = await self.machine.hub.call(ops.SYNC_LANDING, news, CALL_SECONDS)
             self._unsent_rules = None if self._unsent_rules is rules else self._unsent_rules
             self._unsent_conflicts = None if self._unsent_conflicts is conflicts else self._unsent_conflicts
             if news.asking and self.work.accepted == news.asking.key:
-                for key, command in news.asking.commands.items():
-                    self.machine.allowed.add(command_rule(key, command))
+                self._consent.grant(news.asking)
                 self.sync_is_due.set()
             self.changed.send()
 
-    def _unaccepted(self) -> dict[str, str]:
-        accepted = self.machine.allowed.rules()
-        commands = self.project.commands.items()
-        return {key: command for key, command in commands if command_rule(key, command) not in accepted}
-
-    def _ask_about_commands(self) -> CommandsToAccept | None:
-        if not (commands := self.project.test and self._unaccepted()):
-            self._asking = None
-        elif self._asking is None or self._asking.commands != commands:
-            self._asking = CommandsToAccept(secrets.token_hex(8), commands)
-        return self._asking
-
     @property
     def can_test(self) -> bool:
-        return bool(self.project.test) and not self._unaccepted()
+        return bool(self.project.test) and not self._consent.lacking(self.project)
 
     @property
     def base_is_red(self) -> bool:
         run = self.work.base.run
         return run is not None and run.commit == self.tip and not run.passed
 
+    def name_of(self, tip: str) -> str:
+        return f"{code(self.base.label)} at {tip[:SHORT_COMMIT]}"
+
     def can_fetch(self, change: Change) -> bool:
         return change.clone == self.machine.clone.id or (change.pushed and bool(self.base.remote))
 
     def may_test(self, change: Change) -> bool:
-        """The hub checks this too, but it is the machine that says whose code it runs."""
+        """The machine says whose code it runs. The hub can only strike out the name of one who has left."""
         settings = self.machine.settings
-        return will_test(change, settings.person, settings.access.test_for)
+        named = [each for each in settings.access.test_for if each in self.work.test_for]
+        return will_test(change, settings.person, named)
 
     def find(self, wanted: ChangeAt) -> Change | None:
         return next((each for each in self.work.changes if at(each) == wanted), None)
+
+    def approved(self) -> list[Change]:
+        """By the rules of the base branch as it is here too, which may be newer than the hub's."""
+        return [each for each in self.work.changes if each.stage in APPROVED and each.is_approved(self.rules)]
 
     def tell_conflicts(self, found: list[Conflict], blind: str) -> None:
         self._unsent_conflicts = found, blind
         self.sync_is_due.set()
 
-    def forget_what_was_sent(self) -> None:
-        """The hub may have been restored from a backup."""
+    def resend_rules(self) -> None:
         self._rules_sent_for = ""
         self.sync_is_due.set()
 
@@ -142,7 +142,7 @@ class Landing:
             self.base = await asyncio.to_thread(self.machine.base)
         if (tip := await self.base.tip()) != self.tip:
             self.project, self.rules = await asyncio.to_thread(self._read_settings, tip)
-            self.tip = tip
+            self.tip, self.tip_is_tested = tip, False
             self.changed.send()
             self.sync_is_due.set()
         # A clone that may be out of date must not overrule one that has fetched.
@@ -185,6 +185,10 @@ class Landing:
                 # It may have merged a later base branch than this clone has seen.
                 await self.read_base(fetch=True)
 
+    async def show_testing(self, changes: list[ChangeAt]) -> None:
+        self.testing = [each.id for each in changes]
+        await self.sync()
+
     async def report(self, news: ReportChange) -> None:
         """News of a commit that is no longer the change's is dropped."""
         try:
@@ -204,8 +208,9 @@ class Landing:
         finally:
             self._wants_queue, self.testing = False, []
             if self.work.has_queue and self.machine.hub.is_current:
-                with suppress(Disconnected, Refusal):
-                    await self.sync()
+                # A claim that is not given up lapses, so a slow hub need not hold up a runner that is ending.
+                with suppress(Disconnected, Refusal, TimeoutError):
+                    await within(self.sync(), _GIVING_UP_SECONDS)
 
     async def only_while(self, condition: Callable[[], bool], work: Coroutine[Any, Any, T]) -> T:
         """Cancels the work and raises `Overtaken` once news from the hub makes the condition false."""

@@ -47,17 +47,19 @@ class Lander(Part):
         self._conflicts = ConflictWatch(landing)
         self._pull_requests = PullRequests(landing)
         self._fetch_is_due = asyncio.Event()
+        self._fetch_seconds = machine.timings.fetch_minutes * 60
         self._fetch_at = 0.0
         self._retries: int | None = None
-        # The head that this runner last tested by itself. None once a person has asked for another run.
-        self._tested: str | None = ""
+        # A person has asked for another run on the base branch.
+        self._must_retest = False
         # For each change, the head that was last found to lack it.
         self._missing_from: dict[ChangeAt, str] = {}
-        # The changes that this runner could not test by themselves.
-        self._untestable: set[ChangeAt] = set()
+        # Commits that could not be fetched or checked out for a run of their own, and when to try again.
+        self._untestable: dict[str, float] = {}
         self._last_fault = ""
 
-    async def run(self) -> None:
+    async def serve(self, stopping: asyncio.Event) -> None:
+        self._tester.stopping = stopping
         await self._machine.hub.until(lambda: self._machine.hub.is_current, None)
         steps = (
             self._keep_in_step,
@@ -74,9 +76,9 @@ class Lander(Part):
                 with suppress(Overtaken):
                     await step()
                 continue
-            except (Disconnected, Refusal) as error:
+            except Disconnected as error:
                 log.info("Landing waits for the hub: %s", error)
-            except (CommandError, OSError) as error:
+            except (CommandError, OSError, Refusal) as error:
                 if str(error) != self._last_fault:
                     self._machine.say(f"! Landing: {error}")
                 self._last_fault = str(error)
@@ -85,7 +87,8 @@ class Lander(Part):
             await asyncio.sleep(_AFTER_FAULT_SECONDS)
 
     def on_connect(self) -> None:
-        self._landing.forget_what_was_sent()
+        # The hub may have been restored from a backup.
+        self._landing.resend_rules()
         self._conflicts.forget_what_was_sent()
         self._fetch_is_due.set()
 
@@ -96,7 +99,7 @@ class Lander(Part):
             case events.ChangeLanded() | events.BaseEvent():
                 self._fetch_is_due.set()
             case events.ChangeReviewed(change=change):
-                self._queue.try_again(change.id)
+                self._queue.pauses.lift(change.id)
             case ActivitySeen(activity=calls):
                 self._conflicts.note_calls(calls)
             case events.LeasesTaken(leases=leases):
@@ -106,32 +109,38 @@ class Lander(Part):
         landing = self._landing
         await landing.sync()
         if self._retries not in (None, landing.work.retries):
-            self._queue.try_again()
-            self._tested = None
+            self._queue.pauses.lift()
+            self._must_retest = True
             self._untestable.clear()
         self._retries = landing.work.retries
         await is_set_within(landing.sync_is_due, _SYNC_SECONDS)
 
     async def _watch_base(self) -> None:
         landing = self._landing
-        if self._fetch_is_due.is_set() or clock.now() > self._fetch_at:
+        if (is_time := clock.now() > self._fetch_at) or self._fetch_is_due.is_set():
             self._fetch_is_due.clear()
-            self._fetch_at = clock.now() + self._machine.timings.fetch_minutes * 60
+            self._fetch_at = clock.now() + self._fetch_seconds
+            # A slower runner may have sent older ones. Only by the clock, so that two cannot race for ever.
+            if is_time and landing.base.remote and landing.rules != landing.work.base.rules:
+                landing.resend_rules()
             await landing.refresh()
             await self._conflicts.fetch_branches()
         else:
             await landing.read_base(fetch=False)
         await self._notice_merges()
-        await is_set_within(self._fetch_is_due, min(_LOOK_SECONDS, self._machine.timings.fetch_minutes * 60))
+        await is_set_within(self._fetch_is_due, min(_LOOK_SECONDS, self._fetch_seconds))
 
     async def _notice_merges(self) -> None:
         """Someone may have merged a change by hand."""
         landing, tip = self._landing, self._landing.tip
         changes = [each for each in landing.work.changes if landing.can_fetch(each) and not each.pull_request]
+        missing = {}
         for change in changes:
             if self._missing_from.get(at(change)) != tip and await landing.git.is_in(change.commit, tip):
                 await landing.report(ReportChange(id=change.id, commit=change.commit, landed_as=tip))
-        self._missing_from = dict.fromkeys(map(at, changes), tip)
+            else:
+                missing[at(change)] = tip
+        self._missing_from = missing
 
     async def _work(self) -> None:
         """One thing at a time, since all of them use the one worktree. The queue comes first."""
@@ -147,18 +156,32 @@ class Lander(Part):
         else:
             await is_set_within(changed, _LOOK_SECONDS)
 
+    def _put_off(self, commit: str) -> None:
+        """For long enough that the next in line gets its turn."""
+        self._untestable[commit] = clock.now() + _AFTER_FAULT_SECONDS + 4 * self._fetch_seconds
+
+    def _is_put_off(self, commit: str) -> bool:
+        return clock.now() < self._untestable.get(commit, 0)
+
     def _base_needs_test(self) -> bool:
         landing, run = self._landing, self._landing.work.base.run
-        is_known = landing.tip in (self._tested, run.commit if run else "")
-        return landing.can_test and (self._tested is None or not is_known)
+        is_known = landing.tip_is_tested or (run is not None and run.commit == landing.tip)
+        return (self._must_retest or not is_known) and not self._is_put_off(landing.tip) and landing.can_test
 
     async def _test_base(self) -> None:
         landing = self._landing
-        await landing.refresh()
-        if self._base_needs_test():
-            testing = self._tester.test_base()
-            run = await landing.only_while(lambda: landing.work.has_queue and not self._queue.due(), testing)
-            self._tested = run.commit
+
+        def is_wanted() -> bool:
+            return landing.work.has_queue and not self._queue.due()
+
+        try:
+            await landing.refresh()
+            if self._base_needs_test():
+                await landing.only_while(is_wanted, self._tester.test_base())
+                self._must_retest = False
+        except (CommandError, OSError):
+            self._put_off(landing.tip)
+            raise
 
     def _next_to_test(self) -> Change | None:
         landing = self._landing
@@ -166,7 +189,7 @@ class Lander(Part):
             return None
         waiting = (each for each in landing.work.changes if each.stage == "review" and not each.own_run)
         ours = (each for each in waiting if each.id in landing.work.authored and landing.may_test(each))
-        return next((each for each in ours if at(each) not in self._untestable), None)
+        return next((each for each in ours if not self._is_put_off(each.commit)), None)
 
     async def _test_alone(self, change: Change) -> None:
         """So that its reviewer sees a real result. It gives way to a change that has just been approved."""
@@ -180,8 +203,9 @@ class Lander(Part):
         try:
             await landing.fetch_change(change)
             news.own_run = await landing.only_while(is_wanted, self._tester.run(change.commit))
-        except CommandError as error:
-            self._untestable.add(at(change))
+            news.waits = "" if self._untestable.pop(change.commit, None) else None
+        except (CommandError, OSError) as error:
+            self._put_off(change.commit)
             news.waits = f"It could not be tested. {sentence(error)}"
         await landing.report(news)
 

@@ -31,23 +31,33 @@ class Output:
         self.text = (self.text + more)[-2 * limits.LOG_BYTES :]
 
 
+def secret_values(variables: Iterable[tuple[str, str]]) -> set[str]:
+    return {
+        value for name, value in variables if _SECRET_NAME.search(name) and len(value) >= _SHORTEST_SECRET
+    }
+
+
 def known_secrets(environment: Mapping[str, str], tree: Path) -> set[str]:
     """The values that a run was given, in variables or `.env` files, under a secret's kind of name."""
     given = list(environment.items())
     for file in filter(Path.is_file, tree.glob(".env*")):
         given += _ASSIGNMENT.findall(file.read_text(errors="replace"))
-    return {value for name, value in given if _SECRET_NAME.search(name) and len(value) >= _SHORTEST_SECRET}
+    return secret_values(given)
 
 
-def save(folder: RunnerFolder, key: str, output: str, secrets: Iterable[str]) -> None:
+def masked(text: str, secrets: Iterable[str]) -> str:
     # Compiling its patterns costs memory that a runner which never tests should not pay.
     from agentroom_cli.sharing.masking import mask
 
-    text = sendable(output)
+    text = sendable(text)
     for secret in sorted(secrets, key=len, reverse=True):
         text = text.replace(secret, MASK)
+    return mask(text, "test.log")
+
+
+def save(folder: RunnerFolder, key: str, output: str, secrets: Iterable[str]) -> None:
     (logs := folder.path / "test-logs").mkdir(mode=0o700, exist_ok=True)
-    write_atomically(logs / key, mask(text, "test.log").encode()[-limits.LOG_BYTES :], mode=0o600)
+    write_atomically(logs / key, masked(output, secrets).encode()[-limits.LOG_BYTES :], mode=0o600)
     for old in sorted(logs.iterdir(), key=lambda file: file.stat().st_mtime)[:-_KEPT]:
         old.unlink()
 

@@ -1,25 +1,17 @@
 """Puts a finished commit at the head of the base branch, without force."""
 
 import math
-from dataclasses import dataclass
 
 from agentroom_cli.errors import CommandError
 from agentroom_cli.git.fast_forward import fast_forward
 from agentroom_cli.git.running import ANY_STATUS, NETWORK_SECONDS
 from agentroom_cli.runner.landing.context import CALL_SECONDS, Landing, sentence
+from agentroom_cli.runner.landing.pauses import Blocked
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.landing import Push
 
-_REMOTE_AWAY_SECONDS = 30
-_CHECKOUT_BUSY_SECONDS = 3
-
-
-@dataclass
-class Blocked(Exception):
-    reason: str
-    # Until the next try. One is also made when the base branch moves, or a person asks.
-    seconds: float = _REMOTE_AWAY_SECONDS
+_CHECKOUT_BUSY_SECONDS = 2
 
 
 async def push(landing: Landing, built: Push) -> None:
@@ -50,13 +42,16 @@ async def _to_remote(landing: Landing, commit: str) -> Blocked | None:
         allowed=ANY_STATUS,
         seconds=5 * NETWORK_SECONDS,
     )
+    if not ended.status:
+        return None
+    words = sentence(ended.words)
     if b"[remote rejected]" in ended.output:
         return Blocked(
-            f"{base.remote} refused the push to {base.branch}: {ended.words} If it is protected, open "
+            f"{base.remote} refused the push to {base.branch}: {words} If it is protected, open "
             'a pull request for this change, or set `land = "pull-request"` in agentroom.toml.',
             math.inf,
         )
-    return Blocked(f"The push to {base.label} failed: {ended.words}") if ended.status else None
+    return Blocked(f"The push to {base.label} failed: {words}")
 
 
 async def _to_clone(landing: Landing, commit: str) -> Blocked | None:

@@ -1,40 +1,29 @@
 """The queue. It merges what is waiting, tests and pushes that commit, and splits a batch that fails."""
 
 import math
-from dataclasses import dataclass
 
-from agentroom_cli import clock
-from agentroom_cli.changes import files
-from agentroom_cli.changes.pins import Gone
 from agentroom_cli.errors import CommandError
 from agentroom_cli.runner.landing import pushing
+from agentroom_cli.runner.landing.building import Builder
 from agentroom_cli.runner.landing.context import Landing, Overtaken, at, sentence
-from agentroom_cli.runner.landing.pushing import Blocked
+from agentroom_cli.runner.landing.pauses import Blocked, Pauses
 from agentroom_cli.runner.landing.testing import Tester, deserves_retry
-from agentroom_cli.runner.landing.worktree import Conflicts, QueueWorktree
-from agentroom_cli.runner.toml_files import PROJECT_FILE
+from agentroom_cli.runner.landing.worktree import QueueWorktree
 from agentroom_hub.protocol import limits
-from agentroom_hub.protocol.changes import APPROVED, SHORT_COMMIT, Change, Run
+from agentroom_hub.protocol.changes import Change, Run
 from agentroom_hub.protocol.landing import ChangeAt, Push, ReportChange
-from agentroom_hub.protocol.quoting import code, listed
 
-
-@dataclass(frozen=True)
-class _Pause:
-    """A change is left alone until then, or until the base branch is no longer at `tip`."""
-
-    tip: str
-    until: float
+_NO_PROGRESS = Blocked("The hub did not take the queue's result for it. The queue tries again.", 3)
 
 
 class Queue:
     def __init__(self, landing: Landing, worktree: QueueWorktree, tester: Tester) -> None:
         self._landing = landing
-        self._worktree = worktree
         self._tester = tester
-        self._pauses: dict[ChangeAt, _Pause] = {}
-        # The latest commit that was ready to push. A push that had to wait needs no second run.
-        self._ready: Push | None = None
+        self.pauses = Pauses(landing)
+        self._builder = Builder(landing, worktree, self.pauses)
+        # Commits that were ready to push, by `_inputs`. A push that had to wait needs no second run.
+        self._ready: dict[object, Push] = {}
         # The rest is of the present batch. These changes have failed together.
         self._suspects: list[ChangeAt] = []
         # By the id of the tree that failed.
@@ -44,42 +33,37 @@ class Queue:
 
     def due(self) -> list[Change]:
         """What this runner can land now, the oldest first."""
-        landing = self._landing
+        landing, paused = self._landing, self.pauses.in_force()
         if landing.rules.land == "pull-request" or not landing.tip:
             return []
-        self._pauses = {
-            key: each
-            for key, each in self._pauses.items()
-            if each.tip == landing.tip and each.until > clock.now() and self._is_approved(key)
-        }
         return [
             change
-            for change in landing.work.changes
-            if self._is_approved(at(change)) and at(change) not in self._pauses and landing.can_fetch(change)
-            if change.skips_tests(landing.rules) or (landing.can_test and landing.may_test(change))
+            for change in landing.approved()
+            if at(change) not in paused and landing.can_fetch(change)
+            if change.skips_tests(landing.rules) or (landing.may_test(change) and landing.can_test)
         ]
-
-    def _is_approved(self, key: ChangeAt) -> bool:
-        """By the rules of the base branch as it is here, which may be newer than the hub's."""
-        change = self._landing.find(key)
-        return change is not None and change.stage in APPROVED and change.is_approved(self._landing.rules)
-
-    def try_again(self, change: int | None = None) -> None:
-        self._pauses = {key: each for key, each in self._pauses.items() if change not in (None, key.id)}
 
     async def land_batch(self) -> None:
         """The caller has the queue. Changes that are approved meanwhile wait for the next batch."""
         landing = self._landing
         self._suspects, self._failures, self._green = [], {}, ""
-        batch = set(map(at, self.due()[: limits.CHANGES_IN_A_BATCH]))
+        batch, tried = set(map(at, self.due()[: limits.CHANGES_IN_A_BATCH])), None
         try:
             await landing.refresh()
             while landing.work.has_queue and (pending := [each for each in self.due() if at(each) in batch]):
-                await self._attempt(self._next_group(pending))
+                group = self._next_group(pending)
+                # The hub drops a report or refuses a push if it sees things otherwise, and would do so again.
+                if tried == self._inputs(group):
+                    await self.pauses.begin(group, _NO_PROGRESS)
+                    return
+                tried = self._inputs(group)
+                await self._attempt(group)
                 landing.testing = []
                 await landing.refresh()
         except (CommandError, OSError) as error:
-            await self._pause([each for each in self.due() if at(each) in batch], Blocked(sentence(error)))
+            await self.pauses.begin(
+                [each for each in self.due() if at(each) in batch], Blocked(sentence(error))
+            )
 
     def _next_group(self, pending: list[Change]) -> list[Change]:
         if untested := [each for each in pending if each.skips_tests(self._landing.rules)]:
@@ -88,77 +72,49 @@ class Queue:
         # While the base branch fails, halving finds nothing. Only a change that mends it can pass.
         return suspects[: 1 if self._landing.base_is_red else max(len(suspects) // 2, 1)] or pending
 
+    def _inputs(self, group: list[Change]) -> object:
+        """All that decides what is built from these changes, and whether it is tested."""
+        return self._landing.tip, *((at(each), each.untested_by, *each.approved_by) for each in group)
+
     async def _attempt(self, group: list[Change]) -> None:
-        landing, ready = self._landing, self._ready
+        landing, inputs = self._landing, self._inputs(group)
+        self._ready = {key: each for key, each in self._ready.items() if each.onto == landing.tip}
         is_untested = group[0].skips_tests(landing.rules)
-        if not (ready and (ready.onto, ready.changes) == (landing.tip, list(map(at, group)))):
-            ready = await self._build(group)
-        if ready is None:
+        if (built := self._ready.get(inputs) or await self._builder.build(group)) is None:
             return
         try:
-            if not (is_untested or ready.run or await self._passes(ready)):
-                return
-            self._ready = ready
-            await pushing.push(landing, ready)
+            if inputs not in self._ready:
+                # Also with no run to make, since the hub lets nobody take back a change that is being pushed.
+                await landing.show_testing(built.changes)
+                if not (is_untested or await self._passes(built)):
+                    return
+                self._ready[inputs] = built
+                self._green = built.commit if built.run else self._green
+            await pushing.push(landing, built)
         except Overtaken:
             return
         except Blocked as blocked:
-            await self._pause([each for each in group if at(each) in ready.changes], blocked)
-        self._green = ready.commit if ready.run else self._green
-
-    async def _build(self, group: list[Change]) -> Push | None:
-        """Of those that can be merged. One bad entry fails alone."""
-        landing = self._landing
-        head = onto = landing.tip
-        built: list[ChangeAt] = []
-        for change in group:
-            if (merged := await self._merge(change, head, is_first=head == onto)) is None:
-                continue
-            changed = await files.changed(landing.git, head, merged)
-            if (sensitive := files.sensitive_among(changed)) and not change.approved_by:
-                await landing.report(ReportChange(id=change.id, commit=change.commit, sensitive=sensitive))
-            elif merged == onto:
-                await self._report_landed(change, onto)
-            else:
-                head, built = merged, [*built, at(change)]
-                # Those after it are to be tested by the commands that it brings.
-                if any(PROJECT_FILE in (each.path, each.old_path) for each in changed):
-                    break
-        return (
-            Push(commit=head, onto=onto, changes=built, to_remote=bool(landing.base.remote))
-            if built
-            else None
-        )
-
-    async def _merge(self, change: Change, onto: str, *, is_first: bool) -> str | None:
-        try:
-            await self._landing.fetch_change(change)
-            return await self._worktree.add(onto, change)
-        except Conflicts as found:
-            # Otherwise it may conflict only with a change before it, which may yet fail.
-            if is_first:
-                names = listed((code(files.shown(each)) for each in found.files), 8)
-                await self._return(change, f"It conflicts with {self._where()} in {names}. Merge that in.")
-        except Gone as error:
-            await self._return(change, f"{error} Submitting pushes it again.")
-        except CommandError as error:
-            await self._pause([change], Blocked(f"It cannot be merged here. {sentence(error)}"))
-        return None
+            await self.pauses.begin([each for each in group if at(each) in built.changes], blocked)
 
     async def _passes(self, built: Push) -> bool:
         """If not, the batch is split, or the one change in it is dealt with."""
-        landing = self._landing
-        landing.testing = [each.id for each in built.changes]
-        await landing.sync()
-        run = await self._test(built)
-        if len(built.changes) == 1 and deserves_retry(run) and not landing.base_is_red:
+        is_alone = len(built.changes) == 1
+        try:
             run = await self._test(built)
+            if is_alone and deserves_retry(run) and not self._landing.base_is_red:
+                run = await self._test(built)
+        except (CommandError, OSError) as error:
+            # The cause may be the machine, or one change, such as by a submodule that cannot be fetched.
+            if is_alone:
+                raise Blocked(f"It cannot be tested here. {sentence(error)}") from None
+            self._suspects = built.changes
+            return False
         if run.passed:
             built.run = run
-        elif len(built.changes) > 1:
-            self._suspects = built.changes
-        else:
+        elif is_alone:
             await self._blame(built, run)
+        else:
+            self._suspects = built.changes
         return run.passed
 
     async def _test(self, built: Push) -> Run:
@@ -166,10 +122,12 @@ class Queue:
 
         def is_wanted() -> bool:
             changes = filter(None, map(landing.find, built.changes))
-            is_whole = all(map(self._is_approved, built.changes)) and not any(
-                each.untested_by for each in changes
+            return (
+                landing.work.has_queue
+                and landing.tip == built.onto
+                and set(built.changes) <= set(map(at, landing.approved()))
+                and not any(each.untested_by for each in changes)
             )
-            return is_whole and landing.work.has_queue and landing.tip == built.onto
 
         tree = await landing.git.text("rev-parse", f"{built.commit}^{{tree}}")
         run = await landing.only_while(
@@ -187,34 +145,13 @@ class Queue:
             self._green = alone.commit if alone.passed else ""
         if landing.tip != built.onto or (change := landing.find(built.changes[0])) is None:
             return
+        where = landing.name_of(built.onto)
         if landing.base_is_red:
-            reason = (
-                f"Tests fail on {self._where()} by itself, and with this change too. It waits for a mend."
-            )
-            await self._pause([change], Blocked(reason, math.inf), run)
+            reason = f"Tests fail on {where} by itself, and with this change too. It waits for a mend."
+            await self.pauses.begin([change], Blocked(reason, math.inf), run)
         else:
             self._suspects = []
-            await self._return(
-                change, f"Tests fail on {self._where()} with this change ({run.summary}).", run
+            reason = f"Tests fail on {where} with this change ({run.summary})."
+            await landing.report(
+                ReportChange(id=change.id, commit=change.commit, returned=reason, queue_run=run)
             )
-
-    def _where(self) -> str:
-        return f"{code(self._landing.base.label)} at {self._landing.tip[:SHORT_COMMIT]}"
-
-    async def _report_landed(self, change: Change, commit: str) -> None:
-        # If the hub still awaits a push of it, it takes no notice, and this must not come round at once.
-        self._pauses[at(change)] = _Pause(self._landing.tip, clock.now() + 5)
-        await self._landing.report(ReportChange(id=change.id, commit=change.commit, landed_as=commit))
-
-    async def _return(self, change: Change, reason: str, run: Run | None = None) -> None:
-        await self._landing.report(
-            ReportChange(id=change.id, commit=change.commit, returned=reason, queue_run=run)
-        )
-
-    async def _pause(self, changes: list[Change], blocked: Blocked, run: Run | None = None) -> None:
-        self._landing.testing = []
-        await self._landing.sync()
-        for change in changes:
-            self._pauses[at(change)] = _Pause(self._landing.tip, clock.now() + blocked.seconds)
-            news = ReportChange(id=change.id, commit=change.commit, waits=blocked.reason, queue_run=run)
-            await self._landing.report(news)

@@ -5,6 +5,7 @@ import secrets
 from contextlib import suppress
 
 from agentroom_cli import clock
+from agentroom_cli.errors import CommandError
 from agentroom_cli.runner.landing import logs
 from agentroom_cli.runner.landing.context import CALL_SECONDS, Landing, Overtaken
 from agentroom_cli.runner.landing.worktree import QueueWorktree
@@ -16,6 +17,9 @@ from agentroom_hub.protocol.changes import Run
 from agentroom_hub.protocol.landing import ReportBase
 
 _TOO_LONG = "did not finish within"
+_TEARDOWN_SECONDS = 45
+# While the runner is ending, and its agents wait to be parked.
+_HURRIED_TEARDOWN_SECONDS = 5
 
 
 def deserves_retry(run: Run) -> bool:
@@ -28,6 +32,7 @@ class Tester:
         self._landing = landing
         self._worktree = worktree
         self._ports: list[int] = []
+        self.stopping = asyncio.Event()
 
     async def run(self, commit: str, *, after: Run | None = None) -> Run:
         """`after` is the failed run of the same files, if this is a retry."""
@@ -72,8 +77,9 @@ class Tester:
             )
         finally:
             # Its output would push the failure out of the log's end, and its own failure changes no result.
-            with suppress(OSError):
-                await step("teardown", min(project.setup_minutes, 0.75), logs.Output())
+            seconds = _HURRIED_TEARDOWN_SECONDS if self.stopping.is_set() else _TEARDOWN_SECONDS
+            with suppress(CommandError, OSError):
+                await step("teardown", min(project.setup_minutes, seconds / 60), logs.Output())
 
     async def test_base(self) -> Run:
         """The caller has the queue."""
@@ -83,5 +89,6 @@ class Tester:
             run = await self.run(tip, after=run)
         await landing.sync()
         await landing.machine.hub.call(ops.REPORT_BASE, ReportBase(run), CALL_SECONDS, run.key)
+        landing.tip_is_tested = landing.tip == tip
         await landing.sync()
         return run

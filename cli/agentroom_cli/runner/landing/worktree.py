@@ -1,21 +1,27 @@
 """The detached worktree in which the queue merges and tests. It is wiped before each use."""
 
 import asyncio
-from dataclasses import dataclass
 from pathlib import Path
 
+from agentroom_cli.changes import files
+from agentroom_cli.errors import CommandError
 from agentroom_cli.git.running import Git
 from agentroom_cli.runner.landing.context import Landing
 from agentroom_cli.runner.worktrees import making
 from agentroom_hub.protocol.changes import Change
+from agentroom_hub.protocol.quoting import code, listed
 
 # No agent's worktree has an underscore in its name.
 _NAME = "_queue"
+_SUBMITTED = "Submitted-commit"
 
 
-@dataclass
 class Conflicts(Exception):
-    files: list[str]
+    """Its words go on from "It conflicts with the base branch"."""
+
+
+def _listed(paths: list[str]) -> str:
+    return listed((code(files.shown(each)) for each in paths), 8)
 
 
 class QueueWorktree:
@@ -67,17 +73,44 @@ class QueueWorktree:
     async def add(self, onto: str, change: Change) -> str:
         """The commit that has the change on top of `onto`. That is `onto` itself if it changes nothing."""
         await self.check_out(onto)
-        git, self._pristine = await self._git.with_identity(), ""
+        git = await self._git.with_identity()
         await git.fork_point(onto, change.commit)
-        options = ("--quiet", "--no-ff", "--no-commit", "--no-autostash", "--no-verify-signatures")
-        if not await git.agrees("merge", *options, change.commit):
-            raise Conflicts(await git.entries("diff", "--name-only", "--diff-filter=U", "-z"))
-        tree = await git.text("write-tree")
+        tree = await self._merged_tree(git, onto, change)
+        await self._check_squashed(git, onto, change, tree)
         is_new = tree != await git.text("rev-parse", f"{onto}^{{tree}}")
         commit = await self._commit(git, tree, onto, change) if is_new else onto
         await git.run("checkout", "--quiet", "--force", "--detach", commit)
         self._pristine = commit
         return commit
+
+    async def _merged_tree(self, git: Git, onto: str, change: Change) -> str:
+        await self.check_out(onto)
+        self._pristine = ""
+        options = ("--no-ff", "--no-commit", "--no-autostash", "--no-verify-signatures")
+        ended = await git.run("merge", *options, change.commit, allowed=[1])
+        if not ended.status:
+            return await git.text("write-tree")
+        if paths := await git.entries("diff", "--name-only", "--diff-filter=U", "-z"):
+            raise Conflicts(f"in {_listed(paths)}. Merge that in.")
+        # A folder that was split in two conflicts in no file. Any other such failure is this machine's.
+        if await git.commit_of("MERGE_HEAD"):
+            raise Conflicts(f"in no single file. Merge that in. Git says: {ended.words}")
+        raise CommandError(f"`git merge` failed: {ended.words}")
+
+    async def _check_squashed(self, git: Git, onto: str, change: Change, tree: str) -> None:
+        """Git cannot see that a squash has landed part of a branch, and so drops an edit that undoes it."""
+        log = ("log", "--no-show-signature", f"--format=%(trailers:key={_SUBMITTED},valueonly)")
+        landed = set((await git.text(*log, f"{change.commit}..{onto}")).split())
+        own = (await git.text("rev-list", f"{onto}..{change.commit}")).split()
+        landed.discard(change.commit)
+        if parents := [word for each in own if each in landed for word in ("-p", each)]:
+            as_merged = await git.text("commit-tree", f"{onto}^{{tree}}", "-p", onto, *parents)
+            meant = await self._merged_tree(git, as_merged, change)
+            if paths := await git.entries("diff-tree", "-r", "--name-only", "-z", tree, meant):
+                raise Conflicts(
+                    f"in {_listed(paths)}, where part of it has been squashed. Merge that in, and then "
+                    "check those files, since git may bring back what you undid."
+                )
 
     async def _commit(self, git: Git, tree: str, onto: str, change: Change) -> str:
         parents, subject = ["-p", onto, "-p", change.commit], f"Merge change {change.id}: {change.title}"
@@ -86,7 +119,7 @@ class QueueWorktree:
             name, _, email = (await git.text(*author, f"{onto}..{change.commit}")).partition("\n")
             git = git.given(GIT_AUTHOR_NAME=name, GIT_AUTHOR_EMAIL=email) if name else git
             parents, subject = parents[:2], change.title
-        trailers = [f"Submitted-by: {change.author}", f"Submitted-commit: {change.commit}"]
+        trailers = [f"Submitted-by: {change.author}", f"{_SUBMITTED}: {change.commit}"]
         trailers += (f"Approved-by: {each}" for each in (*change.approved_by, change.agent_approval) if each)
         message = "\n\n".join(filter(None, [subject, change.description, "\n".join(trailers)]))
         # Unlike `git commit`, this command does not read the setting by itself.
