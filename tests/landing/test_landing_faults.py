@@ -58,9 +58,15 @@ class Scene:
         return change
 
     def trap(self, hook, command):
-        """Springs it with a change of its own."""
-        (file := self.origin / f"trap-{hook}").write_text(command)
+        """It is set only once its own change is approved, since an earlier one's push may spring it."""
+        for each in self.developers:
+            each.hold_tests()
         self.submit()
+        # In one step, so that no hook runs half a file.
+        (draft := self.origin / "draft").write_text(command)
+        file = draft.rename(self.origin / f"trap-{hook}")
+        for each in self.developers:
+            each.release_tests()
         until(lambda: not file.exists(), 90, self.explain)
 
     def kill_runners_at(self, hook):
