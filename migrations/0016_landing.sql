@@ -32,6 +32,7 @@ CREATE TABLE changes (
     branch         text NOT NULL,
     commit         text NOT NULL,
     earlier        text[] NOT NULL,
+    fork_point     text,
     clone          text NOT NULL,
     pushed         boolean NOT NULL,
     files          integer NOT NULL,

@@ -236,6 +236,17 @@ def test_a_squash_does_not_drop_what_a_change_undoes_of_the_one_that_it_builds_o
 
 
 @pytest.mark.long
+def test_a_change_does_not_bring_back_what_was_forced_off_main(shop):
+    before = shop.main
+    shop.push_to_main({"leaked": "1"})
+    change = shop.submit("cart", {"cart": "1"})
+    shop.git("push", "--force", "origin", f"{before}:main")
+    change.approve()
+    until(lambda: change["stage"] in ("landed", "returned"), 60, shop.explain)
+    assert (shop.main, "Rebase" in change["note"]) == (before, True)
+
+
+@pytest.mark.long
 def test_a_runner_that_dies_after_its_push_finds_it_landed_and_does_not_squash_again(start_shop, origin):
     shop = start_shop(land="squash")
     change = shop.submit("cart", {"cart": "1"})

@@ -31,7 +31,8 @@ async def prepare(git: Git, clone: Clone, base: Base) -> Submission:
     # A remote that is away fails the push, with better words.
     with suppress(CommandError):
         await base.fetch(git)
-    changed = await files.changed(git, await git.fork_point(await base.tip(), commit), commit)
+    fork_point = await git.fork_point(await base.tip(), commit)
+    changed = await files.changed(git, fork_point, commit)
     if not changed:
         raise NothingToSubmit(f"{branch} changes nothing that {base.label} lacks.")
     await pins.pin(git, commit)
@@ -45,6 +46,7 @@ async def prepare(git: Git, clone: Clone, base: Base) -> Submission:
     return Submission(
         branch=files.shown(branch),
         commit=commit,
+        fork_point=fork_point,
         clone=clone.id,
         pushed=bool(base.remote),
         subject=quoting.shorten(

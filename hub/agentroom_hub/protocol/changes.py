@@ -79,6 +79,8 @@ class Change(Struct, kw_only=True):
     commit: Commit
     # The commits that were submitted before it, the latest last.
     earlier: list[Commit] = []
+    # Where it left the base branch. Its reviewers see only what comes after that.
+    fork_point: Commit | None = None
     # The id of the clone in which it was submitted. Unless it is pushed, no other has it.
     clone: str = ""
     pushed: bool = False

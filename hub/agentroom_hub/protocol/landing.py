@@ -44,6 +44,8 @@ class Submission(Struct, kw_only=True):
 
     branch: Annotated[str, Meta(min_length=1, max_length=255)]
     commit: Commit
+    # Where it left the base branch.
+    fork_point: Commit | None = None
     clone: Key
     pushed: bool
     # The first line of the commit's message.

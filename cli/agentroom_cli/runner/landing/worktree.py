@@ -75,6 +75,11 @@ class QueueWorktree:
         await self.check_out(onto)
         git = await self._git.with_identity()
         await git.fork_point(onto, change.commit)
+        if change.fork_point and not await git.is_in(change.fork_point, onto):
+            raise Conflicts(
+                "by bringing back commits that were forced off that branch. Rebase onto it with "
+                f"`git rebase --onto {self._landing.base.label} {change.fork_point}`."
+            )
         tree = await self._merged_tree(git, onto, change)
         await self._check_squashed(git, onto, change, tree)
         is_new = tree != await git.text("rev-parse", f"{onto}^{{tree}}")

@@ -69,7 +69,7 @@ async def _submit(
     if not (is_same and change.reason):
         change.note, change.note_by = change.description, act.me
     if not is_same:
-        _begin_round(act, change)
+        _begin_round(act, change, work)
     await stages.follow_approval(act, base, change)
     if change != before:
         changes.store(act, events.ChangeUpdated(change) if is_same else events.ChangeSubmitted(change))
@@ -96,7 +96,8 @@ def _take_work(act: Act, change: Change, work: Submission) -> None:
     change.last_lease = act.counters.get("lease", 0)
 
 
-def _begin_round(act: Act, change: Change) -> None:
+def _begin_round(act: Act, change: Change, work: Submission) -> None:
+    change.fork_point = work.fork_point
     change.stage, change.moved_at, change.reviewer = "review", act.now, None
     change.rounds = change.rounds + 1 if act.caller.agent else 0
     if change.is_going_round:
