@@ -32,7 +32,8 @@ async def prepare(git: Git, clone: Clone, base: Base) -> Submission:
     with suppress(CommandError):
         await base.fetch(git)
     tip = await base.tip()
-    changed = await files.changed(git, await git.fork_point(tip, commit), commit)
+    fork_point = await git.fork_point(tip, commit)
+    changed = await files.changed(git, fork_point, commit)
     if not changed:
         raise NothingToSubmit(f"{branch} changes nothing that {base.label} lacks.")
     await pins.pin(git, commit)
@@ -48,6 +49,7 @@ async def prepare(git: Git, clone: Clone, base: Base) -> Submission:
     return Submission(
         branch=files.shown(branch),
         commit=commit,
+        fork_point=fork_point,
         clone=clone.id,
         pushed=bool(base.remote),
         subject=quoting.shorten(

@@ -44,6 +44,8 @@ class Submission(Struct, kw_only=True):
 
     branch: Annotated[str, Meta(min_length=1, max_length=255)]
     commit: Commit
+    # Where it left the base branch.
+    fork_point: Commit | None = None
     clone: Key
     pushed: bool
     # The first line of the commit's message.
@@ -192,6 +194,8 @@ class LandingWork(Result, kw_only=True):
     # The ids of those for which this is the author's runner.
     authored: list[int] = []
     branches: list[OpenBranch] = []
+    # Those whom it was started to test for, less any who have left the room since.
+    test_for: list[str] = []
     has_queue: bool = False
     # Pushes that were begun, and of which the hub has not heard the end.
     pushes: list[Push] = []
