@@ -54,7 +54,7 @@ def test_a_branch_that_is_pushed_for_a_task_counts_before_it_is_submitted(shop, 
         branch="early", commit=commit, task=1, files=[{"path": "README.md", "reach": "pushed", "blob": ""}]
     )
     shop.push_to_main({"README.md": "Main\n"})
-    assert "conflicts with `main` in `README.md`" in until(bob.inbox)
+    assert "conflicts with the base branch `main` in `README.md`" in until(bob.inbox)
 
 
 @pytest.mark.long

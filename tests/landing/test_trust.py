@@ -23,6 +23,7 @@ def test_anothers_code_runs_only_after_this_machines_person_has_approved(shop, k
     # One that was approved later has landed, so the queue has passed over it.
     shop.submit("own", {"own": "1"}).land()
     assert (change["stage"], change["own_run"]) == ("queued", None)
+    assert "until Sam approves it" in kims.run("change", "list").stdout
     assert not (shop.machine.home / "ran").exists()
     change.approve(by=shop.person).wait("landed")
     # The commands were those of the base branch, and not its own.

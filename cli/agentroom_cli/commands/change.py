@@ -81,6 +81,7 @@ def list_changes(*, options: Options = USUAL) -> None:
     while len(page.changes) == limits.PAGE_ROWS and page.changes[-1].stage not in ("landed", "withdrawn"):
         page = options.call(ops.LIST_CHANGES, ListChanges(offset=len(found.changes)))
         found.changes += page.changes
+        found.obstacles |= page.obstacles
     rows = [
         [
             str(each.id),
@@ -94,11 +95,7 @@ def list_changes(*, options: Options = USUAL) -> None:
     ]
     bases = [change_texts.tell_base(each)[2:] for each in found.bases]
     listing = table(rows) or "There is no change. `agentroom change submit` offers your branch."
-    stuck = [
-        f"! Change {each.id} waits: {inline(each.reason, 400)}"
-        for each in found.changes
-        if each.is_waiting and each.reason
-    ]
+    stuck = [f"! Change {id} waits: {inline(why, 400)}" for id, why in found.obstacles.items()]
     show(found, "\n".join([*bases, listing, *stuck]), as_json=options.json)
 
 

@@ -18,7 +18,7 @@ _FETCH_SECONDS = 20
 _REVIEWS = {
     "person": "A person reviews each change",
     "agent": "Another agent or a person reviews each change",
-    "none": "Changes need no review",
+    "none": "Nobody need review a change",
 }
 
 

@@ -33,7 +33,7 @@ from agentroom_hub.protocol.records import Task
 
 # A claim or a `done` goes on with the base branch as it was last fetched, after this long.
 _FETCH_SECONDS = 15
-_LOG_SECONDS = 4
+_LOG_SECONDS = 3
 
 
 class _State(Struct):
@@ -51,6 +51,8 @@ class Submissions(Part):
         self._state = saved.load(_State)
         # A host may call two tools at once, and git's index takes one writer.
         self._busy = asyncio.Lock()
+        # The latest run's key, and its log. It may have to wait for a reply that has space for it.
+        self._log = "", ""
 
     def state(self) -> _State:
         return self._state
@@ -199,7 +201,11 @@ class Submissions(Part):
 
     async def answer_hook(self, hook: HookEvent, reply: Reply) -> None:
         """The hub stores no log, so the message that says a run has failed cannot hold it."""
-        if hook.kind not in ("start", "prompt", "before_tool") or hook.subagent:
+        if (
+            hook.kind not in ("start", "prompt", "before_tool")
+            or hook.subagent
+            or not self._connection.is_current
+        ):
             return
         replica, shown = self._connection.replica, self._state.logs_shown
         for change in list(replica.changes.values()):
@@ -210,7 +216,9 @@ class Submissions(Part):
                 and change.author == replica.me
                 and change.stage in ("review", "returned")
             ):
-                text = await self._log_of(change.id)
+                if self._log[0] != run.key:
+                    self._log = run.key, await self._log_of(change.id)
+                text = self._log[1]
                 if quoting.size(text) <= bytes_left_by(paragraphs(reply.refusal, reply.context)):
                     reply.context = paragraphs(reply.context, text)
                     shown[:] = [*shown[-20:], run.key]

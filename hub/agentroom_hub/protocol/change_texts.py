@@ -35,7 +35,7 @@ def tell_testing(change: Change) -> str:
     return f"on its own, {tell_run(change.own_run)}" if change.own_run else "not tested yet"
 
 
-def tell_change(change: Change) -> str:
+def tell_change(change: Change, obstacle: str = "") -> str:
     facts = [
         f"landed as {change.landed_as[:SHORT_COMMIT]}" if change.landed_as else change.stage,
         f"commit {change.commit[:SHORT_COMMIT]} of {code(change.branch)} by {change.author}",
@@ -43,7 +43,7 @@ def tell_change(change: Change) -> str:
         tell_testing(change),
         f"approved by {listed(approvers)}" if (approvers := _approvers(change)) else "",
         f"{change.reviewer} is to review it" if change.reviewer and change.stage == "review" else "",
-        inline(change.reason, 400) if change.reason else "",
+        inline(why, 400) if (why := obstacle or change.reason) else "",
     ]
     return f"- Change {change.id} {inline(change.title, 80)}: {'; '.join(filter(None, facts))}"
 
@@ -74,7 +74,10 @@ def tell_log(log: str) -> str:
 
 def tell_whole_change(found: Changes) -> str:
     (change,) = found.changes
-    parts = [tell_change(change)[2:], quote(change.description) if change.description else ""]
+    parts = [
+        tell_change(change, found.obstacles.get(change.id, ""))[2:],
+        quote(change.description) if change.description else "",
+    ]
     if change.sensitive and change.stage == "review":
         parts.append(f"It needs a person's approval, for {listed(map(code, change.sensitive))}.")
     for review in found.reviews[-3:]:

@@ -94,6 +94,8 @@ class Changes(Result, kw_only=True):
     # Open ones first. A page has at most `limits.PAGE_ROWS`.
     changes: list[Change]
     bases: list[BaseBranch]
+    # By id: why a waiting change cannot go on.
+    obstacles: dict[int, str] = {}
     # The rest is only for one change that is asked for by its id.
     reviews: list[Review] = []
     # The end of its failed run's log, or else why that cannot be had.

@@ -154,8 +154,8 @@ def tell_result(arguments: object, result: object, agent: Agent) -> str:
             return f"{heading}\n{text}{_goes_on('read_project_file', rest)}"
         case landing.ListChanges(id=int()), landing.Changes() as found:
             return change_texts.tell_whole_change(found)
-        case landing.ListChanges(offset=offset), landing.Changes(changes=changes):
-            rows = list(map(change_texts.tell_change, changes))
+        case landing.ListChanges(offset=offset), landing.Changes(changes=changes, obstacles=obstacles):
+            rows = [change_texts.tell_change(each, obstacles.get(each.id, "")) for each in changes]
             return _tell_list(rows, "list_changes", offset, limits.PAGE_ROWS) or "No changes."
         case diffs.ReadDiff(offset=offset), diffs.Diff() as diff:
             return _tell_diff(diff, offset)

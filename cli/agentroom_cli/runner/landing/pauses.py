@@ -7,15 +7,14 @@ from agentroom_cli.runner.landing.context import Landing, at
 from agentroom_hub.protocol.changes import Change, Run
 from agentroom_hub.protocol.landing import ChangeAt, ReportChange
 
-# A pause that is repeated grows to this many times its first length.
-_LONGEST = 16
-
 
 @dataclass
 class Blocked(Exception):
     reason: str
     # Until the next try. One is also made when the base branch moves, or a person asks.
     seconds: float = 10
+    # A pause that is repeated grows to this many times that length.
+    most_stretch: int = 16
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class Pauses:
     async def begin(self, changes: list[Change], blocked: Blocked, run: Run | None = None) -> None:
         # Before the hub is told, so that a person's "Try again" is never earlier than the pause.
         for key in map(at, changes):
-            stretch = min(2 * self._pauses[key].stretch, _LONGEST) if key in self._pauses else 1
+            stretch = min(2 * self._pauses[key].stretch, blocked.most_stretch) if key in self._pauses else 1
             self._pauses[key] = _Pause(self._landing.tip, clock.now() + stretch * blocked.seconds, stretch)
         if self._landing.testing:
             await self._landing.show_testing([])

@@ -59,5 +59,7 @@ async def _to_clone(landing: Landing, commit: str) -> Blocked | None:
         await fast_forward(landing.git, landing.base.branch, commit)
     except CommandError as error:
         where = f"{landing.base.branch} on {landing.machine.settings.name}"
-        return Blocked(f"It lands as soon as {where} can move. {sentence(error)}", _CHECKOUT_BUSY_SECONDS)
+        return Blocked(
+            f"It lands as soon as {where} can move. {sentence(error)}", _CHECKOUT_BUSY_SECONDS, most_stretch=1
+        )
     return None

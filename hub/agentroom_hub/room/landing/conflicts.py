@@ -80,7 +80,10 @@ async def _notify(act: Act, base: BaseBranch, conflict: Conflict, files: str) ->
     in_review = (each for each in await changes.open_ones(act, base.project) if each.stage == "review")
     change = next((each for each in in_review if each.author == conflict.one), None)
     cure = f"then call {how_to_submit(change.task)} again" if change else "before you submit"
-    text = f"Your work conflicts with {code(base.branch)} in {files}. Merge that branch into yours, {cure}."
+    text = (
+        f"Your work conflicts with the base branch {code(base.branch)} in {files}. Unless your worktree has "
+        f"its latest commit already, fetch and merge that. Resolve the conflict, {cure}."
+    )
     messages.notify(act, [conflict.one], text, wakes=change is not None)
 
 

@@ -1,19 +1,17 @@
-"""Lists changes, and fetches their diffs and test logs from the machines that keep them."""
+"""Fetches changes' diffs and test logs from the machines that keep them."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from agentroom_hub.protocol import limits
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
-from agentroom_hub.protocol.changes import Change, Run
+from agentroom_hub.protocol.changes import Run
 from agentroom_hub.protocol.conversations import AnswerReading
 from agentroom_hub.protocol.diffs import ChangedFiles, Diff, ReadChangedFiles, ReadDiff, ReadTestLog
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.frames import LandingQuery, ReadingReply
 from agentroom_hub.protocol.hiring import Runner
-from agentroom_hub.protocol.landing import Changes, ListChanges
 from agentroom_hub.protocol.records import RUNNER_PREFIX
 from agentroom_hub.room.core import machines
 from agentroom_hub.room.core.act import Act
@@ -21,43 +19,12 @@ from agentroom_hub.room.core.handlers import coordinates, handles
 from agentroom_hub.room.core.long_calls import LongCall
 from agentroom_hub.room.hiring import bases, runners
 from agentroom_hub.room.hiring.reading import or_refuse
-from agentroom_hub.room.landing import access, reviews, sync
+from agentroom_hub.room.landing import access, sync
 from agentroom_hub.room.work import changes
 
 # A diff may need a fetch first. A log is only read.
 _DIFF_SECONDS = 20
 _LOG_SECONDS = 3
-_LOG_END = 4 * limits.KIB
-
-
-@handles(ops.LIST_CHANGES)
-async def list_changes(act: Act, given: ListChanges) -> Changes:
-    if given.id:
-        change = await changes.by_id(act, given.id)
-        return Changes(
-            changes=[change], bases=await bases.all_of(act), reviews=await reviews.of(act, change.id)
-        )
-    found = await act.rows(
-        Change,
-        f"""SELECT * FROM changes WHERE room = %(room)s AND commit = coalesce(%(commit)s, commit)
-            ORDER BY NOT ({changes.IS_OPEN}), CASE WHEN {changes.IS_OPEN} THEN id ELSE -id END
-            LIMIT %(limit)s OFFSET %(offset)s""",
-        commit=given.commit,
-        limit=limits.PAGE_ROWS,
-        offset=given.offset,
-    )
-    return Changes(changes=found, bases=await bases.all_of(act))
-
-
-@coordinates(ops.LIST_CHANGES)
-async def add_failed_log(call: LongCall[Changes], given: ListChanges) -> Changes:
-    found = await call.run_handler()
-    if given.id and (run := found.changes[0].failed_run):
-        try:
-            found.log = (await _log(call, ReadTestLog(run.key, given.id))).content[-_LOG_END:]
-        except Refusal as refusal:
-            found.no_log = refusal.reason
-    return found
 
 
 @handles(ops.READ_DIFF)
@@ -93,7 +60,7 @@ async def check_reading_log(act: Act, given: ReadTestLog) -> gives.Text:
 @coordinates(ops.READ_TEST_LOG)
 async def read_test_log(call: LongCall[gives.Text], given: ReadTestLog) -> gives.Text:
     await call.run_handler()
-    return await _log(call, given)
+    return await fetch_log(call, given)
 
 
 async def _run_named(act: Act, given: ReadTestLog) -> tuple[str, Run]:
@@ -111,7 +78,7 @@ async def _run_named(act: Act, given: ReadTestLog) -> tuple[str, Run]:
     raise Refusal(Code.NOT_FOUND, "That run has been replaced by a later one.")
 
 
-async def _log(call: LongCall[Any], given: ReadTestLog) -> gives.Text:
+async def fetch_log(call: LongCall[Any], given: ReadTestLog) -> gives.Text:
     async with call.begin(repeatable_read=True) as act:
         project, run = await _run_named(act, given)
         keepers = [each for each in await runners.in_project(act, project) if each.id == run.runner]

@@ -45,10 +45,12 @@ async def assign(act: Act, changes: Sequence[Change], base: BaseBranch) -> None:
         elif change.reviewer not in names:
             # Taking turns by number spreads the work, and sends a change's later commits to the same agent.
             change.reviewer = names[change.id % len(names)]
-            _ask(act, change, base)
+            await _ask(act, change, base)
 
 
-def _ask(act: Act, change: Change, base: BaseBranch) -> None:
+async def _ask(act: Act, change: Change, base: BaseBranch) -> None:
+    """In place of any request that is still unread, which would name an older commit."""
+    await messages.withdraw_notices(act, act.roster.agents, f"Review change {change.id} ")
     tester = "GitHub" if base.rules.land == "pull-request" else "The queue"
     text = (
         f"Review {change_name(change)} by {change.author}. Read list_changes(id={change.id}) and "

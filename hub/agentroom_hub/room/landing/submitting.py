@@ -10,7 +10,7 @@ from agentroom_hub.protocol.change_texts import AFTER_SUBMITTING, change_name
 from agentroom_hub.protocol.changes import SHORT_COMMIT, BaseBranch, Change
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.landing import Submission, SubmitChange, SubmitTask, Submitted
-from agentroom_hub.protocol.quoting import code, listed
+from agentroom_hub.protocol.quoting import code, listed, shorten
 from agentroom_hub.protocol.records import Task
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
@@ -65,15 +65,23 @@ async def _submit(
     _take_work(act, change, work)
     change.task = task.id if task else change.task
     change.title = title or (task.title if task else change.title)
-    change.description = note or change.description
+    change.description = _described(change.description, note, replaces=is_same)
     if not (is_same and change.reason):
-        change.note, change.note_by = change.description, act.me
+        change.note, change.note_by = note or change.description, act.me
     if not is_same:
         _begin_round(act, change, work)
     await stages.follow_approval(act, base, change)
     if change != before:
         changes.store(act, events.ChangeUpdated(change) if is_same else events.ChangeSubmitted(change))
     return change, await _summary(act, change, base)
+
+
+def _described(earlier: str, note: str, *, replaces: bool) -> str:
+    """A later commit's note says only what is new, so it is added to the first."""
+    if note in earlier:
+        return earlier
+    whole = note if replaces or earlier in note else f"{earlier}\n\n{note}"
+    return shorten(whole, limits.CHANGE_NOTE_CHARACTERS)
 
 
 def _retire_commit(change: Change, successor: str) -> None:

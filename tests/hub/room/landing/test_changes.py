@@ -118,8 +118,9 @@ class TestASubmittedTask:
         room.sam.review_change(id=1, commit=ONE, accept=True)
         assert ada.submit_task(id=1, work=work())["id"] == 1
         assert change_of(ada)["stage"] == "queued"
-        assert room.sam.submit_change(project="main", work=work(TWO))["id"] == 1
+        assert room.sam.submit_change(project="main", work=work(TWO), note="In cents")["id"] == 1
         change = change_of(ada)
+        assert (change["description"], change["note"]) == ("Adds the cart\n\nIn cents", "In cents")
         assert (change["stage"], change["approved_by"], change["earlier"]) == ("review", [], [ONE])
         assert (change["author"], change["task"]) == ("ada", 1)
 
@@ -183,8 +184,9 @@ class TestWhoMayApprove:
         author, twin, codex = (
             room.sam.bring(*each) for each in (("a", "claude-code"), ("b", "claude-code"), ("c", "codex"))
         )
-        author.submit_task(work=work())
-        assert "read_diff(id=1)" in codex.inbox()
+        for commit in (TWO, ONE):
+            author.submit_task(work=work(commit))
+        assert codex.inbox().count("read_diff(id=1)") == 1
         for agent, words in ((author, "its own"), (twin, "another host")):
             with refused("forbidden", words):
                 agent.review_change(id=1, commit=ONE, accept=True)
