@@ -1,5 +1,6 @@
 PYTHON ?= python3
-WORKERS ?= 2
+# One more than two cores, since many tests spend their time waiting.
+WORKERS ?= 3
 ROUNDS ?= 4
 BIN := .venv/bin
 HOSTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3

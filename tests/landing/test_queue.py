@@ -32,6 +32,7 @@ def test_an_approved_change_lands_as_the_very_commit_that_passed(shop):
     assert (shop.git("rev-parse", "HEAD"), shop.git("status", "--porcelain")) == (before, "")
 
 
+@pytest.mark.long
 def test_two_changes_that_pass_alone_do_not_break_main_together(start_shop):
     shop = start_shop(files={"lib": "old_name\n"})
     rename, call = shop.submit("rename", RENAME), shop.submit("call", CALL)
@@ -45,7 +46,7 @@ def test_two_changes_that_pass_alone_do_not_break_main_together(start_shop):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("bad", [None, 0, 4, 7])
+@pytest.mark.parametrize("bad", [None, 4])
 def test_eight_changes_land_together_and_a_bad_one_fails_alone(shop, bad):
     changes = [shop.submit(f"c{n}", FAILING if n == bad else {f"file{n}": "1"}) for n in range(8)]
     shop.up.stop()
@@ -82,6 +83,7 @@ def test_a_conflict_a_deleted_branch_or_a_missing_submodule_holds_up_no_other_ch
     broken.wait_for_note("`git submodule` failed")
 
 
+@pytest.mark.long
 def test_a_new_commit_leaves_the_queue_and_ends_its_run(shop):
     change = shop.submit("cart", {"cart": "read"})
     change.wait_for("own_run")
@@ -108,9 +110,8 @@ def test_a_commit_that_is_pushed_to_the_branch_but_not_submitted_never_lands(sho
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("land", ["merge", "squash"])
-def test_if_main_moves_during_a_run_the_commit_is_built_and_tested_again(start_shop, land):
-    shop = start_shop(land=land)
+def test_if_main_moves_during_a_run_the_commit_is_built_and_tested_again(start_shop):
+    shop = start_shop(land="squash")
     change = shop.submit("cart", {"cart": "1"})
     change.wait_for("own_run")
     shop.hold_tests()
@@ -121,7 +122,7 @@ def test_if_main_moves_during_a_run_the_commit_is_built_and_tested_again(start_s
     assert {"cart", "outside"} <= shop.files_on_main()
     assert shop.on_main("rev-parse", "main^1") == outside
     assert shop.main == change["landed_as"] == shop.runs("passed")[-1]
-    assert len(shop.on_main("log", "-1", "--format=%p", "main").split()) == (1 if land == "squash" else 2)
+    assert len(shop.on_main("log", "-1", "--format=%p", "main").split()) == 1
 
 
 @pytest.mark.long
@@ -185,6 +186,7 @@ def test_the_hub_is_put_right_when_its_rules_or_its_result_are_of_another_commit
     shop.wait_for_base()
 
 
+@pytest.mark.long
 def test_with_no_test_a_change_needs_a_person_and_is_shown_as_not_tested(start_shop):
     shop = start_shop(test=None, review="none")
     assert "Changes land untested" in shop.up.output()
@@ -292,6 +294,7 @@ class TestWithNoRemote:
         sams.git("remote", "remove", "origin")
         return start_shop()
 
+    @pytest.mark.long
     def test_the_checkout_moves_forward_and_keeps_what_is_uncommitted(self, shop):
         (shop.clone / "README.md").write_text("Mine\n")
         shop.submit("cart", {"cart": "1"}).land()

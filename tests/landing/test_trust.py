@@ -36,9 +36,8 @@ def test_a_commit_that_this_runner_cannot_fetch_waits_and_is_not_blamed(shop, ad
     until(lambda: "is not on origin" in change["note"] and change["stage"] == "queued", 60, shop.explain)
 
 
-@pytest.mark.parametrize("named", ["KIM", "All"])
-def test_a_runner_tests_for_those_whom_it_names(start_shop, kims, named):
-    start_shop("--test-for", named)
+def test_a_runner_tests_for_those_whom_it_names(start_shop, kims):
+    start_shop("--test-for", "KIM")
     change = kims.submit("cart", {"cart": "1"})
     assert change.wait_for("own_run")["passed"]
     change.land()

@@ -17,8 +17,8 @@ done
 git rev-parse HEAD >> "$HOME/passed"
 """
 FAILING = {"checks/bad": "echo 'AssertionError: 2 is not 3'; exit 1\n"}
-# Half a second.
-QUICK = {"fetch_minutes": 0.008}
+# About a second.
+QUICK = {"fetch_minutes": 0.016}
 
 
 def project_files(**settings):
@@ -123,7 +123,7 @@ class Developer:
     def wait_for_base(self, *, passed=True):
         """Until the head of main has that result."""
         until(
-            lambda: (run := self.base_run()) and (run["commit"], run["passed"]) == (self.main, passed),
+            lambda: (run := self.base_run()) and run["passed"] == passed and run["commit"] == self.main,
             60,
             self.explain,
         )

@@ -1,11 +1,13 @@
 """Tells a usage limit and a lost login from other failures. ACP has a code for only one of them."""
 
 import re
-
-from acp.exceptions import RequestError
+from typing import TYPE_CHECKING
 
 from agentroom_cli.errors import CommandError
 from agentroom_hub.protocol.hiring import HireState
+
+if TYPE_CHECKING:
+    from acp.exceptions import RequestError
 
 _AUTH_REQUIRED = -32000
 _LIMIT = re.compile(
@@ -32,7 +34,7 @@ class LoginProblem(CommandError):
 class AdapterEnded(CommandError): ...
 
 
-def of_error(error: RequestError) -> CommandError:
+def of_error(error: "RequestError") -> CommandError:
     data = error.data if isinstance(error.data, dict) else {}
     said = str(data.get("message") or data.get("details") or error).removeprefix("Internal error: ")
     if error.code == _AUTH_REQUIRED:

@@ -1,16 +1,18 @@
-"""One adapter's process, and the one session that it holds."""
+"""One adapter's process, and the one session that it holds.
+
+The package `acp` takes half a second and 30 MiB to import, so that waits for a runner's first agent.
+"""
 
 import asyncio
 import logging
 import subprocess
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import msgspec
-from acp.connection import Connection
-from acp.exceptions import RequestError
 
 from agentroom_cli.errors import CommandError
 from agentroom_cli.runner.acp import failures, messages
@@ -53,6 +55,7 @@ async def start_adapter(
     listener: Listener,
 ) -> AsyncIterator["Session"]:
     """Afterwards nothing that it started is left."""
+    await asyncio.to_thread(import_module, "acp")
     with errors.open("wb") as stderr:
         try:
             child = await asyncio.create_subprocess_exec(
@@ -80,6 +83,8 @@ class Session:
     def __init__(
         self, child: asyncio.subprocess.Process, tree: Path, errors: Path, listener: Listener
     ) -> None:
+        from acp.connection import Connection
+
         assert child.stdin is not None
         self.id = ""
         self.pid = child.pid
@@ -195,6 +200,8 @@ class Session:
         return AdapterEnded("Its adapter ended by itself.", f"Its last words were: {last}" if last else "")
 
     async def _ask(self, method: str, params: Json, kind: type[T]) -> T:
+        from acp.exceptions import RequestError
+
         asking = asyncio.create_task(self._connection.send_request(method, params))
         try:
             # A child of the adapter may hold its output open, so the end of that is no sure sign.
@@ -212,6 +219,8 @@ class Session:
             asking.cancel()
 
     async def _receive(self, method: str, params: Any, is_notification: bool) -> Json | None:
+        from acp.exceptions import RequestError
+
         try:
             match method, params:
                 case "session/update", {"update": dict(update)} if not self._is_loading:
