@@ -47,6 +47,8 @@ def test_a_sound_clone_passes_and_is_left_as_it_was(machine, clone, room):
 
 
 def test_each_fault_is_named_and_the_cure_works(machine, clone, hub, room):
+    # A link that has not heard of the removal yet would repair the files.
+    machine.end_links()
     call(hub, room["seat"], "remove", name="ada").raise_for_status()
     for file in (".claude/settings.local.json", ".git/hooks/pre-commit", "CLAUDE.local.md"):
         (clone / file).unlink()
