@@ -17,7 +17,7 @@ from agentroom_hub.protocol import quoting
 
 NETWORK_SECONDS = 120
 ANY_STATUS = range(256)
-_OUR_IDENTITY = ("user.name=agentroom", "user.email=agentroom@localhost")
+OUR_IDENTITY = ("user.name=agentroom", "user.email=agentroom@localhost")
 _CLEAN_UP_SECONDS = 2
 
 
@@ -56,7 +56,7 @@ class Git:
     async def with_identity(self) -> "Git":
         """The person's own, where git has one."""
         is_known = await self.agrees("var", "GIT_COMMITTER_IDENT", no=128)
-        return self if is_known else self.setting(*_OUR_IDENTITY)
+        return self if is_known else self.setting(*OUR_IDENTITY)
 
     async def run(
         self, *arguments: str, allowed: Container[int] = (), input: bytes = b"", seconds: float = 1800

@@ -7,6 +7,8 @@ from collections.abc import Awaitable, Callable
 
 from agentroom_hub.protocol.errors import Refusal
 from agentroom_hub.room.core import activity, idempotency, presence, tokens
+from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.core.database import Transaction
 from agentroom_hub.room.dispatch import Rooms
 from agentroom_hub.room.landing import claims
 from agentroom_hub.room.members import deaths, waiting_room
@@ -33,28 +35,27 @@ async def record_uptime(rooms: Rooms) -> None:
         presence.discount_downtime(sql)
 
 
-async def declare_deaths(rooms: Rooms) -> None:
+async def _in_each_room(
+    rooms: Rooms, find: Callable[[Transaction], Awaitable[list[str]]], mend: Callable[[Act], Awaitable[None]]
+) -> None:
+    """Only the rooms that `find` names are locked, one at a time."""
     async with rooms.database.transaction() as sql:
-        affected = await deaths.rooms_with_lost_links(sql)
+        affected = await find(sql)
     for room in affected:
         async with rooms.as_hub(room, lock=True) as act:
-            await deaths.declare_lost_links(act)
+            await mend(act)
+
+
+async def declare_deaths(rooms: Rooms) -> None:
+    await _in_each_room(rooms, deaths.rooms_with_lost_links, deaths.declare_lost_links)
 
 
 async def replace_unfit_leads(rooms: Rooms) -> None:
-    async with rooms.database.transaction() as sql:
-        neglected = await requests.rooms_with_unfit_leads(sql)
-    for room in neglected:
-        async with rooms.as_hub(room, lock=True) as act:
-            await requests.replace_unfit_leads(act)
+    await _in_each_room(rooms, requests.rooms_with_unfit_leads, requests.replace_unfit_leads)
 
 
 async def free_lapsed_queues(rooms: Rooms) -> None:
-    async with rooms.database.transaction() as sql:
-        affected = await claims.rooms_with_lapsed_claims(sql)
-    for room in affected:
-        async with rooms.as_hub(room, lock=True) as act:
-            await claims.free_lapsed(act)
+    await _in_each_room(rooms, claims.rooms_with_lapsed_claims, claims.free_lapsed)
 
 
 async def index_for_search(rooms: Rooms) -> None:

@@ -8,11 +8,12 @@ from agentroom_cli.errors import CommandError
 from agentroom_cli.git.base import Base, answer, commit_of
 from agentroom_cli.git.clone import Clone
 from agentroom_cli.git.process import git
+from agentroom_cli.git.running import OUR_IDENTITY
 from agentroom_cli.git.scratch_index import scratch_index
 from agentroom_cli.runner.worktrees import making
 
 # The person may have no identity set, or may sign with a key that asks for a passphrase.
-_AS_US = ("-c", "user.name=agentroom", "-c", "user.email=agentroom@localhost")
+_AS_US = [word for each in OUR_IDENTITY for word in ("-c", each)]
 _SUBMODULE = b"160000 "
 
 

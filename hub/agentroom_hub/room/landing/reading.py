@@ -40,8 +40,7 @@ async def read_diff(call: LongCall[Diff], given: ReadDiff) -> Diff:
 @handles(ops.READ_CHANGED_FILES)
 async def check_reading_files(act: Act, given: ReadChangedFiles) -> ChangedFiles:
     change = await changes.by_id(act, given.id)
-    if not {given.commit, given.since} <= {None, change.commit, *change.earlier}:
-        raise Refusal(Code.NOT_FOUND, f"That commit was never submitted as change {change.id}.")
+    changes.check_submitted(change, given.commit, given.since)
     return ChangedFiles(commit=change.commit, files=[])
 
 

@@ -3,7 +3,6 @@
 from msgspec import Struct
 
 from agentroom_hub.protocol.changes import BaseBranch, Review
-from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.hiring import bases, runners
 from agentroom_hub.room.landing import access, reviews
@@ -37,8 +36,7 @@ async def of_change(act: Act, id: int, commit: str | None, since: str | None) ->
     """Without `commit`, its latest."""
     change, state = await changes.by_id(act, id), await landing.read(act)
     submitted, commit = [*change.earlier, change.commit], commit or change.commit
-    if not {commit, since} <= {None, *submitted}:
-        raise Refusal(Code.NOT_FOUND, f"That commit was never submitted as change {id}.")
+    changes.check_submitted(change, commit, since)
     progress = state.progress(change)
     (landed,) = await act.column(
         "SELECT count(*) FROM changes WHERE room = %(room)s AND project = %(project)s AND stage = 'landed'",

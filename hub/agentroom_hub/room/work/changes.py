@@ -35,6 +35,11 @@ async def open_for(act: Act, task: int) -> Change | None:
     return await act.row(Change, query, task=task) if "change" in act.counters else None
 
 
+def check_submitted(change: Change, *commits: str | None) -> None:
+    if not set(commits) <= {None, change.commit, *change.earlier}:
+        raise Refusal(Code.NOT_FOUND, f"That commit was never submitted as change {change.id}.")
+
+
 def move(act: Act, change: Change, stage: Stage) -> None:
     if stage != change.stage:
         change.stage, change.moved_at = stage, act.now
