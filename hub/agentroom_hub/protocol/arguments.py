@@ -117,6 +117,8 @@ class CreateTask(Arguments):
     depends_on: Ids = []
     assignee: str | None = None
     project: str | None = None
+    # Its person adds it to this crew's plan.
+    crew: fields.Unlisted[Id | None] = None
 
     def __post_init__(self) -> None:
         self.title = fields.line(self.title, "title", limits.TITLE_CHARACTERS)

@@ -6,6 +6,9 @@ from agentroom_hub.protocol.landing import Changes
 from agentroom_hub.protocol.quoting import code, inline, listed, quote
 
 AFTER_SUBMITTING = "End your turn: you will be woken if it comes back."
+ONLY_WORKERS_SUBMIT = (
+    "In a crew, only a task's worker submits. A lead creates a task for work that is needed."
+)
 _LOG_BYTES = 3000
 
 
@@ -15,6 +18,10 @@ def change_name(change: Change) -> str:
 
 def how_to_submit(task: int | None) -> str:
     return f"submit_task(id={task}, note=...)" if task else "submit_task(note=...)"
+
+
+def how_to_resubmit(change: Change) -> str:
+    return "submit_report(note=...)" if change.delivers_crew else how_to_submit(change.task)
 
 
 def tell_run(run: Run) -> str:
@@ -40,6 +47,7 @@ def tell_change(change: Change, obstacle: str = "") -> str:
         f"landed as {change.landed_as[:SHORT_COMMIT]}" if change.landed_as else change.stage,
         f"commit {change.commit[:SHORT_COMMIT]} of {code(change.branch)} by {change.author}",
         f"task #{change.task}" if change.task else "",
+        f"for the branch of crew {change.crew}" if change.crew_branch else "",
         tell_testing(change),
         f"approved by {listed(approvers)}" if (approvers := _approvers(change)) else "",
         f"{change.reviewer} is to review it" if change.reviewer and change.stage == "review" else "",

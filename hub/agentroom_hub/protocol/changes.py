@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 
 from agentroom_hub.protocol import limits
 from agentroom_hub.protocol.fields import Count, Unlisted
@@ -22,6 +23,9 @@ Checks = Literal["unknown", "passed", "failed", "none"]
 Commit = Annotated[str, Meta(pattern=r"^(?:[0-9a-f]{40}|[0-9a-f]{64})\Z")]
 Key = Annotated[str, Meta(pattern=r"^[0-9a-f]{16}\Z")]
 Sentence = Annotated[str, Meta(max_length=limits.CHANGE_NOTE_CHARACTERS)]
+CREW_BRANCHES = "agentroom-crew/"
+# Less is asked of a change for such a branch, so the hub must not be able to pass another off as one.
+CrewBranch = Annotated[str, Meta(pattern=rf"^(?:{CREW_BRANCHES}[0-9]{{1,10}}-[0-9a-f]{{6}})?\Z")]
 # Long enough that nobody can make a second commit with the same start.
 SHORT_COMMIT = 12
 
@@ -64,6 +68,13 @@ class BaseBranch(Struct, kw_only=True):
     @property
     def is_red(self) -> bool:
         return self.run is not None and not self.run.passed
+
+    def for_crew(self, branch: str) -> "BaseBranch":
+        """A crew's branch as a base of its own, on which agents may approve. With no name, this one."""
+        if not branch:
+            return self
+        rules = replace(self.rules, review="none" if self.rules.review == "none" else "agent", land="merge")
+        return BaseBranch(project=self.project, branch=branch, rules=rules)
 
 
 class Change(Struct, kw_only=True):
@@ -119,6 +130,16 @@ class Change(Struct, kw_only=True):
     relayed_last: list[str] = []
     # The id of the room's latest lease when it was submitted.
     last_lease: int = 0
+    crew: int | None = None
+    # It lands there, and not on the base branch.
+    crew_branch: CrewBranch = ""
+    # Its crew's person is to review it, whatever the project allows.
+    for_person: bool = False
+
+    @property
+    def delivers_crew(self) -> bool:
+        """It brings a crew's whole branch to the base branch."""
+        return self.crew is not None and self.task is None and not self.crew_branch
 
     @property
     def is_waiting(self) -> bool:
@@ -139,8 +160,9 @@ class Change(Struct, kw_only=True):
 
     def needs_person(self, rules: Rules) -> bool:
         is_checked = self.checks != "none" if rules.land == "pull-request" else rules.has_test
-        is_special = bool(self.sensitive) or self.rejected or self.is_going_round
-        return rules.review == "person" or is_special or not is_checked
+        is_special = bool(self.sensitive) or self.rejected or self.is_going_round or self.for_person
+        # A crew's branch comes to a person as a whole.
+        return is_special or (not self.crew_branch and (rules.review == "person" or not is_checked))
 
     def is_approved(self, rules: Rules) -> bool:
         if self.needs_person(rules):

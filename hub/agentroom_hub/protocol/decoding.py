@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast, get_args
 import msgspec
 from msgspec import inspect
 
-from agentroom_hub.protocol import arguments, changes, consults, hiring, records, results
+from agentroom_hub.protocol import arguments, changes, consults, crews, hiring, playbooks, records, results
 
 T = TypeVar("T")
 
@@ -43,6 +43,9 @@ FALLBACKS: dict[object, str] = {
     changes.Checks: "unknown",
     # The queue pushes nothing.
     changes.LandBy: "pull-request",
+    crews.CheckIn: "each",
+    crews.CrewStage: "working",
+    playbooks.RunStage: "working",
 }
 _BY_VALUES = {frozenset(get_args(literal)): fallback for literal, fallback in FALLBACKS.items()}
 

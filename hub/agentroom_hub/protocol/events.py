@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from agentroom_hub.protocol.changes import BaseBranch, Change, Review
 from agentroom_hub.protocol.consults import Consult, PanelTurn
+from agentroom_hub.protocol.crews import Crew
 from agentroom_hub.protocol.records import (
     HUB,
     Access,
@@ -310,3 +311,76 @@ class BaseFailed(BaseEvent, tag="base.failed"):
 
 class BaseMended(BaseEvent, tag="base.mended"):
     """Its tests pass again."""
+
+
+class CrewEvent(Event):
+    crew: Crew
+
+
+class CrewStarted(CrewEvent, tag="crew.started"): ...
+
+
+class PlanSubmitted(CrewEvent, tag="crew.plan_submitted"):
+    # The ids of its new tasks. They are accepted at once unless the crew's stage is "proposed".
+    tasks: list[int]
+
+
+class PlanReviewed(CrewEvent, tag="crew.plan_reviewed"):
+    accept: bool
+    note: str
+
+
+class CrewExtended(CrewEvent, tag="crew.extended"):
+    # What was added to its goal.
+    text: str
+
+
+class CrewChanged(CrewEvent, tag="crew.changed"):
+    """Its size or its budget."""
+
+
+class CrewStopped(CrewEvent, tag="crew.stopped"): ...
+
+
+class CrewResumed(CrewEvent, tag="crew.resumed"): ...
+
+
+class CrewMoved(CrewEvent, tag="crew.moved"):
+    """Its stage has followed its work."""
+
+
+class CrewIntervened(CrewEvent, tag="crew.intervened"):
+    """One of its agents has stopped short. `text` says how, and what was done about it."""
+
+    text: str
+
+
+class CrewEnded(CrewEvent, tag="crew.ended"): ...
+
+
+class PlaybookEvent(Event):
+    """It has no record, since the card is long. `list_playbooks` gives that."""
+
+    playbook: int
+    name: str
+
+
+class PlaybookSaved(PlaybookEvent, tag="playbook.saved"): ...
+
+
+class PlaybookDeleted(PlaybookEvent, tag="playbook.deleted"): ...
+
+
+class RunEvent(PlaybookEvent):
+    run: int
+    agent: str
+    stage: str
+
+
+class RunBegun(RunEvent, tag="playbook.run_begun"): ...
+
+
+class RunMoved(RunEvent, tag="playbook.run_moved"): ...
+
+
+class RunEnded(RunEvent, tag="playbook.run_ended"): ...

@@ -5,8 +5,9 @@ from typing import Annotated, Literal, get_args
 from msgspec import Meta, Struct, field
 
 from agentroom_hub.protocol import fields, limits
-from agentroom_hub.protocol.changes import Change
-from agentroom_hub.protocol.fields import Arguments, Id
+from agentroom_hub.protocol.changes import Change, CrewBranch
+from agentroom_hub.protocol.fields import Arguments, Count, Id
+from agentroom_hub.protocol.playbooks import RunWork, Tally
 from agentroom_hub.protocol.results import Done, Result
 
 # From the strictest to the loosest.
@@ -49,6 +50,8 @@ class HostOffer(Struct, kw_only=True):
     # Why it cannot be hired, with the cure.
     problem: _Sentence = ""
     models: Annotated[list[_Short], Meta(max_length=limits.MODELS_OF_A_HOST)] = []
+    # What a thrifty crew's workers get. Empty if it has none.
+    cheap_model: _Short = ""
 
 
 _Offers = Annotated[list[HostOffer], Meta(max_length=32)]
@@ -88,6 +91,15 @@ class HireStatus(Struct, kw_only=True):
     tokens: _Amount = 0
     # In US dollars, where the host reports it.
     cost: Annotated[float, Meta(ge=0, le=1e9)] | None = None
+    # How often its people have written to it, and how often it has asked them for permission.
+    messages: Count = 0
+    prompts: Count = 0
+    # The time that its turns have taken.
+    seconds: Count = 0
+
+    @property
+    def tally(self) -> Tally:
+        return Tally(self.messages, self.prompts, self.seconds, self.tokens, self.cost)
 
 
 class Hire(Struct, kw_only=True):
@@ -101,10 +113,18 @@ class Hire(Struct, kw_only=True):
     task: int | None
     retired_by: str | None = None
     status: HireStatus = field(default_factory=HireStatus)
+    # Both as on its `Agent`.
+    role: str = ""
+    crew_branch: CrewBranch = ""
+    # The person who stopped or parked it. The hub prompts it no more until someone writes to it.
+    stopped_by: str | None = None
 
 
 class Order(Struct):
-    """What a person has asked of a hired agent: "prompt", "retry", "stop" or "park"."""
+    """What a person has asked of a hired agent: "prompt", "retry", "stop" or "park".
+
+    The hub gives two more in their name, with words of its own: "instruct", and "draft" for a playbook.
+    """
 
     key: str
     agent: str
@@ -213,6 +233,9 @@ class SyncRunner(Arguments):
     # By the key of the hire.
     statuses: Annotated[dict[_Key, HireStatus], Meta(max_length=limits.MEMBERS_IN_A_ROOM)] = {}
     hosts: _Offers | None = None
+    # The keys of the hires that have nothing to do, by the answer that had this `last_message`.
+    resting: Annotated[list[_Key], Meta(max_length=limits.MEMBERS_IN_A_ROOM)] = []
+    last_message: Count = 0
 
 
 class RunnerWork(Result):
@@ -220,6 +243,11 @@ class RunnerWork(Result):
     hires: list[Hire]
     orders: list[Order]
     wakes: list[Wake]
+    # The id of the room's latest message.
+    last_message: int = 0
+    # The keys of the hires whose crew is stopped. They are parked, and go on afterwards where they were.
+    on_hold: list[str] = []
+    runs: list[RunWork] = []
 
 
 class SeatHire(Arguments):

@@ -13,6 +13,7 @@ from agentroom_hub.protocol.changes import (
     Checks,
     Commit,
     Conflict,
+    CrewBranch,
     Key,
     LineComment,
     Review,
@@ -29,7 +30,7 @@ _Paths = Annotated[
 ]
 
 
-def _note(value: str) -> str:
+def change_note(value: str) -> str:
     tidy = fields.prose(value, "note", optional=True)
     if len(tidy) > (most := limits.CHANGE_NOTE_CHARACTERS):
         raise Refusal(Code.TOO_LARGE, f"`note` has {len(tidy):,} characters; the limit is {most:,}.")
@@ -64,7 +65,7 @@ class SubmitTask(Arguments):
     work: Unlisted[Submission | None] = None
 
     def __post_init__(self) -> None:
-        self.note = _note(self.note)
+        self.note = change_note(self.note)
 
 
 class SubmitChange(Arguments):
@@ -75,7 +76,7 @@ class SubmitChange(Arguments):
     task: Id | None = None
 
     def __post_init__(self) -> None:
-        self.project, self.note = fields.handle(self.project, "project"), _note(self.note)
+        self.project, self.note = fields.handle(self.project, "project"), change_note(self.note)
         self.title = self.title.strip() and fields.line(self.title, "title", limits.TITLE_CHARACTERS)
 
 
@@ -114,7 +115,7 @@ class ReviewChange(Arguments):
     untested: Unlisted[bool] = False
 
     def __post_init__(self) -> None:
-        self.commit, self.note = self.commit.strip().lower(), _note(self.note)
+        self.commit, self.note = self.commit.strip().lower(), change_note(self.note)
         for comment in self.comments:
             comment.text = fields.prose(comment.text, "comments")
         fields.document(msgspec.json.encode(self.comments).decode(), "comments", limits.COMMENTS_BYTES)
@@ -161,6 +162,8 @@ class Push(Arguments, kw_only=True):
     run: Run | None = None
     # Otherwise it goes to the base branch of the runner's own clone.
     to_remote: bool
+    # It goes there, and not to the base branch.
+    crew_branch: CrewBranch = ""
 
 
 class SettlePush(Arguments):

@@ -66,6 +66,24 @@ DIFF_BYTES = 320 * KIB
 # The end of a test run's output that is kept.
 LOG_BYTES = 128 * KIB
 
+CREWS_AT_WORK = 20
+CREW_SIZE = 20
+CREW_TASKS = 100
+# With all that has been added to it.
+GOAL_CHARACTERS = 16_000
+# How often an agent that stops short of its work is told to go on, before it is given up.
+NUDGES = 2
+# A lead is told this often in all, between one finished task or word of its person and the next.
+LEAD_NUDGES = 4
+
+PLAYBOOKS = 200
+PLAYBOOK_BYTES = 16 * KIB
+# Of each list on a card.
+PLAYBOOK_ITEMS = 50
+PLAYBOOK_INPUT_CHARACTERS = 4000
+# A run's checks may fail this often in a row. Then its person is asked.
+PLAYBOOK_CHECK_ROUNDS = 3
+
 WRITES_PER_MINUTE = 1200
 WRONG_GUESSES_PER_MINUTE = 20
 SOCKET_QUEUE_BYTES = 1024 * KIB

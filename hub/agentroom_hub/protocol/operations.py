@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 from msgspec import Struct
 
 from agentroom_hub.protocol import arguments as takes
-from agentroom_hub.protocol import consults, conversations, devices, diffs, hiring, landing
+from agentroom_hub.protocol import consults, conversations, crews, devices, diffs, hiring, landing, playbooks
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.fields import A
@@ -507,6 +507,112 @@ ACCEPT_COMMANDS = Operation(
     people="member",
 )
 
+# Crews
+
+HIRE_CREW = Operation(
+    "hire_crew", crews.HireCrew, crews.CrewHired,
+    "Hire a lead that plans a goal, and then workers and reviewers for it. agents names their hosts.",
+    people="member", changes_roster=True,
+)
+LIST_CREWS = Operation(
+    "list_crews", crews.ListCrews, crews.Crews,
+    "The crews at work and the latest that have ended, each with its tasks, its cost and what it needs.",
+    people="viewer", locks=False, reads=True,
+)
+SUBMIT_PLAN = Operation(
+    "submit_plan", crews.SubmitPlan, gives.Done,
+    "As a crew's lead, hand in the tasks that you have created, then end your turn. note is for your user.",
+    agents="member",
+)
+REVIEW_PLAN = Operation(
+    "review_plan", crews.ReviewPlan, gives.Done,
+    "Approve your crew's plan, or send it back to the lead with a note.",
+    people="member",
+)
+EXTEND_CREW = Operation(
+    "extend_crew", crews.ExtendCrew, gives.Done,
+    "Add to your crew's goal. Its lead plans that, while the accepted tasks go on.",
+    people="member",
+)
+CHANGE_CREW = Operation(
+    "change_crew", crews.ChangeCrew, gives.Done,
+    "Change your crew's size or budget. A smaller size lets the present workers finish.",
+    people="member",
+)
+STOP_CREW = Operation(
+    "stop_crew", takes.ById, gives.Done,
+    "Park all of your crew's agents, which keep their work. The owner can for any crew.",
+    people="viewer",
+)
+RESUME_CREW = Operation(
+    "resume_crew", crews.ChangeCrew, gives.Done,
+    "Let your stopped crew go on. One that has spent its budget needs a larger one.",
+    people="member", changes_roster=True,
+)
+CANCEL_CREW = Operation(
+    "cancel_crew", takes.ById, gives.Done,
+    "End your crew for good. Its open tasks are cancelled, and its work stays in git. The owner can for any.",
+    people="viewer",
+)
+SUBMIT_REPORT = Operation(
+    "submit_report", crews.SubmitReport, gives.Done,
+    "As a crew's lead, once every task is done or cancelled, tell your user the outcome in note.",
+    agents="member",
+)
+
+# Playbooks
+
+MAKE_PLAYBOOK = Operation(
+    "make_playbook", hiring.OneAgent, gives.Created,
+    "Have a hired agent draft a playbook from its conversation. Only you see the draft, until you save it.",
+    people="member",
+)
+LIST_PLAYBOOKS = Operation(
+    "list_playbooks", playbooks.ListPlaybooks, playbooks.Playbooks,
+    "The playbooks and your drafts, each with its latest runs.",
+    people="member", locks=False, reads=True,
+)
+SAVE_PLAYBOOK = Operation(
+    "save_playbook", playbooks.SavePlaybook, gives.Done,
+    "Save the card of your draft or playbook. The owner can for any playbook.",
+    people="member",
+)
+DELETE_PLAYBOOK = Operation(
+    "delete_playbook", playbooks.OnePlaybook, gives.Done,
+    "Delete your draft, or your playbook with its runs. The owner can delete any playbook.",
+    people="member",
+)
+RUN_PLAYBOOK = Operation(
+    "run_playbook", playbooks.RunPlaybook, playbooks.RunStarted,
+    "Hire an agent that follows a playbook, with these inputs.",
+    people="member", changes_roster=True,
+)
+REPORT_STEPS = Operation(
+    "report_steps", playbooks.ReportSteps, gives.Done,
+    "Say that the playbook's steps that you were given are done, then end your turn. note is for your user.",
+    agents="member",
+)
+CONTINUE_RUN = Operation(
+    "continue_run", takes.ById, gives.Done,
+    "Let your run go on from a review point, or try again where it is stuck.",
+    people="member",
+)
+CORRECT_RUN = Operation(
+    "correct_run", playbooks.CorrectRun, gives.Done,
+    "Correct your run's agent. With remember, that also becomes a rule on the card.",
+    people="member",
+)
+CANCEL_RUN = Operation(
+    "cancel_run", takes.ById, gives.Done,
+    "End your run, and park its agent. The owner can for any.",
+    people="viewer",
+)
+REMEMBER_ALLOWED = Operation(
+    "remember_allowed", takes.ById, gives.Done,
+    "Add to the card the commands that you newly allowed in this run.",
+    people="member",
+)
+
 # For runners
 
 OPEN_RUNNER = Operation(
@@ -517,7 +623,7 @@ OPEN_RUNNER = Operation(
 SYNC_RUNNER = Operation(
     "sync_runner", hiring.SyncRunner, hiring.RunnerWork,
     "Say how this runner's agents stand, and get all that it should be doing.",
-    runners="viewer", reads=True,
+    runners="viewer", reads=True, changes_roster=True,
 )
 SEAT_HIRE = Operation(
     "seat_hire", hiring.SeatHire, hiring.AgentToken,
@@ -553,6 +659,16 @@ SETTLE_PUSH = Operation(
     "settle_push", landing.SettlePush, gives.Done,
     "Say whether a recorded push has reached the base branch. If it has, its changes have landed.",
     runners="member",
+)
+OFFER_DRAFT = Operation(
+    "offer_draft", playbooks.OfferDraft, playbooks.DraftTaken,
+    "Hand in the card that a hired agent has drafted.",
+    runners="viewer",
+)
+REPORT_CHECKS = Operation(
+    "report_checks", playbooks.ReportChecks, gives.Done,
+    "Give the result of a run's checks.",
+    runners="viewer",
 )
 ANSWER_READING = Operation(
     "answer_reading", conversations.AnswerReading, gives.Done,

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 from msgspec import Struct, field
 
 from agentroom_hub.protocol import patterns
-from agentroom_hub.protocol.changes import BaseBranch, Change
+from agentroom_hub.protocol.changes import BaseBranch, Change, CrewBranch
 from agentroom_hub.protocol.patterns import Pattern
 
 # A released client fails on a value that it does not know, so none of these ever gains one. A new state
@@ -34,6 +34,9 @@ HUB = "hub"
 DEFAULT_PROJECT = "main"
 # With its id, this names a runner where agents' names are used too. No member's name holds a colon.
 RUNNER_PREFIX = "runner:"
+
+# What an agent can be hired for, besides whatever its person asks. The first three are a crew's.
+LEAD, WORKER, REVIEWER, PLAYBOOK = "lead", "worker", "reviewer", "playbook"
 
 # Everyone who adds a dependency must touch these, so leasing them would only make a queue.
 MANIFESTS = (
@@ -93,6 +96,10 @@ class Agent(Struct, kw_only=True):
     unguarded: str = ""
     # The id of the runner on which it was hired. Empty for an agent that its person starts.
     runner: str = ""
+    crew: int | None = None
+    role: str = ""
+    # Its work starts from this branch and lands there, in place of the base branch.
+    crew_branch: CrewBranch = ""
 
     @property
     def host_name(self) -> str:
@@ -133,6 +140,13 @@ class Work(Struct, kw_only=True):
     unpushed: list[str]
     # It has reached the base branch, which `branch` and `commit` then name.
     landed: bool = False
+    # So far it has reached only its crew's branch, and so counts as done for that crew alone.
+    on_crew_branch: bool = False
+
+    @property
+    def has_arrived(self) -> bool:
+        """The queue has put it on either."""
+        return self.landed or self.on_crew_branch
 
 
 class TestRun(Struct, kw_only=True):
@@ -170,6 +184,10 @@ class Task(Struct, kw_only=True):
     tests: TestRun | None = None
     # Empty if that is not known.
     note_by: str = ""
+    # Only the worker that this crew hires for it can claim it.
+    crew: int | None = None
+    # It is part of a plan that is not accepted yet.
+    draft: bool = False
 
     @property
     def is_held(self) -> bool:
@@ -195,6 +213,12 @@ class Lease(Struct, kw_only=True):
     # The lease to which this file returns when its borrower is done.
     lent_from: int | None = None
     project: str = DEFAULT_PROJECT
+    # The work here is on this crew's branch. Its lead holds the lease, which binds only those outside.
+    crew: int | None = None
+
+    def binds(self, crew: int | None) -> bool:
+        """Whether it counts for an agent of that crew, or of none."""
+        return self.crew is None or self.crew != crew
 
     @property
     def shape(self) -> Pattern:

@@ -142,6 +142,8 @@ def tell_task(task: Task, home: str | None = DEFAULT_PROJECT) -> str:
     facts = [f"{task.status} by {task.holder}" if task.holder else task.status]
     if task.project not in (None, home):
         facts.append(f"in project {task.project}")
+    if task.crew and task.status == "open":
+        facts.append(f"{'planned' if task.draft else 'kept'} for crew {task.crew}")
     if task.assignee and task.status == "open":
         facts.append(f"assigned to {task.assignee}")
     if task.depends_on and not task.closed:
@@ -158,7 +160,7 @@ def tell_task(task: Task, home: str | None = DEFAULT_PROJECT) -> str:
 
 
 def tell_work(work: Work) -> str:
-    if work.landed:
+    if work.has_arrived:
         return f"landed on {code(work.branch)} as {work.commit[:10]}"
     behind = {"uncommitted": work.uncommitted, "unpushed": work.unpushed}
     facts = [f"{listed(map(code, files), 3)} {state}" for state, files in behind.items() if files]
@@ -173,7 +175,7 @@ def tell_how_to_hand_over(paths: list[str], waiter: str) -> str:
 
 def tell_outcome(task: Task) -> str:
     """What whoever builds on a finished task must know of it."""
-    work = task.work if task.work and (task.work.files or task.work.landed) else None
+    work = task.work if task.work and (task.work.files or task.work.has_arrived) else None
     facts = [tell_work(work) if work else "no changed files were recorded"]
     facts += [tell_tests(task.tests)] if task.tests else []
     return f"{task_name(task)} by {task.holder or 'a person'}: {'; '.join(facts)}"
@@ -241,7 +243,8 @@ def tell_leased(
         else f"Ask {lease.holder} with send_message to make the change or to hand the file to you. "
         f"You will be told when it is free. {HOW_TO_WAIT}"
     )
-    if change:
-        purpose += f", until change {change.id} has landed"
+    if change or lease.crew:
+        work = f"change {change.id}" if change else f"the work of crew {lease.crew}"
+        purpose += f", until {work} has landed"
         cure = f"You will be told when it is free. {HOW_TO_WAIT}"
     return f"{code(path)} is leased by {lease.holder}{under}{purpose}. {cure}"

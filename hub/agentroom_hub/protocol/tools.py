@@ -12,7 +12,7 @@ from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.fields import A
 from agentroom_hub.protocol.operations import OPERATIONS, Operation
 from agentroom_hub.protocol.quoting import code, inline, quote
-from agentroom_hub.protocol.records import Agent, Decision, Hit, OtherHit, Task
+from agentroom_hub.protocol.records import LEAD, PLAYBOOK, Agent, Decision, Hit, OtherHit, Task
 
 INSTRUCTIONS = (
     "Tools for the room that you share with other people's coding agents. Call briefing first. "
@@ -20,6 +20,12 @@ INSTRUCTIONS = (
 )
 _ACROSS_PROJECTS = (ops.ASK_PROJECT, ops.CLOSE_QUESTION, ops.READ_PROJECT_FILE, ops.REQUEST_ACCESS)
 _FOR_LANDING = (ops.SUBMIT_TASK, ops.LIST_CHANGES, ops.READ_DIFF, ops.REVIEW_CHANGE)
+# Each role's own tools, and those that make space for them.
+_FOR_ROLE = {LEAD: (ops.SUBMIT_PLAN, ops.SUBMIT_REPORT), PLAYBOOK: (ops.REPORT_STEPS,)}
+_NOT_FOR_ROLE = {
+    LEAD: (ops.WAIT_FOR_MESSAGES, ops.CLAIM_TASK, ops.CLAIM_PATHS, ops.SUBMIT_TASK),
+    PLAYBOOK: (ops.WAIT_FOR_MESSAGES,),
+}
 
 
 def tool_named(name: str) -> Operation[Any, Any]:
@@ -30,13 +36,15 @@ def tool_named(name: str) -> Operation[Any, Any]:
 
 
 def list_tools(
-    *, spans_projects: bool = True, lands: bool = True, has_link: bool = True
+    *, spans_projects: bool = True, lands: bool = True, has_link: bool = True, role: str = ""
 ) -> list[dict[str, Any]]:
     """Those that the room has a use for. The rest can still be called."""
     unused = [
         *(() if spans_projects else _ACROSS_PROJECTS),
         *(() if lands else _FOR_LANDING),
         *(() if has_link else [ops.SUBMIT_TASK]),
+        *(tool for other, own in _FOR_ROLE.items() if other != role for tool in own),
+        *_NOT_FOR_ROLE.get(role, ()),
     ]
     return [
         {
