@@ -9,6 +9,7 @@ pytest_plugins = [
     "tests.support.machines",
     "tests.support.room",
     "tests.support.played_runner",
+    "tests.support.played_crew",
     "tests.support.runners",
     "tests.support.landing",
     "tests.support.services",

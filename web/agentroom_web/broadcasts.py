@@ -107,7 +107,7 @@ class Broadcast:
         async with self._hub.rooms.as_hub(self._room, repeatable_read=True) as act:
             data = await page_state.read(act, same_work_as)
             touched = await feed.messages_by_id(act, messages) + await feed.proposals_by_id(act, proposals)
-            own = await personal.read(act, set(self.queues.values()), data.landing)
+            own = await personal.read(act, set(self.queues.values()), data)
         before = self.state
         self._arrived.clear()
         now, shared = await threads.run(self._room, _draw, self._room, data, before, touched)

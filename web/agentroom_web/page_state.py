@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
+from agentroom_hub.protocol.crews import CrewStatus
 from agentroom_hub.room.contract import decisions
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.landing import conflicts
 from agentroom_hub.room.projects import projects
-from agentroom_hub.room.views import catch_up, feed, landing, overview
+from agentroom_hub.room.views import catch_up, crews, feed, landing, overview
 from agentroom_hub.room.views.landing import Landing
 from agentroom_web.filters import kind_of
 from agentroom_web.rendering import render
@@ -30,8 +31,9 @@ class PageData(NamedTuple):
     # By the id of the panel's element, which is also the name of its template.
     panels: dict[str, object]
     entries: list[feed.Entry]
-    # Each person's "Needs you" is made from it too.
+    # Each person's "Needs you" is made from these too.
     landing: Landing
+    crews: list[CrewStatus]
 
 
 def colours_of(act: Act) -> dict[str, int]:
@@ -78,7 +80,7 @@ async def read(act: Act, same_work_as: "PageState | None" = None) -> PageData:
     # Runners come and go with no event, so only the lack of any base branch can be reused.
     state = Landing() if same_work_as and not same_work_as.has_bases else await landing.read(act)
     panels |= await _landing_panels(act, state)
-    return PageData(colours_of(act), panels, await feed.latest(act), state)
+    return PageData(colours_of(act), panels, await feed.latest(act), state, await crews.at_work(act))
 
 
 async def _landing_panels(act: Act, state: Landing) -> dict[str, object]:

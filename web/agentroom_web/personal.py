@@ -8,8 +8,7 @@ from markupsafe import Markup
 from agentroom_hub.protocol.records import Tier
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.views import needs_you
-from agentroom_hub.room.views.landing import Landing
-from agentroom_web.page_state import PageState, swap
+from agentroom_web.page_state import PageData, PageState, swap
 
 
 class PersonalPanels(NamedTuple):
@@ -25,9 +24,9 @@ class PersonalPanels(NamedTuple):
         return "".join(swap(key, "outerMorph", html) for key, html in self.draw(state).items())
 
 
-async def read(act: Act, people: Collection[str], landing: Landing) -> dict[str, PersonalPanels]:
+async def read(act: Act, people: Collection[str], data: PageData) -> dict[str, PersonalPanels]:
     found = {}
-    for name, queue in (await needs_you.queues(act, people, landing)).items():
+    for name, queue in (await needs_you.queues(act, people, data.landing, data.crews)).items():
         tier = act.roster.people[name].tier
         agents = act.roster.controlled_by(name)
         found[name] = PersonalPanels(tier, queue, [agent.paused for agent in agents])

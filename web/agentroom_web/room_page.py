@@ -31,7 +31,7 @@ async def show(request: AnyRequest, room: FromPath[str]) -> Response[str]:
 async def whole_page(request: AnyRequest, room: str, view: Markup) -> Response[str]:
     async with browsers.seated_in(request, room) as act:
         data = await page_state.read(act)
-        own = await personal.read(act, [act.me], data.landing)
+        own = await personal.read(act, [act.me], data)
     before = _broadcasts(request).state_of(room)
     response = await threads.run(room, _draw, act, data, own[act.me], before, view)
     browsers.show_seat_to_links(request, room, response)

@@ -2,27 +2,22 @@
 
 import msgspec
 
-from agentroom_hub.protocol import events, limits
+from agentroom_hub.protocol import limits
 from agentroom_hub.protocol import operations as ops
-from agentroom_hub.protocol import results as gives
-from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.frames import HiresChanged
 from agentroom_hub.protocol.hiring import (
-    AgentToken,
-    EndHire,
-    Hire,
     Order,
     RunnerWork,
-    SeatHire,
     SyncRunner,
     Wake,
 )
-from agentroom_hub.protocol.records import HUB
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
+from agentroom_hub.room.crews import scheduling
 from agentroom_hub.room.hiring import bases, hires, runners
-from agentroom_hub.room.members import moderation
-from agentroom_hub.room.talk import messages
+from agentroom_hub.room.hiring.resting import Resting
+from agentroom_hub.room.playbooks import following
+from agentroom_hub.room.work import crews
 
 
 @handles(ops.SYNC_RUNNER)
@@ -30,8 +25,14 @@ async def sync_runner(act: Act, given: SyncRunner) -> RunnerWork:
     """The answer is whole every time, so a lost frame or a crash on either side mends itself."""
     _record(act, given)
     runner = await runners.by_id(act, act.caller.runner or "")
+    resting = Resting(runner.id, set(given.resting), given.last_message)
+    with act.as_hub():
+        await scheduling.advance(act, runner, resting)
+        runs = await following.advance(act, runner, resting)
     ours = [each for each in (await hires.all_of(act)).values() if each.runner == runner.id]
     names = [each.name for each in ours]
+    stopped = {each.id for each in await crews.at_work(act) if each.stopped}
+    on_hold = {each.name: each.key for each in ours if act.roster.agents[each.name].crew in stopped}
     orders = await act.rows(
         Order,
         "SELECT * FROM orders WHERE room = %(room)s AND agent = ANY(%(names)s) ORDER BY id LIMIT %(limit)s",
@@ -44,9 +45,10 @@ async def sync_runner(act: Act, given: SyncRunner) -> RunnerWork:
            FROM receipts r JOIN messages m ON (m.room, m.id) = (r.room, r.message)
            WHERE r.room = %(room)s AND r.agent = ANY(%(names)s) AND r.waiting AND r.state = 'sent' AND m.wakes
            GROUP BY r.agent, r.caused_by, from_person""",
-        names=[name for name in names if not act.roster.agents[name].paused],
+        names=[name for name in names if not (act.roster.agents[name].paused or name in on_hold)],
     )
-    return RunnerWork((await bases.of(act, runner.project)).branch, ours, orders, wakes)
+    base, last_message = await bases.of(act, runner.project), act.counters.get("message", 0)
+    return RunnerWork(base.branch, ours, orders, wakes, last_message, list(on_hold.values()), runs)
 
 
 def _record(act: Act, given: SyncRunner) -> None:
@@ -78,33 +80,3 @@ def _record(act: Act, given: SyncRunner) -> None:
         )
     if given.statuses or given.hosts is not None:
         act.announce(HiresChanged())
-
-
-async def _own_hire(act: Act, key: str) -> Hire:
-    for hire in (await hires.all_of(act)).values():
-        if (hire.runner, hire.key) == (act.caller.runner, key):
-            return hire
-    raise Refusal(Code.NOT_FOUND, "This runner has no such agent. It may have been removed.")
-
-
-@handles(ops.SEAT_HIRE)
-async def seat_hire(act: Act, given: SeatHire) -> AgentToken:
-    hire = await _own_hire(act, given.key)
-    agent = act.roster.agents[hire.name]
-    was_seated, agent.tree = bool(agent.tree), given.tree
-    act.put("agents", agent)
-    act.emit(events.AgentRejoined(agent) if was_seated else events.AgentMoved(agent))
-    return AgentToken(await hires.issue_token(act, hire))
-
-
-@handles(ops.END_HIRE)
-async def end_hire(act: Act, given: EndHire) -> gives.Done:
-    hire = await _own_hire(act, given.key)
-    act.emit(events.AgentRetired(hire.name, given.note), by=HUB, by_kind="hub")
-    await moderation.remove_agent(act, act.roster.agents[hire.name])
-    if given.note:
-        readers = [name for name in (hire.retired_by, act.me) if name and name in act.roster.people]
-        message = messages.draft(act, "normal", f"{hire.name} is retired. {given.note}", readers)
-        message.by, message.by_kind = HUB, "hub"
-        messages.post(act, message)
-    return gives.Done()

@@ -6,7 +6,7 @@ from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.quoting import inline
-from agentroom_hub.protocol.records import Document, Proposal, ProposalStatus
+from agentroom_hub.protocol.records import LEAD, Document, Proposal, ProposalStatus
 from agentroom_hub.protocol.telling import HOW_TO_WAIT, tell_note
 from agentroom_hub.room.contract import diffs, documents, reviewers
 from agentroom_hub.room.core import threads
@@ -76,7 +76,7 @@ def _draft(act: Act, doc: str, base: documents.Version | None, reason: str) -> P
 
 async def _submit(act: Act, proposal: Proposal, content: str, diff: str) -> gives.Created:
     # A person's proposal needs no reviewer, since they could accept it themselves.
-    others = [agent for agent in act.roster.writing_agents() if act.caller.agent and agent.name != act.me]
+    others = reviewers.peers(act, act.me) if act.caller.agent else []
     proposal.reviewer = await reviewers.choose(act, proposal) if others else None
     act.count_stored(quoting.size(content) + quoting.size(diff))
     act.emit(events.ProposalMade(proposal))
@@ -87,7 +87,8 @@ async def _submit(act: Act, proposal: Proposal, content: str, diff: str) -> give
         outcome = f"was accepted{' unreviewed' * proposal.unreviewed}: {_state(proposal)}"
     else:
         outcome = f"waits for {proposal.reviewer or 'a person, as no other agent is online'}"
-    advice = f" {HOW_TO_WAIT}" if others else ""
+    is_planning = act.caller.agent and act.roster.agents[act.me].role == LEAD
+    advice = "" if not others else " Go on with your plan meanwhile." if is_planning else f" {HOW_TO_WAIT}"
     return gives.Created(proposal.id, summary=f"Proposal {proposal.id} {outcome}.{advice}")
 
 

@@ -2,22 +2,31 @@
 
 from agentroom_hub.protocol import events
 from agentroom_hub.protocol.quoting import inline
-from agentroom_hub.protocol.records import Proposal
+from agentroom_hub.protocol.records import REVIEWER, WORKER, Agent, Proposal
 from agentroom_hub.room.contract import documents
 from agentroom_hub.room.core import presence
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.talk import messages, receipts
 
 
+def peers(act: Act, author: str) -> list[Agent]:
+    """Those who may be asked. A crew speaks through its lead, which reviews for its own agents."""
+    own = act.roster.agents[author]
+    others = [
+        each for each in act.roster.writing_agents() if each != own and each.role not in (WORKER, REVIEWER)
+    ]
+    return [each for each in others if own.crew is not None and each.crew == own.crew] or others
+
+
 async def choose(act: Act, proposal: Proposal) -> str | None:
     """The most recently active agent that can review it, other than the one that was asked before."""
-    here = await presence.everyone(act)
+    here, crew = await presence.everyone(act), act.roster.agents[proposal.author].crew
     able = [
         agent.name
-        for agent in act.roster.writing_agents()
-        if agent.name not in (proposal.author, proposal.reviewer)
-        and here[agent.name].online
-        and not agent.paused
+        for agent in peers(act, proposal.author)
+        if agent.name != proposal.reviewer and not agent.paused
+        # A parked lead is woken for its own crew.
+        if here[agent.name].online or (crew is not None and agent.crew == crew)
     ]
     return max(able, key=lambda name: here[name].active_at, default=None)
 

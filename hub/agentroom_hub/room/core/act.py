@@ -1,7 +1,7 @@
 """One transaction on one room: who is acting, what the room is like, and the events to append."""
 
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, LiteralString, TypeVar
@@ -123,16 +123,28 @@ class Act:
         return self.roster.agents[self.me].project
 
     @property
+    def crew(self) -> int | None:
+        """The calling agent's."""
+        agent = self.roster.agents.get(self.caller.agent or "")
+        return agent.crew if agent else None
+
+    @property
     def default_project(self) -> str | None:
         """An agent's own project. For a person, the room's project if it has only one."""
         if self.caller.agent:
             return self.project
         return None if self.roster.spans_projects else next(iter(self.roster.projects), None)
 
-    @contextmanager
-    def as_hub(self) -> Iterator[None]:
+    def as_hub(self) -> AbstractContextManager[None]:
         """For what plain code has decided. It is not the deed of the person whose runner reports it."""
-        caller, self.caller = self.caller, Caller(self.room.id)
+        return self._as(Caller(self.room.id))
+
+    def as_agent(self, agent: Agent) -> AbstractContextManager[None]:
+        return self._as(Caller(self.room.id, agent.person, agent.name, "agent"))
+
+    @contextmanager
+    def _as(self, other: Caller) -> Iterator[None]:
+        caller, self.caller = self.caller, other
         try:
             yield
         finally:

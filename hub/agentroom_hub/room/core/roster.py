@@ -20,6 +20,10 @@ class Roster:
     def members(self) -> list[Person | Agent]:
         return [*self.people.values(), *self.agents.values()]
 
+    @property
+    def owner(self) -> Person:
+        return next(each for each in self.people.values() if each.tier == "owner")
+
     def find(self, name: str) -> Person | Agent | None:
         return _find(name, self.members)
 

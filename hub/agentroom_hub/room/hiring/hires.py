@@ -7,9 +7,11 @@ from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import events, limits
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
+from agentroom_hub.protocol.crews import Crew
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.hiring import (
     RUNNING,
+    Allow,
     Hire,
     HireAgent,
     Hired,
@@ -27,7 +29,7 @@ from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.hiring import runners
 from agentroom_hub.room.members import seats
-from agentroom_hub.room.work import task_projects, task_updates, tasks
+from agentroom_hub.room.work import crews, task_projects, task_updates, tasks
 
 
 async def all_of(act: Act) -> dict[str, Hire]:
@@ -54,13 +56,34 @@ async def issue_token(act: Act, hire: Hire) -> str:
 @handles(ops.HIRE)
 async def hire_agent(act: Act, given: HireAgent) -> Hired:
     runner = await runners.choose(act, given.machine)
-    await _check_room_for_one_more(act, runner)
-    host, allow = _host(runner, given.agent), given.allow or runner.allow
+    await check_room_for_one_more(act, runner)
+    host, allow = choose_host(runner, given.agent), given.allow or runner.allow
     if stricter(allow, runner.allow) != allow:
         raise Refusal(Code.FORBIDDEN, f"`allow` is at most {runner.allow} on {runner.name}.")
     if given.task:
         await _check_task(act, given.task, runner)
-    name = given.name or _next_name(act, host)
+    name = given.name or next_name(act, host.partition("-")[0])
+    hire = await add(act, runner, name, host, act.me, model=given.model, allow=allow, task=given.task)
+    if given.task:
+        await task_updates.update_task(act, takes.UpdateTask(given.task, assignee=name))
+    if given.text:
+        await order(act, hire, "prompt", given.text)
+    return Hired(name, summary=f"Hired {name} on {runner.name}.")
+
+
+async def add(
+    act: Act,
+    runner: Runner,
+    name: str,
+    host: str,
+    by: str,
+    *,
+    model: str = "",
+    allow: Allow | None = None,
+    task: int | None = None,
+    role: str = "",
+    crew: Crew | None = None,
+) -> Hire:
     seats.check_agent(act, name)
     released_host, other_host = split_host(host)
     agent = Agent(
@@ -70,31 +93,32 @@ async def hire_agent(act: Act, given: HireAgent) -> Hired:
         other_host=other_host,
         project=runner.project,
         runner=runner.id,
+        crew=crew.id if crew else None,
+        role=role,
+        crew_branch=crew.branch if crew else "",
     )
     await seats.seat_new_agent(act, agent)
     hire = Hire(
         name=name,
         key=secrets.token_hex(8),
         runner=runner.id,
-        hired_by=act.me,
+        hired_by=by,
         host=host,
-        model=given.model,
-        allow=allow,
-        task=given.task,
-        status=HireStatus(allow=allow),
+        model=model,
+        allow=allow or runner.allow,
+        task=task,
+        status=HireStatus(allow=allow or runner.allow),
+        role=role,
+        crew_branch=agent.crew_branch,
     )
     act.put("hires", hire)
     # Nobody gets this one. It makes the agent leave with its terminal, even before the runner has seated it.
     await issue_token(act, hire)
-    if given.task:
-        await task_updates.update_task(act, takes.UpdateTask(given.task, assignee=name))
-    if given.text:
-        await _order(act, hire, "prompt", given.text)
     runners.nudge(act, runner.id)
-    return Hired(name, summary=f"Hired {name} on {runner.name}.")
+    return hire
 
 
-async def _check_room_for_one_more(act: Act, runner: Runner) -> None:
+async def check_room_for_one_more(act: Act, runner: Runner) -> None:
     if not at_least(act.roster.people[runner.person].tier, "member"):
         raise Refusal(Code.FORBIDDEN, f"{runner.person} is no longer a member, and cannot have agents.")
     hires = (await all_of(act)).values()
@@ -106,7 +130,7 @@ async def _check_room_for_one_more(act: Act, runner: Runner) -> None:
         )
 
 
-def _host(runner: Runner, named: str | None) -> str:
+def choose_host(runner: Runner, named: str | None) -> str:
     wanted = "-".join((named or "").lower().split())
     offers = [each for each in runner.hosts if wanted in ("", each.name, each.name.partition("-")[0])]
     if not offers:
@@ -124,6 +148,8 @@ async def _check_task(act: Act, id: int, runner: Runner) -> None:
     task = await tasks.by_id(act, id)
     if task.status != "open":
         raise Refusal(Code.CONFLICT, f"Task #{id} is {task.status}, and not open.", field="task")
+    if task.crew:
+        raise Refusal(Code.CONFLICT, f"Crew {task.crew} hires its own worker for task #{id}.", field="task")
     if task.assignee:
         raise Refusal(Code.CONFLICT, f"Task #{id} is assigned to {task.assignee}.", field="task")
     if not task_projects.fits(task, runner.project):
@@ -134,19 +160,36 @@ async def _check_task(act: Act, id: int, runner: Runner) -> None:
         )
 
 
-def _next_name(act: Act, host: str) -> str:
-    names = (f"{host.partition('-')[0]}-{act.next_id('hire')}" for _ in itertools.count())
+def next_name(act: Act, stem: str) -> str:
+    names = (f"{stem}-{act.next_id('hire')}" for _ in itertools.count())
     return next(name for name in names if not act.roster.find(name))
 
 
-async def _order(act: Act, hire: Hire, action: str, text: str = "") -> None:
+async def order(act: Act, hire: Hire, action: str, text: str = "", *, by: str = "") -> None:
+    """`by` is the person in whose name the hub gives it."""
     query = "SELECT count(*) FROM orders WHERE room = %(room)s AND agent = %(agent)s"
     if (await act.column(query, agent=hire.name))[0] >= limits.ORDERS_FOR_AN_AGENT:
         raise Refusal(Code.TOO_LARGE, f"{limits.ORDERS_FOR_AN_AGENT} calls already wait for {hire.name}.")
-    act.put("orders", Order(secrets.token_hex(8), hire.name, action, act.me, text), id=act.next_id("order"))
+    given = Order(secrets.token_hex(8), hire.name, action, by or act.me, text)
+    act.put("orders", given, id=act.next_id("order"))
+    hire.stopped_by = given.by if action in ("stop", "park") else None
+    act.write(
+        "UPDATE hires SET stopped_by = %(by)s WHERE room = %(room)s AND key = %(key)s",
+        by=hire.stopped_by,
+        key=hire.key,
+    )
+    runners.nudge(act, hire.runner)
 
 
-async def _steerable(act: Act, name: str, *, by_owner_too: bool = False) -> tuple[Hire, Runner]:
+def retire(act: Act, hire: Hire, by: str) -> None:
+    hire.retired_by = by
+    act.write(
+        "UPDATE hires SET retired_by = %(by)s WHERE room = %(room)s AND key = %(key)s", by=by, key=hire.key
+    )
+    runners.nudge(act, hire.runner)
+
+
+async def steerable(act: Act, name: str, *, by_owner_too: bool = False) -> tuple[Hire, Runner]:
     agent = act.roster.agent(name)
     if (found := await find(act, agent)) is None:
         raise Refusal(Code.CONFLICT, f"{agent.name} was not hired. It runs in {agent.person}'s own terminal.")
@@ -156,16 +199,25 @@ async def _steerable(act: Act, name: str, *, by_owner_too: bool = False) -> tupl
 
 
 async def _steer(act: Act, name: str, action: str, done: str, text: str = "") -> gives.Done:
-    hire, runner = await _steerable(act, name, by_owner_too=action == "stop")
+    hire, runner = await steerable(act, name, by_owner_too=action == "stop")
     if hire.retired_by:
         raise Refusal(Code.CONFLICT, f"{hire.name} is being retired.")
-    await _order(act, hire, action, text)
-    return _notify_runner(act, hire, runner, action, done)
+    if action in ("prompt", "retry"):
+        await _tell_crew(act, hire)
+    await order(act, hire, action, text)
+    return _announce(act, hire, runner, action, done)
 
 
-def _notify_runner(act: Act, hire: Hire, runner: Runner, action: str, done: str) -> gives.Done:
+async def _tell_crew(act: Act, hire: Hire) -> None:
+    if (id := act.roster.agents[hire.name].crew) is None:
+        return
+    if (await crews.by_id(act, id)).stopped:
+        raise Refusal(Code.CONFLICT, f"{hire.name} is in crew {id}, which is stopped. Resume that first.")
+    crews.note_persons_word(act, id, hire.name)
+
+
+def _announce(act: Act, hire: Hire, runner: Runner, action: str, done: str) -> gives.Done:
     act.emit(events.AgentSteered(hire.name, action))
-    runners.nudge(act, runner.id)
     if runner.online:
         return gives.Done(summary=f"{done} {hire.name}.")
     return gives.Done(summary=f"{runner.name} is offline. This waits until `agentroom up` runs there again.")
@@ -193,12 +245,8 @@ async def park_agent(act: Act, given: OneAgent) -> gives.Done:
 
 @handles(ops.RETIRE_AGENT)
 async def retire_agent(act: Act, given: OneAgent) -> gives.Done:
-    hire, runner = await _steerable(act, given.agent)
+    hire, runner = await steerable(act, given.agent)
     if hire.retired_by:
         return gives.Done(summary=f"{hire.name} is already being retired.")
-    act.write(
-        "UPDATE hires SET retired_by = %(me)s WHERE room = %(room)s AND name = %(name)s",
-        me=act.me,
-        name=hire.name,
-    )
-    return _notify_runner(act, hire, runner, "retire", "Retiring")
+    retire(act, hire, act.me)
+    return _announce(act, hire, runner, "retire", "Retiring")

@@ -58,14 +58,17 @@ def nudge(act: Act, runner: str) -> None:
     act.announce(RunnerHasWork(runner))
 
 
-async def choose(act: Act, named: str | None) -> Runner:
+async def choose(act: Act, named: str | None, *, project: str | None = None) -> Runner:
     """The machine for a hire: the one that is named, or else the caller's own, or else one open to them."""
-    every = await all_of(act)
+    every = await (in_project(act, project) if project else all_of(act))
     if named:
         wanted = fold(" ".join(named.split()))
         every = [each for each in every if wanted in (each.id, fold(each.name), fold(each.person))]
         if not every:
-            raise Refusal(Code.NOT_FOUND, f"No machine here is called {inline(named, 64)}.", field="machine")
+            where = f"in project {project}" if project and act.roster.spans_projects else "here"
+            raise Refusal(
+                Code.NOT_FOUND, f"No machine {where} is called {inline(named, 64)}.", field="machine"
+            )
     usable = [each for each in every if is_open_to(act, each, act.me)]
     if not usable and (closed := [each for each in every if named or each.online]):
         check_open(act, closed[0])

@@ -77,6 +77,9 @@ async def _notify(act: Act, base: BaseBranch, conflict: Conflict, files: str) ->
             )
             messages.notify(act, [agent], text)
         return
+    if (worker := act.roster.agents.get(conflict.one)) and worker.crew_branch:
+        # Its crew's branch meets the base branch only at the end, and then the lead is told.
+        return
     in_review = (each for each in await changes.open_ones(act, base.project) if each.stage == "review")
     change = next((each for each in in_review if each.author == conflict.one), None)
     cure = f"then call {how_to_submit(change.task)} again" if change else "before you submit"

@@ -19,7 +19,7 @@ async def unsettled(act: Act, runner: Runner) -> list[Push]:
     """Those whose fate this runner can find out."""
     return await act.rows(
         Push,
-        """SELECT commit, onto, changes, run, to_remote FROM pushes
+        """SELECT commit, onto, changes, run, to_remote, crew_branch FROM pushes
            WHERE room = %(room)s AND project = %(project)s AND (to_remote OR runner = %(runner)s)""",
         project=runner.project,
         runner=runner.id,
@@ -47,7 +47,8 @@ async def begin_push(act: Act, given: Push) -> gives.Done:
     is_tested = given.run is not None and given.run.passed and given.run.commit == given.commit
     for each in given.changes:
         change = known.get(each.id)
-        if not (change and change.commit == each.commit and change.stage in APPROVED):
+        is_same = change and (change.commit, change.crew_branch) == (each.commit, given.crew_branch)
+        if not (change and is_same and change.stage in APPROVED):
             raise Refusal(Code.STALE, f"Change {each.id} is no longer approved at that commit.")
         if not (
             change.skips_tests(rules) or (is_tested and will_test(change, runner.person, runner.test_for))
@@ -75,7 +76,7 @@ async def settle_push(act: Act, given: SettlePush) -> gives.Done:
     if given.arrived:
         with act.as_hub():
             base = await bases.of(act, runner.project)
-            if push.run:
+            if push.run and not push.crew_branch:
                 base_state.record(act, base, push.run)
             for each in push.changes:
                 # One that was withdrawn while its runner was cut off has landed all the same.

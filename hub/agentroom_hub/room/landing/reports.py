@@ -42,12 +42,16 @@ async def report_change(act: Act, given: ReportChange) -> gives.Done:
             text = f"The pull request of your {change_name(change)} was closed, so it is withdrawn."
             await stages.notify_author(act, change, text, wakes=False)
         elif given.returned and change.is_waiting:
-            if base.rules.land == "pull-request":
+            if _is_by_pull_request(change, base):
                 change.last_returned = change.commit
             await stages.send_back(act, change, given.returned)
         elif change != before:
             changes.store(act, events.ChangeUpdated(change))
     return gives.Done()
+
+
+def _is_by_pull_request(change: Change, base: BaseBranch) -> bool:
+    return base.for_crew(change.crew_branch).rules.land == "pull-request"
 
 
 async def _counts(act: Act, runner: Runner, change: Change, base: BaseBranch, given: ReportChange) -> bool:
@@ -58,7 +62,7 @@ async def _counts(act: Act, runner: Runner, change: Change, base: BaseBranch, gi
         return change.stage != "landed"
     if change.stage not in OPEN:
         return False
-    if base.rules.land == "pull-request":
+    if _is_by_pull_request(change, base):
         return runner == sync.authors_runner(change, await runners.in_project(act, change.project))
     if given.pull_request or given.approved_by or given.checks or given.comments or given.closed:
         return False

@@ -13,6 +13,7 @@ from agentroom_hub.room.talk import messages
 
 
 async def available(act: Act, project: str) -> list[Agent]:
+    """Never one that was hired for a crew or a playbook."""
     here, hired = await presence.everyone(act), await hires.all_of(act)
     online = {each.id for each in await runners.all_of(act) if each.online} if hired else set()
 
@@ -21,7 +22,7 @@ async def available(act: Act, project: str) -> list[Agent]:
             return hire.runner in online and not (hire.retired_by or hire.status.state in STUCK)
         return here[agent.name].online and not here[agent.name].away
 
-    writers = act.roster.writing_agents()
+    writers = (agent for agent in act.roster.writing_agents() if not agent.role)
     return [agent for agent in writers if agent.project == project and not agent.paused and is_there(agent)]
 
 
@@ -37,7 +38,9 @@ def _eligible(act: Act, change: Change, agents: list[Agent]) -> list[Agent]:
 async def assign(act: Act, changes: Sequence[Change], base: BaseBranch) -> None:
     """Each keeps the reviewer that it has, if that one still can. With none, it waits for a person."""
     wanting = {each.id for each in changes if each.stage == "review" and not each.needs_person(base.rules)}
-    agents = await available(act, base.project) if wanting else []
+    # A crew hires its own.
+    changes = [each for each in changes if not (each.crew and each.id in wanting)]
+    agents = await available(act, base.project) if any(each.id in wanting for each in changes) else []
     for change in changes:
         names = [agent.name for agent in _eligible(act, change, agents)] if change.id in wanting else []
         if not names:
@@ -45,15 +48,16 @@ async def assign(act: Act, changes: Sequence[Change], base: BaseBranch) -> None:
         elif change.reviewer not in names:
             # Taking turns by number spreads the work, and sends a change's later commits to the same agent.
             change.reviewer = names[change.id % len(names)]
-            await _ask(act, change, base)
+            await ask(act, change, base)
 
 
-async def _ask(act: Act, change: Change, base: BaseBranch) -> None:
+async def ask(act: Act, change: Change, base: BaseBranch) -> None:
     """In place of any request that is still unread, which would name an older commit."""
     await messages.withdraw_notices(act, act.roster.agents, f"Review change {change.id} ")
     tester = "GitHub" if base.rules.land == "pull-request" else "The queue"
+    task = f"list_tasks(id={change.task}), " if change.task else ""
     text = (
-        f"Review {change_name(change)} by {change.author}. Read list_changes(id={change.id}) and "
+        f"Review {change_name(change)} by {change.author}. Read {task}list_changes(id={change.id}) and "
         f'read_diff(id={change.id}), then call review_change(id={change.id}, commit="'
         f'{change.commit[:SHORT_COMMIT]}", accept=...). {tester} runs the tests.'
     )

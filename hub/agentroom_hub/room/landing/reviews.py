@@ -29,7 +29,7 @@ async def of(act: Act, change: int) -> list[Review]:
 @handles(ops.REVIEW_CHANGE)
 async def review_change(act: Act, given: ReviewChange) -> gives.Done:
     change = await changes.by_id(act, given.id)
-    base = await bases.of(act, change.project)
+    base = (await bases.of(act, change.project)).for_crew(change.crew_branch)
     await access.check(act, change.project)
     if len(given.commit) < SHORT_COMMIT or not change.commit.startswith(given.commit):
         raise Refusal(
@@ -67,6 +67,8 @@ async def _check_agent(act: Act, change: Change, base: BaseBranch, given: Review
         raise Refusal(Code.FORBIDDEN, f"Only a person can decide that for change {change.id}.")
     if change.stage != "review":
         raise Refusal(Code.CONFLICT, f"Change {change.id} is {change.stage}, and no longer in review.")
+    if (change.crew or act.crew) and act.me != change.reviewer:
+        raise Refusal(Code.FORBIDDEN, f"You were not asked to review change {change.id}.")
     author = act.roster.agents.get(change.author)
     if author and author.host_name == act.roster.agents[act.me].host_name and act.me != change.reviewer:
         agents = await reviewers.available(act, change.project)

@@ -3,15 +3,15 @@
 import msgspec
 
 from agentroom_hub.protocol import events
-from agentroom_hub.protocol.change_texts import change_name, how_to_submit
+from agentroom_hub.protocol.change_texts import change_name, how_to_resubmit
 from agentroom_hub.protocol.changes import APPROVED, SHORT_COMMIT, BaseBranch, Change, Run
 from agentroom_hub.protocol.quoting import code
-from agentroom_hub.protocol.records import HUB, TestRun, Work
+from agentroom_hub.protocol.records import HUB, Agent, TestRun, Work
 from agentroom_hub.protocol.telling import task_name
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.landing import conflicts, reviewers
 from agentroom_hub.room.talk import messages
-from agentroom_hub.room.work import changes, dependencies, leases, tasks
+from agentroom_hub.room.work import changes, crews, dependencies, leases, tasks
 
 
 async def follow_approval(act: Act, base: BaseBranch, *waiting: Change) -> None:
@@ -53,7 +53,8 @@ async def notify_author(act: Act, change: Change, text: str, *, wakes: bool) -> 
 
 
 def mend_and_submit(change: Change) -> str:
-    return f"Mend it, then call {how_to_submit(change.task)} again."
+    mend = "Mend a small thing yourself, or plan tasks for it" if change.delivers_crew else "Mend it"
+    return f"{mend}, then call {how_to_resubmit(change)} again."
 
 
 async def send_back(act: Act, change: Change, reason: str) -> None:
@@ -68,6 +69,7 @@ async def send_back(act: Act, change: Change, reason: str) -> None:
 
 async def land(act: Act, change: Change, base: BaseBranch, commit: str, run: Run | None) -> None:
     """`run` is the one that passed on `commit`, if there was one."""
+    base = base.for_crew(change.crew_branch)
     changes.move(act, change, "landed")
     changes.set_reason(change, "")
     change.landed_as, change.queue_run = commit, run
@@ -75,11 +77,18 @@ async def land(act: Act, change: Change, base: BaseBranch, commit: str, run: Run
     conflicts.forget(act, change.author)
     text = f"Your {change_name(change)} has landed on {code(base.branch)} as {commit[:SHORT_COMMIT]}."
     await notify_author(act, change, text, wakes=False)
-    await leases.end(
-        act, [each for each in await leases.held_by(act, change.author) if each.lasts_for(change)]
-    )
+    ending = [each for each in await leases.held_by(act, change.author) if each.lasts_for(change)]
+    if change.crew and change.crew_branch and (lead := await _lead_of(act, change.crew)):
+        await leases.keep_for_crew(act, lead, ending)
+    await leases.end(act, ending)
     if change.task:
         await _finish_task(act, change, base)
+
+
+async def _lead_of(act: Act, crew: int) -> Agent | None:
+    found = await crews.by_id(act, crew)
+    lead = act.roster.agents.get(found.lead)
+    return lead if lead and lead.crew == crew and not found.has_ended else None
 
 
 async def _finish_task(act: Act, change: Change, base: BaseBranch) -> None:
@@ -88,9 +97,8 @@ async def _finish_task(act: Act, change: Change, base: BaseBranch) -> None:
         return
     files = before.work.files if before.work else []
     task = msgspec.structs.replace(before, status="done", holder=before.holder or change.author)
-    task.work = Work(
-        branch=base.branch, commit=change.landed_as, files=files, uncommitted=[], unpushed=[], landed=True
-    )
+    task.work = Work(branch=base.branch, commit=change.landed_as, files=files, uncommitted=[], unpushed=[])
+    task.work.landed, task.work.on_crew_branch = not change.crew_branch, bool(change.crew_branch)
     if change.queue_run:
         task.tests = TestRun(project=change.project, passed=True, summary="in the queue", by=HUB, at=act.now)
     tasks.store(act, events.TaskMoved(task, ""))

@@ -6,8 +6,9 @@ from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import events, limits
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
-from agentroom_hub.protocol.change_texts import AFTER_SUBMITTING, change_name
+from agentroom_hub.protocol.change_texts import AFTER_SUBMITTING, ONLY_WORKERS_SUBMIT, change_name
 from agentroom_hub.protocol.changes import SHORT_COMMIT, BaseBranch, Change
+from agentroom_hub.protocol.crews import Crew
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.landing import Submission, SubmitChange, SubmitTask, Submitted
 from agentroom_hub.protocol.quoting import code, listed, shorten
@@ -16,7 +17,7 @@ from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.hiring import bases, runners
 from agentroom_hub.room.landing import pushes, stages
-from agentroom_hub.room.work import changes, task_projects, tasks
+from agentroom_hub.room.work import changes, crews, task_projects, tasks
 
 _EARLIER_COMMITS = 50
 
@@ -24,6 +25,8 @@ _EARLIER_COMMITS = 50
 @handles(ops.SUBMIT_TASK)
 async def submit_task(act: Act, given: SubmitTask) -> Submitted:
     task = await tasks.by_id(act, given.id) if given.id else None
+    if act.crew is not None and task is None:
+        raise Refusal(Code.FORBIDDEN, ONLY_WORKERS_SUBMIT)
     if task and not (task.is_held and task.holder == act.me):
         raise Refusal(Code.FORBIDDEN, f"Task #{task.id} is not yours.", "Claim it first.")
     if given.work is None:
@@ -49,13 +52,32 @@ async def submit_change(act: Act, given: SubmitChange) -> Submitted:
     return Submitted(change.id, change.commit, summary=summary)
 
 
+async def submit_crew_branch(act: Act, crew: Crew, work: Submission, report: str) -> Change:
+    base = await bases.of(act, crew.project)
+    return (await _submit(act, base, work, None, crew.title, report, whole_of=crew))[0]
+
+
 async def _submit(
-    act: Act, base: BaseBranch, work: Submission, task: Task | None, title: str, note: str
+    act: Act,
+    base: BaseBranch,
+    work: Submission,
+    task: Task | None,
+    title: str,
+    note: str,
+    *,
+    whole_of: Crew | None = None,
 ) -> tuple[Change, str]:
     if work.branch == base.branch:
         raise Refusal(Code.INVALID, f"{code(base.branch)} is the base branch. Submit a branch of its own.")
-    before = _earlier_change(await changes.open_ones(act), base, work, task)
+    every = await changes.open_ones(act)
+    before = next((each for each in every if whole_of and each.id == whole_of.change), None)
+    before = before or _earlier_change(every, base, work, task)
     change = msgspec.structs.replace(before) if before else _new_change(act, base, work)
+    if whole_of:
+        change.crew, change.for_person = whole_of.id, True
+    elif task and task.crew and change.crew is None:
+        crew = await crews.by_id(act, task.crew)
+        change.crew, change.crew_branch, change.for_person = crew.id, crew.branch, crew.check_in == "each"
     is_same = before is not None and before.is_waiting and before.commit == work.commit
     if change.commit != work.commit:
         await pushes.check_not_under_way(act, change)
@@ -73,7 +95,7 @@ async def _submit(
     await stages.follow_approval(act, base, change)
     if change != before:
         changes.store(act, events.ChangeUpdated(change) if is_same else events.ChangeSubmitted(change))
-    return change, await _summary(act, change, base)
+    return change, await _summary(act, change, base.for_crew(change.crew_branch))
 
 
 def _described(earlier: str, note: str, *, replaces: bool) -> str:
@@ -155,6 +177,8 @@ async def _summary(act: Act, change: Change, base: BaseBranch) -> str:
         step = "It is in the queue."
     elif change.sensitive:
         step = f"A person must review it, since it changes {listed(map(code, change.sensitive), 4)}."
+    elif change.crew and not change.needs_person(base.rules):
+        step = "The crew's reviewer is to review it."
     else:
         step = f"{change.reviewer or 'A person'} is to review it."
     if not any(each.online for each in await runners.in_project(act, base.project)):

@@ -14,7 +14,7 @@ from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.members import room_settings, waiting_room
 from agentroom_hub.room.projects import file_access
 from agentroom_hub.room.talk import messages, questions, requests
-from agentroom_hub.room.work import changes, leases, task_updates
+from agentroom_hub.room.work import changes, crews, leases, task_updates
 
 
 @handles(ops.PAUSE)
@@ -131,6 +131,12 @@ async def remove(act: Act, given: takes.ByName) -> gives.Done:
     waiting_room.withdraw(act, member.name)
     await questions.close_all(act, member.name)
     await changes.forget_person(act, member.name)
+    await crews.forget_person(act, member.name)
+    for table in ("playbooks", "playbook_runs"):
+        act.write(
+            f"UPDATE {table} SET person = person || ' (left)' WHERE room = %(room)s AND person = %(name)s",
+            name=member.name,
+        )
     _free_name(act, member.name)
     act.emit(events.PersonRemoved(member))
     if member.name == act.me:
@@ -165,7 +171,10 @@ async def _release_work(act: Act, agent: Agent) -> None:
     act.write("DELETE FROM waits WHERE room = %(room)s AND agent = %(agent)s", agent=agent.name)
     await file_access.end_all(act, agent.name)
     await task_updates.give_up_all(act, agent.name)
-    await leases.end(act, await leases.held_by(act, agent.name))
+    kept = await leases.kept_for(act, agent.crew) if agent.crew else []
+    await leases.end(
+        act, await leases.held_by(act, agent.name) + [each for each in kept if each.holder == agent.name]
+    )
     await proposals.withdraw_all(act, agent.name)
     await reviewers.replace(act, agent.name)
     await consults.end_all(act, agent.name)

@@ -58,6 +58,14 @@ def notify(
     return notice.id
 
 
+def tell_people(act: Act, people: Iterable[str | None], text: str) -> None:
+    """The hub's words wait in their "Needs you" until they are dismissed."""
+    if to := [name for name in people if name and name in act.roster.people]:
+        message = draft(act, "normal", text, to)
+        message.by, message.by_kind = HUB, "hub"
+        post(act, message)
+
+
 async def withdraw_notices(act: Act, agents: Iterable[str], opening: str) -> None:
     """Takes the notices that begin with these words out of the agents' inboxes, once they are out of date."""
     for row in await act.fetch(
@@ -85,6 +93,7 @@ async def send_message(act: Act, given: takes.SendMessage) -> gives.Created:
     if original:
         message.reply_to = original.id
         message.wakes |= original.by in message.to
+    message.wakes |= any(_is_crew_mate(act, name) for name in to)
     # Until the room has had a lease or a task, there is nothing to ask for.
     if to and not message.wakes and act.counters.keys() & {"lease", "task"}:
         message.wakes = await asking.concerns_held_work(act, message)
@@ -99,6 +108,11 @@ async def send_message(act: Act, given: takes.SendMessage) -> gives.Created:
     return gives.Created(
         message.id, summary=f"Sent message {message.id} to {listed(to or recipients) or 'the room'}.{advice}"
     )
+
+
+def _is_crew_mate(act: Act, name: str) -> bool:
+    """No person sits beside such an agent, so a message that did not wake it would go unread."""
+    return act.crew is not None and name in act.roster.agents and act.roster.agents[name].crew == act.crew
 
 
 async def _ask_holders(act: Act, readers: list[str]) -> str:

@@ -44,11 +44,12 @@ async def request(act: Act, given: takes.Say) -> gives.Created:
 
 
 async def _choose_lead(act: Act, request: Message, *, but: Collection[str] = ()) -> str | None:
-    here = await presence.everyone(act)
+    here, crew_leads = await presence.everyone(act), await _crew_leads_of(act, request.by)
 
     def fitness(agent: Agent) -> tuple[object, ...]:
         state = here[agent.name]
-        return state.online, state.online and agent.person == request.by, state.active_at
+        is_own = state.online and agent.person == request.by
+        return agent.name in crew_leads, state.online, agent.crew is None, is_own, state.active_at
 
     candidates = [
         agent
@@ -56,6 +57,12 @@ async def _choose_lead(act: Act, request: Message, *, but: Collection[str] = ())
         if not (agent.name in but or agent.paused or here[agent.name].dead)
     ]
     return max(candidates, key=fitness).name if candidates else None
+
+
+async def _crew_leads_of(act: Act, person: str) -> list[str]:
+    query = """SELECT lead FROM crews
+               WHERE room = %(room)s AND person = %(person)s AND ended_at IS NULL AND stopped = '' """
+    return await act.column(query, person=person) if "crew" in act.counters else []
 
 
 async def forward_open_requests(act: Act, newcomer: Agent) -> None:

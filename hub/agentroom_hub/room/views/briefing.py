@@ -13,10 +13,11 @@ from agentroom_hub.room.contract import decisions, documents, drift
 from agentroom_hub.room.core import presence
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
+from agentroom_hub.room.crews.prompts import REMINDERS
 from agentroom_hub.room.hiring import bases
 from agentroom_hub.room.projects import projects
 from agentroom_hub.room.talk import inbox, questions, requests
-from agentroom_hub.room.work import changes, tasks, waits
+from agentroom_hub.room.work import changes, crews, tasks, waits
 
 # More rows than any section has space for.
 _MOST = 80
@@ -99,9 +100,11 @@ async def _introduction(act: Act) -> str:
 
 
 async def _own_work(act: Act) -> list[Section]:
-    query = "SELECT * FROM leases WHERE room = %(room)s AND holder = %(me)s ORDER BY id LIMIT %(limit)s"
+    query = """SELECT * FROM leases WHERE room = %(room)s AND holder = %(me)s AND crew IS NULL
+               ORDER BY id LIMIT %(limit)s"""
     held = await act.rows(Lease, query, me=act.me, limit=_MOST)
     return [
+        Section("Your crew", await _crew(act), "your first prompt"),
         Section("Your tasks", list(map(_own_task, (await tasks.held_by(act, act.me))[:_MOST])), "list_tasks"),
         Section(
             "Waiting for files",
@@ -111,6 +114,17 @@ async def _own_work(act: Act) -> list[Section]:
         Section(
             "Your leases", [telling.tell_lease(each, act.default_project) for each in held], "list_leases"
         ),
+    ]
+
+
+async def _crew(act: Act) -> list[str]:
+    if act.crew is None:
+        return []
+    crew, role = await crews.by_id(act, act.crew), act.roster.agents[act.me].role
+    lead = "" if crew.lead == act.me else f" Its lead is {crew.lead}."
+    return [
+        f"- Crew {crew.id} works for {crew.person} on {inline(crew.goal, 400)}.{lead}",
+        f"- {REMINDERS[role]}",
     ]
 
 
@@ -205,7 +219,8 @@ def _state(agent: Agent, here: Presence) -> str:
 async def _contract(act: Act) -> list[str]:
     agreed = list(map(telling.tell_document, await documents.latest(act)))
     proposals = [telling.tell_proposal(proposal) for proposal in await documents.open_proposals(act)]
-    return proposals + agreed or ["- No documents yet. Propose the ones that the work will share."]
+    none = "- No documents yet." + (" Propose the ones that the work will share." if act.crew is None else "")
+    return proposals + agreed or [none]
 
 
 async def _shared_work(act: Act) -> list[Section]:
@@ -225,8 +240,10 @@ async def _shared_work(act: Act) -> list[Section]:
         Lease,
         """SELECT * FROM leases
            WHERE room = %(room)s AND holder <> %(me)s AND project = coalesce(%(project)s, project)
+             AND (crew = %(crew)s) IS NOT TRUE
            ORDER BY id LIMIT %(limit)s""",
         me=act.me,
+        crew=act.crew,
         project=act.default_project,
         limit=_MOST,
     )

@@ -54,10 +54,13 @@ class Landing(Struct):
 
     def progress(self, change: Change) -> Progress:
         obstacle = self._obstacle(change) if change.is_waiting else ""
-        return Progress(change, self.bases[change.project], obstacle)
+        return Progress(change, self.base_of(change), obstacle)
+
+    def base_of(self, change: Change) -> BaseBranch:
+        return self.bases[change.project].for_crew(change.crew_branch)
 
     def _needs_run(self, change: Change) -> bool:
-        rules = self.bases[change.project].rules
+        rules = self.base_of(change).rules
         return change.stage in APPROVED and rules.land != "pull-request" and not change.skips_tests(rules)
 
     def _obstacle(self, change: Change) -> str:
@@ -86,7 +89,8 @@ async def read(act: Act) -> Landing:
            WHERE room = %(room)s AND asking ->> 'key' <> accepted ORDER BY name""",
     )
     by_project = {each.project: each for each in found}
-    return Landing(by_project, await runners.all_of(act), asked, await changes.open_ones(act))
+    machines, open_changes = await runners.all_of(act), await changes.open_ones(act)
+    return Landing(by_project, machines, asked, open_changes)
 
 
 def bases_in_use(act: Act, landing: Landing) -> list[BaseBranch]:

@@ -55,6 +55,9 @@ async def find(act: Act, landing: Landing) -> list[tuple[str, LandingNeed]]:
         found += [(person, RedBase(base)) for person in readers[base.project] if base.is_red]
     taken_over = await _held_tasks(act, [each for each in landing.open_changes if each.stage == "returned"])
     for change in landing.open_changes:
+        # A crew sees to its own reviews and returns, and says so if it cannot.
+        if change.crew and change.stage not in APPROVED and not _asks_person(landing, change):
+            continue
         if change.stage == "review" and not change.reviewer:
             need = ChangeToReview(landing.progress(change))
             found += [(person, need) for person in readers[change.project]]
@@ -67,22 +70,24 @@ async def find(act: Act, landing: Landing) -> list[tuple[str, LandingNeed]]:
     return found
 
 
+def _asks_person(landing: Landing, change: Change) -> bool:
+    return change.stage == "review" and change.needs_person(landing.base_of(change).rules)
+
+
 def _of_approved(act: Act, landing: Landing, change: Change) -> Iterator[tuple[str, LandingNeed]]:
     takers = landing.takers(change)
     if not any(each.online for each in takers):
         for person in {each.person for each in landing.runners_with(change)}:
             yield person, ChangeWithoutRunner(change, any(each.person == person for each in takers))
     elif change.stage == "queued" and change.reason:
-        by_pull_request = landing.bases[change.project].rules.land == "pull-request"
+        by_pull_request = landing.base_of(change).rules.land == "pull-request"
         if not by_pull_request or act.now - change.moved_at > _TIME_FOR_CHECKS:
             yield _answerable_for(act, change), StuckChange(change)
 
 
 def _answerable_for(act: Act, change: Change) -> str:
     """Its person, or the owner once that person has left."""
-    if change.person in act.roster.people:
-        return change.person
-    return next(each.name for each in act.roster.people.values() if each.tier == "owner")
+    return change.person if change.person in act.roster.people else act.roster.owner.name
 
 
 async def _held_tasks(act: Act, among: list[Change]) -> list[int]:

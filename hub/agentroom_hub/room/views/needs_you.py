@@ -10,9 +10,11 @@ from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.consults import Consult
+from agentroom_hub.protocol.crews import CrewStatus
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.frames import NeedsChanged
 from agentroom_hub.protocol.hiring import STUCK, HireStatus
+from agentroom_hub.protocol.playbooks import PlaybookRun
 from agentroom_hub.protocol.quoting import shorten
 from agentroom_hub.protocol.records import Access, Agent, Decision, Message, Proposal, at_least
 from agentroom_hub.room import consults
@@ -22,10 +24,12 @@ from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.hiring import hires
 from agentroom_hub.room.members import waiting_room
 from agentroom_hub.room.members.waiting_room import Applicant
+from agentroom_hub.room.playbooks import runs
 from agentroom_hub.room.projects import file_access
 from agentroom_hub.room.talk import approvals, messages
 from agentroom_hub.room.talk.approvals import Approval
-from agentroom_hub.room.views import landing, landing_needs
+from agentroom_hub.room.views import crews, landing, landing_needs
+from agentroom_hub.room.views.crews import CrewNeed, PlanToReview, StoppedCrew, TroubledCrew
 from agentroom_hub.room.views.landing import Landing
 from agentroom_hub.room.views.landing_needs import LandingNeed
 from agentroom_hub.room.work import waits
@@ -60,6 +64,8 @@ Need = (
     | Decision
     | Consult
     | Message
+    | CrewNeed
+    | PlaybookRun
     | LandingNeed
 )
 
@@ -69,7 +75,9 @@ class _Unread(Struct):
     message: Message
 
 
-async def queues(act: Act, people: Collection[str], state: Landing) -> dict[str, list[Need]]:
+async def queues(
+    act: Act, people: Collection[str], state: Landing, at_work: list[CrewStatus]
+) -> dict[str, list[Need]]:
     """For many people at once, since every change in a room asks this for all who have it open."""
     found: dict[str, list[Need]] = {name: [] for name in people if name in act.roster.people}
     prompting = set()
@@ -109,7 +117,12 @@ async def queues(act: Act, people: Collection[str], state: Landing) -> dict[str,
         queue += [each for each in asked if act.roster.agents[each.keeper].person == person][:EACH_KIND]
         queue += [*proposals, *undecided, *plans] if at_least(tier, "member") else []
     counts = Counter[tuple[str, type]]()
-    for person, need in await landing_needs.find(act, state):
+    waiting_runs = [each for each in await runs.open_ones(act) if each.stage in ("review", "stuck")]
+    for person, need in (
+        *crews.needs(act, at_work),
+        *((each.person, each) for each in waiting_runs),
+        *await landing_needs.find(act, state),
+    ):
         counts[person, type(need)] += 1
         if person in found and counts[person, type(need)] <= EACH_KIND:
             found[person].append(need)
@@ -138,7 +151,8 @@ async def _unread(act: Act, people: list[str]) -> list[_Unread]:
 @handles(ops.LIST_NEEDS)
 async def list_needs(act: Act, _: takes.Nothing) -> gives.Needs:
     page = f"{act.address}/room/{act.room.id}"
-    described = map(_describe, (await queues(act, [act.me], await landing.read(act)))[act.me])
+    found = await queues(act, [act.me], await landing.read(act), await crews.at_work(act))
+    described = map(_describe, found[act.me])
     return gives.Needs([gives.Need(kind, shorten(text, 300), page + path) for kind, text, path in described])
 
 
@@ -167,6 +181,11 @@ def _describe(need: Need) -> tuple[str, str, str]:
             return "consult", f"Advisors have a plan for: {need.task}", f"/consults/{need.id}"
         case Message():
             return "message", f"{need.by}: {need.text}", f"/messages/{need.id}"
+        case PlaybookRun(card=card, stage=stage):
+            news = "waits for your review" if stage == "review" else "is stuck"
+            return "run", f"Run {need.id} of {card.name} {news}: {need.note}", f"/runs/{need.id}"
+        case PlanToReview() | StoppedCrew() | TroubledCrew():
+            return crews.describe(need)
         case _:
             return landing_needs.describe(need)
 

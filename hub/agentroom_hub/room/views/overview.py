@@ -13,14 +13,14 @@ from agentroom_hub.room.core import presence
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.hiring import hires, runners
-from agentroom_hub.room.work import changes
+from agentroom_hub.room.work import changes, dependencies
 
 # Few enough that the contract stays in sight below tasks and leases.
 ROWS = 8
 
 # For the task `t`.
-WAITS_FOR = """ARRAY(SELECT id FROM tasks WHERE room = t.room AND id = ANY(t.depends_on)
-                     AND status <> 'done' ORDER BY id)"""
+WAITS_FOR = f"""ARRAY(SELECT id FROM tasks WHERE room = t.room AND id = ANY(t.depends_on)
+                      AND {dependencies.is_unmet("t.crew")} ORDER BY id)"""
 
 State = Literal["gone", "paused", "offline", "held", "away", "retiring"] | HireState
 

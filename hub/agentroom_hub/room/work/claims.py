@@ -34,7 +34,7 @@ async def claim(
     """Leases all of the paths or none. Returns the leases on them, new or already held."""
     wanted = {patterns.fold(path): patterns.parse(path) for path in paths}
     project, most = act.roster.agents[agent].project, None if take_over else matching.A_FEW
-    book = await leases.overlap_candidates(act, project, list(wanted.values()), most)
+    book = await leases.overlap_candidates(act, project, list(wanted.values()), most, for_agent=agent)
     held = {
         patterns.fold(lease.pattern): lease
         for lease in book
@@ -86,7 +86,7 @@ async def _check_clashes(
         return []
     away, submitted = await presence.away(act), await changes.waiting(act)
     # One submitted lease is enough to refuse the claim, so its holder is not offered as away.
-    keeping = {lease.holder for _, lease in clashes if any(map(lease.lasts_for, submitted))}
+    keeping = {lease.holder for _, lease in clashes if lease.crew or any(map(lease.lasts_for, submitted))}
     away = [agent for agent in away if agent not in keeping]
     if standing := [(each, lease) for each, lease in clashes if not (take_over and lease.holder in away)]:
         raise await _refusal(act, standing, away, submitted, take_over=take_over)
@@ -121,7 +121,7 @@ async def _refusal(
     task = await act.row(Task, "SELECT * FROM tasks WHERE room = %(room)s AND id = %(id)s", id=lease.task)
     change = next(filter(lease.lasts_for, submitted), None)
     reason = telling.tell_leased(path.text, lease, task, away=lease.holder in away, change=change)
-    if take_over and not change:
+    if take_over and not (change or lease.crew):
         reason += f" take_over needs {act.room.away_minutes} minutes with no sign of life from the holder."
     if others := {other.id: other for _, other in clashes if other is not lease}:
         names = (f"{code(other.pattern)} ({other.holder})" for other in others.values())

@@ -2,6 +2,7 @@
 
 from collections.abc import Set
 from graphlib import CycleError, TopologicalSorter
+from typing import LiteralString
 
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.quoting import listed
@@ -11,6 +12,12 @@ from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.talk import messages
 
 WHEN_READY = "You will be told when it can be claimed."
+
+
+def is_unmet(crew: LiteralString) -> LiteralString:
+    """In SQL: whether this row of `tasks` holds up a task of that crew which depends on it."""
+    elsewhere = f"""work @> '{{"on_crew_branch": true}}' AND crew IS DISTINCT FROM {crew}"""
+    return f"(status <> 'done' OR {elsewhere})"
 
 
 class _Wanted(Task, kw_only=True):
@@ -50,8 +57,9 @@ async def check(act: Act, task: Task) -> None:
 async def unmet(act: Act, task: Task) -> list[Task]:
     if not task.depends_on:
         return []
-    query = "SELECT * FROM tasks WHERE room = %(room)s AND id = ANY(%(ids)s) AND status <> 'done' ORDER BY id"
-    return await act.rows(Task, query, ids=task.depends_on)
+    query = f"""SELECT * FROM tasks WHERE room = %(room)s AND id = ANY(%(ids)s)
+                AND {is_unmet("%(crew)s::integer")} ORDER BY id"""
+    return await act.rows(Task, query, ids=task.depends_on, crew=task.crew)
 
 
 async def describe_done(act: Act, task: Task) -> str:

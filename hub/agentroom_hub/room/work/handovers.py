@@ -29,7 +29,7 @@ async def all_of(act: Act) -> list[Handover]:
 @handles(ops.HAND_OVER)
 async def hand_over(act: Act, given: takes.HandOver) -> gives.Done:
     task = await tasks.by_id(act, given.task) if given.task else None
-    if task and (task.holder != act.me or (task.closed and task.work and task.work.landed)):
+    if task and (task.holder != act.me or (task.closed and task.work and task.work.has_arrived)):
         task = None
     handovers = [
         Handover(

@@ -13,7 +13,7 @@ from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.leasebook import LeaseBook
 from agentroom_hub.protocol.patterns import Pattern, fold
 from agentroom_hub.protocol.quoting import code, listed
-from agentroom_hub.protocol.records import Lease
+from agentroom_hub.protocol.records import Agent, Lease
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.talk import messages
@@ -63,17 +63,30 @@ async def by_id(act: Act, id: int) -> Lease:
 
 
 async def all_of(
-    act: Act, project: str | None = None, offset: int = 0, most: int | None = None
+    act: Act, project: str | None = None, offset: int = 0, most: int | None = None, *, crew: int | None = None
 ) -> list[Lease]:
+    """Those that bind an agent of `crew`."""
     query = """SELECT * FROM leases WHERE room = %(room)s AND project = coalesce(%(project)s, project)
-               ORDER BY id LIMIT %(limit)s OFFSET %(offset)s"""
-    return await act.rows(Lease, query, project=project, limit=most, offset=offset)
+               AND (crew = %(crew)s) IS NOT TRUE ORDER BY id LIMIT %(limit)s OFFSET %(offset)s"""
+    return await act.rows(Lease, query, project=project, crew=crew, limit=most, offset=offset)
 
 
 async def held_by(act: Act, agent: str) -> list[Lease]:
-    return await act.rows(
-        Lease, "SELECT * FROM leases WHERE room = %(room)s AND holder = %(agent)s ORDER BY id", agent=agent
-    )
+    """Less those that a lead only keeps for its crew."""
+    query = "SELECT * FROM leases WHERE room = %(room)s AND holder = %(agent)s AND crew IS NULL ORDER BY id"
+    return await act.rows(Lease, query, agent=agent)
+
+
+async def kept_for(act: Act, crew: int) -> list[Lease]:
+    query = "SELECT * FROM leases WHERE room = %(room)s AND crew = %(crew)s ORDER BY id"
+    return await act.rows(Lease, query, crew=crew)
+
+
+async def keep_for_crew(act: Act, lead: Agent, ending: list[Lease]) -> None:
+    """Until the crew's branch lands, anyone outside would edit an old copy of these files."""
+    kept = {fold(each.pattern) for each in await kept_for(act, lead.crew or 0)}
+    new = {fold(each.pattern): each.shape for each in ending if fold(each.pattern) not in kept}
+    grant(act, lead.name, new.values(), crew=lead.crew)
 
 
 async def overlap_candidates(
@@ -83,9 +96,14 @@ async def overlap_candidates(
     most: int | None = None,
     *,
     holder: str | None = None,
+    for_agent: str | None = None,
 ) -> LeaseBook:
-    """Every lease in the project, or in any, that could overlap one of these. The rest are not read."""
-    found = await matching.read_near(act, wanted)
+    """Every lease in the project, or in any, that could overlap one of these. The rest are not read.
+
+    It has only those that bind `for_agent`, or else the caller.
+    """
+    crew = act.roster.agents[for_agent].crew if for_agent else act.crew
+    found = (lease for lease in await matching.read_near(act, wanted) if lease.binds(crew))
     ours = [lease for lease in found if project in (None, lease.project) and holder in (None, lease.holder)]
     return await matching.book_for(act, ours, wanted, most)
 
@@ -93,14 +111,20 @@ async def overlap_candidates(
 @handles(ops.LIST_LEASES)
 async def list_leases(act: Act, given: takes.ListLeases) -> gives.Leases:
     if not given.path:
-        return gives.Leases(await all_of(act, act.default_project, given.offset, given.limit))
+        return gives.Leases(await all_of(act, act.default_project, given.offset, given.limit, crew=act.crew))
     wanted = patterns.parse(given.path)
     book = await overlap_candidates(act, act.default_project, [wanted])
     return gives.Leases(book.covering(wanted)[given.offset :][: given.limit])
 
 
 def grant(
-    act: Act, holder: str, wanted: Iterable[Pattern], *, task: int | None = None, lent_from: int | None = None
+    act: Act,
+    holder: str,
+    wanted: Iterable[Pattern],
+    *,
+    task: int | None = None,
+    lent_from: int | None = None,
+    crew: int | None = None,
 ) -> list[Lease]:
     leases = [
         Lease(
@@ -111,6 +135,7 @@ def grant(
             task=task,
             lent_from=lent_from,
             project=act.roster.agents[holder].project,
+            crew=crew,
         )
         for each in wanted
     ]
@@ -198,12 +223,18 @@ async def notify_waiters(act: Act, holders: set[str]) -> None:
     waits = await act.rows(
         Wait, "SELECT * FROM waits WHERE room = %(room)s AND holder = ANY(%(holders)s)", holders=list(holders)
     )
-    if not waits:
-        return
+    by_crew: defaultdict[int | None, list[Wait]] = defaultdict(list)
+    for wait in waits:
+        by_crew[act.roster.agents[wait.agent].crew].append(wait)
+    for alike in by_crew.values():
+        await _settle_waits(act, alike)
+
+
+async def _settle_waits(act: Act, waits: list[Wait]) -> None:
+    """Of agents whom the same leases bind."""
     # One act ends the leases of one project, and an agent waits only on its own.
-    book = await overlap_candidates(
-        act, act.roster.agents[waits[0].agent].project, [wait.shape for wait in waits], matching.A_FEW
-    )
+    first, shapes = act.roster.agents[waits[0].agent], [wait.shape for wait in waits]
+    book = await overlap_candidates(act, first.project, shapes, matching.A_FEW, for_agent=first.name)
     freed: defaultdict[str, list[Wait]] = defaultdict(list)
     moved: defaultdict[tuple[str, str], list[Wait]] = defaultdict(list)
     ended = []

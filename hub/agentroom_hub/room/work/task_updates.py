@@ -15,6 +15,7 @@ from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.work import (
     changes,
     claims,
+    crews,
     dependencies,
     leases,
     task_notices,
@@ -27,11 +28,13 @@ from agentroom_hub.room.work import (
 @handles(ops.UPDATE_TASK)
 async def update_task(act: Act, given: takes.UpdateTask) -> gives.Done:
     before = await tasks.by_id(act, given.id)
-    if act.caller.agent and before.is_held and before.holder != act.me:
+    is_of_own_crew = before.crew is not None and before.crew == act.crew
+    if act.caller.agent and before.is_held and before.holder != act.me and not is_of_own_crew:
         raise Refusal(Code.FORBIDDEN, f"{before.holder} has task #{before.id}. Ask them to change it.")
     task = await _edited(act, before, given)
     status = given.status or ("open" if _is_reassigned(task, before) else task.status)
     note = given.note or ""
+    await crews.check_edit(act, task, before, status)
     if status == "claimed" and not task.is_held:
         if act.caller.agent is None:
             raise Refusal(
@@ -133,6 +136,8 @@ async def _summary(act: Act, task: Task, before: Task) -> str:
             summary += f" You still hold {leases.describe(still)}."
         if task.status == "done" and task.tests and not task.tests.passed:
             summary += " Its last test run failed, which whoever builds on it is told."
+    if task.crew and task.status == "blocked" and act.me == task.holder:
+        summary += " End your turn: your lead is told, and you will be woken."
     if task.paths != before.paths and not task.closed:
         summary += await task_paths.warn_of_overlaps(act, task)
     return summary

@@ -19,6 +19,7 @@ from agentroom_hub.room.talk import messages
 from agentroom_hub.room.work import (
     changes,
     claims,
+    crews,
     dependencies,
     leases,
     related,
@@ -71,6 +72,7 @@ async def create_task(act: Act, given: takes.CreateTask) -> gives.Created:
     task = Task(id=act.next_id("task"), created_by=act.me, **msgspec.structs.asdict(given))
     task.assignee = assignee_named(act, given.assignee)
     task.project = act.project if act.caller.agent else None
+    await crews.adopt(act, task, given.project)
     task_projects.place(act, task, given.project, follows_assignee=True)
     await dependencies.check(act, task)
     store(act, events.TaskCreated(task))
@@ -130,6 +132,7 @@ async def check_claim(act: Act, task: Task, *, take_over: bool) -> None:
             Code.CONFLICT, f"Task #{task.id} is {task.status}. To do it again, set its status to open."
         )
     drop_unfit_assignee(act, task)
+    crews.check_claim(act, task)
     task_projects.check_claim(act, task)
     remember = partial(dependencies.want, task=task.id)
     if task.holder != act.me and (change := await changes.open_for(act, task.id)) and change.is_waiting:
@@ -149,7 +152,9 @@ async def check_claim(act: Act, task: Task, *, take_over: bool) -> None:
             )
             raise Waitlisted(Code.CLAIMED, f"Task #{task.id} is {how} {other}. {cure}", remember)
     if not task.is_held and (unmet := await dependencies.unmet(act, task)):
-        waits_for = listed(f"#{each.id} ({each.status})" for each in unmet)
+        waits_for = listed(
+            f"#{each.id} ({'not landed yet' if each.status == 'done' else each.status})" for each in unmet
+        )
         raise Waitlisted(
             Code.NOT_READY,
             f"Task #{task.id} waits for {waits_for}. You will be told when it is ready. {HOW_TO_WAIT}",

@@ -47,6 +47,10 @@ async def involving(act: Act, agent: str) -> list[Waiter]:
     return await act.rows(Waiter, f"{_WAITERS} AND %(agent)s IN (agent, holder) {_OLDEST_FIRST}", agent=agent)
 
 
+async def every(act: Act) -> list[Waiter]:
+    return await act.rows(Waiter, f"{_WAITERS} {_OLDEST_FIRST}")
+
+
 async def long_ones(act: Act) -> list[Waiter]:
     query = f"{_WAITERS} AND NOT dismissed AND since < now() - %(long)s {_OLDEST_FIRST}"
     return await act.rows(Waiter, query, long=LONG)
@@ -98,7 +102,9 @@ async def end_wait(act: Act, given: takes.EndWait) -> gives.Done:
 async def _release(act: Act, holder: str, found: list[Wait]) -> list[str]:
     """One file is taken out of a wider lease. Any other lease that is in the way ends whole."""
     project = act.roster.agents[holder].project
-    book = await leases.overlap_candidates(act, project, [wait.shape for wait in found])
+    book = await leases.overlap_candidates(
+        act, project, [wait.shape for wait in found], for_agent=found[0].agent
+    )
     ended: dict[int, Lease] = {}
     narrowed: dict[int, Lease] = {}
     released = []

@@ -1,0 +1,1 @@
+"""Playbooks: a task that went well, written down, and its runs."""
