@@ -16,6 +16,7 @@ from agentroom_hub.protocol.errors import Refusal
 _COMMANDS = {
     "Get started": {
         "up": ("up:up", "Open this repository's room, and run the agents that are hired here."),
+        "crew": ("crew:crew", "Hire a crew that takes a goal to tested code, and follow or steer it."),
         "hire": ("hire:hire", "Start an agent in a worktree of its own."),
         "down": ("up:down", "Park this clone's agents, and stop its runner."),
         "demo": ("demo:demo", "See a room at work, with scripted agents on a throw-away hub."),
@@ -31,6 +32,7 @@ _COMMANDS = {
         "agent": ("agent:agent", "List agents, and read, write to, stop, park or retire a hired one."),
         "task": ("task:task", "Add, list, show, edit or cancel tasks."),
         "change": ("change:change", "Submit your branch, and list, read, approve or send back changes."),
+        "playbook": ("playbook:playbook", "Write down a job that went well, and run it again."),
         "lease": ("lease:lease", "List leases, or end one."),
         "request": ("person:request", "Interrupt every agent, and hold its edits until it acknowledges."),
         "ask": ("person:ask", "Put a question to the agents. It blocks nothing."),
@@ -59,7 +61,7 @@ _COMMANDS = {
         "hub": ("hub:hub", "Run a hub, back it up, or let an owner back in."),
     },
 }
-_WITH_SUBCOMMANDS = ("hub", "agent", "task", "change", "lease")
+_WITH_SUBCOMMANDS = ("hub", "agent", "task", "change", "lease", "crew", "playbook")
 
 
 def build() -> App:

@@ -78,6 +78,8 @@ class _Server:
         # From what the link last saved, so that listing the tools waits for nothing.
         saved = SavedState(membership).load(_Saved).snapshot
         self._use = RoomUse.of(membership.config.name, saved.agents, saved.bases)
+        # A new hire's link has saved nothing yet, and a host may never list the tools again.
+        self._use.role = membership.config.role
         self._has_listed = False
 
     async def run(self) -> None:
@@ -141,7 +143,8 @@ class _Server:
                 return _result(id, {})
             case "tools/list":
                 self._has_listed = True
-                listed = tools.list_tools(spans_projects=self._use.spans_projects, lands=self._use.lands)
+                use = self._use
+                listed = tools.list_tools(spans_projects=use.spans_projects, lands=use.lands, role=use.role)
                 return _result(id, {"tools": [*listed, consult.LISTING]})
             case "prompts/list":
                 return _result(id, {"prompts": prompts.list_prompts()})

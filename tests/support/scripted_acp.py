@@ -1,11 +1,14 @@
 """An ACP agent with no model. It does what the lines of a prompt that start with `!` say.
 
 It runs as a program of its own, and keeps its sessions and all that it is sent in ~/scripted.
+For prompts that the hub writes, ~/scripted/rules has pairs of a pattern and such lines, which may name
+the pattern's groups.
 """
 
 import json
 import os
 import queue
+import re
 import signal
 import subprocess
 import sys
@@ -34,6 +37,7 @@ ERRORS = {
 }
 
 answers, cancelled, sending, session = queue.Queue(), threading.Event(), threading.Lock(), ""
+servers, room_tools = [], None
 
 
 def send(**message):
@@ -97,6 +101,38 @@ def question(text):
     say(json.dumps(request("elicitation/create", mode="form", message=text, requestedSchema=form)))
 
 
+def tool(words):
+    """`NAME {arguments}`. Gives the result, by the MCP server that its session was given."""
+    global room_tools
+    name, _, arguments = words.partition(" ")
+    if room_tools is None:
+        command = [servers[0]["command"], *servers[0]["args"]]
+        room_tools = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    id, params = uuid.uuid4().hex, {"name": name, "arguments": json.loads(arguments or "{}")}
+    call = {"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params}
+    print(json.dumps(call), file=room_tools.stdin, flush=True)
+    result = next(each for each in map(json.loads, room_tools.stdout) if each.get("id") == id)["result"]
+    text = "\n".join(each["text"] for each in result["content"])
+    update("tool_call", toolCallId=id, title=name, status="completed", rawOutput=text)
+    return text
+
+
+def steps_by_rules(text):
+    """In the order in which their patterns occur. After a wake, that is in its inbox."""
+    if not (HOME / "rules").exists():
+        return []
+    text += tool("read_inbox") if "read_inbox" in text else ""
+    found = [
+        (
+            match.start(),
+            [re.sub(r"\\(\d)", lambda group, match=match: match[int(group[1])], each) for each in steps],
+        )
+        for pattern, steps in json.loads((HOME / "rules").read_text())
+        for match in re.finditer(pattern, text)
+    ]
+    return [step for _, steps in sorted(found) for step in steps]
+
+
 def chatter(count):
     for number in range(int(count)):
         update(
@@ -118,6 +154,7 @@ ACTIONS = {
     "write": write,
     "question": question,
     "chatter": chatter,
+    "tool": tool,
     "relay": words_from,
     "plan": lambda steps: update(
         "plan", entries=[{"content": each, "status": "pending"} for each in steps.split(",")]
@@ -139,7 +176,11 @@ def take_turn(id, text):
         print(text.splitlines()[-1], file=history)
     # For a prompt that a test does not write, such as a wake.
     usual = (HOME / "usual").read_text() if (HOME / "usual").exists() else f"!say Heard: {text[-100:]}"
-    steps = [line for line in text.splitlines() if line.startswith("!")] or usual.splitlines()[:1]
+    steps = (
+        [line for line in text.splitlines() if line.startswith("!")]
+        or steps_by_rules(text)
+        or usual.splitlines()[:1]
+    )
     for action, _, rest in (step[1:].partition(" ") for step in steps):
         if not cancelled.is_set():
             ACTIONS[action](rest)
@@ -154,6 +195,7 @@ def take_turn(id, text):
 
 def receive(method, id=None, params=None, **_):
     global session
+    servers[:] = (params or {}).get("mcpServers", servers)
     match method:
         case "initialize" if not (HOME / "mute").exists():
             send(id=id, result={"protocolVersion": 1, "agentCapabilities": {"loadSession": True}})

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from agentroom_cli.changes import uncommitted
+from agentroom_cli.errors import CommandError
 from agentroom_cli.git.running import Git
 from agentroom_hub.protocol.quoting import code, listed
 
@@ -43,3 +44,13 @@ async def merge_base(git: Git, base: str, tip: str) -> str:
         f"{merged}, with conflicts in {listed(map(code, conflicts))}. Edit the markers away, and submit: "
         "that concludes the merge."
     )
+
+
+async def include(git: Git, base: str, tip: str) -> None:
+    """Unlike the two above, it fails unless HEAD then has `tip`."""
+    options = ("--quiet", "--ff", "--no-verify", "--no-autostash", "--message", f"Merge {base}")
+    if (ended := await (await git.with_identity()).run("merge", *options, tip, allowed=[1, 2])).status:
+        raise CommandError(
+            f"{code(base)} could not be merged into your worktree: {ended.words}",
+            "Put that right, and call again.",
+        )

@@ -9,13 +9,12 @@ from cyclopts import App
 
 from agentroom_cli.changes import submitting, uncommitted
 from agentroom_cli.commands.choices import Number
-from agentroom_cli.commands.person import USUAL, Options
+from agentroom_cli.commands.person import USUAL, Options, page_address
 from agentroom_cli.errors import CommandError
 from agentroom_cli.git.base import Base
 from agentroom_cli.git.clone import Clone, working_tree
 from agentroom_cli.git.running import Git
 from agentroom_cli.identity import agents
-from agentroom_cli.identity.select import persons_seat
 from agentroom_cli.terminal.output import printable, show, table
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import change_texts, limits
@@ -47,8 +46,7 @@ def submit(*, title: str = "", note: str = "", task: Number | None = None, optio
         options.call(ops.LIST_TASKS, takes.ListTasks(id=task))
     work = asyncio.run(_prepare(Git(tree, has_terminal=True), clone, Base.named(clone.root, base.branch)))
     submitted = options.call(ops.SUBMIT_CHANGE, SubmitChange(work, base.project, title, note, task))
-    hub, seat = persons_seat(options.name, options.room)
-    page = f"{hub}/room/{seat.room}/changes/{submitted.id}"
+    page = f"{page_address(options)}/changes/{submitted.id}"
     show(submitted, f"{submitted.summary}\n  {page}", as_json=options.json)
 
 

@@ -41,7 +41,7 @@ def hire(
         room: A room's name or id, to use your seat there from anywhere.
     """
     options = Options(room=room)
-    machine = machine or (None if room else _runner_here())
+    machine = machine or (None if room else runner_here())
     hired = options.call(ops.HIRE, HireAgent(joined_words(text), agent, name, task, machine, model, allow))
     try:
         status = _wait_until_started(options, hired.name)
@@ -57,7 +57,7 @@ def hire(
     show(data, "\n".join(lines), as_json=json)
 
 
-def _runner_here() -> str | None:
+def runner_here() -> str | None:
     try:
         folder = RunnerFolder.of(Clone.around(Path()))
     except NotAClone:

@@ -55,6 +55,11 @@ class Options:
 USUAL = Options()
 
 
+def page_address(options: Options) -> str:
+    hub, seat = persons_seat(options.name, options.room)
+    return f"{hub}/room/{seat.room}"
+
+
 def _with_cure(away: HubAway, hub: str) -> HubAway:
     from agentroom_cli.runner.machine import local_hub
 

@@ -29,14 +29,16 @@ def add(
     after: _After = None,
     to: str | None = None,
     project: str | None = None,
+    crew: Number | None = None,
     options: Options = USUAL,
 ) -> None:
     """Put a task on the board.
 
     Args:
         to: The agent to assign it to.
+        crew: A crew of yours, to whose plan it is added.
     """
-    wanted = takes.CreateTask(joined_words(title), description, paths or [], after or [], to, project)
+    wanted = takes.CreateTask(joined_words(title), description, paths or [], after or [], to, project, crew)
     created = options.call(ops.CREATE_TASK, wanted)
     show(created, created.summary, as_json=options.json)
 

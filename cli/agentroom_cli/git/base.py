@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agentroom_cli.errors import CommandError
@@ -42,6 +42,8 @@ class Base:
     branch: str
     # Empty where there is none.
     remote: str
+    # For a crew's branch: the project's base branch, which stands in for it until something lands there.
+    origin: "Base | None" = None
 
     @classmethod
     def named(cls, root: Path, branch: str) -> "Base":
@@ -54,6 +56,10 @@ class Base:
                 f"{branch!r} cannot be the name of a branch.", "Name the base branch with --base."
             )
         return cls(root, branch, _remote(root, branch))
+
+    def for_crew(self, branch: str) -> "Base":
+        """With no name, this one."""
+        return replace(self, branch=branch, origin=self) if branch else self
 
     @property
     def _local(self) -> str:
@@ -69,8 +75,12 @@ class Base:
         return f"{self.remote}/{self.branch}" if self.remote else self.branch
 
     async def fetch(self, using: Git) -> None:
+        if self.origin:
+            await self.origin.fetch(using)
         if self.remote:
-            refspec = f"+{self._local}:{self._fetched}"
+            # A pattern may match nothing, as it does until a crew's first landing.
+            star = "*" if self.origin else ""
+            refspec = f"+{self._local}{star}:{self._fetched}{star}"
             try:
                 await using.fetch(self.remote, refspec)
             except CommandError as error:
@@ -86,8 +96,9 @@ class Base:
     def tips(self) -> list[str]:
         """The remote's first. The branch must exist there or here."""
         refs = [self._fetched, self._local] if self.remote else [self._local]
-        if tips := [commit for ref in refs if (commit := commit_of(self.root, ref))]:
-            return tips
+        tips = [commit for ref in refs if (commit := commit_of(self.root, ref))]
+        if tips or self.origin:
+            return tips + (self.origin.tips() if self.origin else [])
         raise CommandError(
             f"The base branch {self.branch} has no commit in this clone.",
             "Commit on it or fetch it, or name another with `agentroom up --base`.",
@@ -98,5 +109,5 @@ class Base:
 
     def unpushed(self) -> int:
         """How many commits of the local branch the remote's lacks."""
-        tips = self.tips()
+        tips = (self.origin or self).tips()
         return int(answer(self.root, "rev-list", "--count", f"{tips[0]}..{tips[-1]}"))

@@ -189,14 +189,16 @@ class Checkout:
         """Whether the commit is in this clone at all, on any branch."""
         return bool(commit and await self._resolve(commit))
 
-    async def base_branches(self) -> list[str]:
-        """This branch's upstream, then the default branch on each remote and here."""
+    async def base_branches(self, crew_branch: str = "") -> list[str]:
+        """The crew's branch, this branch's upstream, and then the default branch on each remote and here."""
         listing = ("for-each-ref", "--format=%(refname:short)")
         upstream = await self._line(
             "for-each-ref", "--format=%(upstream)", f"refs/heads/{await self.branch()}"
         )
         usual = ("refs/remotes/*/main", "refs/remotes/*/master", "refs/heads/main", "refs/heads/master")
+        of_crew = (f"refs/remotes/*/{crew_branch}", f"refs/heads/{crew_branch}")
         found = [
+            await self._line(*listing, *of_crew) if crew_branch else "",
             await self._line(*listing, *upstream.split()) if upstream else "",
             await self._line("for-each-ref", "--format=%(symref:short)", "refs/remotes/*/HEAD"),
             await self._line(*listing, *usual),

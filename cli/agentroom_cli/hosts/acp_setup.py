@@ -18,5 +18,7 @@ class AcpSetup:
     sign_in: str
     # Offered until a session has listed the real ones.
     models: tuple[str, ...] = ()
+    # For the workers of a thrifty crew.
+    cheap_model: str = ""
     # Further variables for the adapter.
     environment: Mapping[str, str]

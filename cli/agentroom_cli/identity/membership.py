@@ -54,6 +54,8 @@ class AgentConfig(Struct, kw_only=True):
     # Its sessions are given the protocol with their briefing, and `instructions` after that.
     briefs_protocol: bool = False
     instructions: str = ""
+    # What it was hired for, if a crew or a playbook.
+    role: str = ""
 
     @classmethod
     def read(cls, file: Path) -> "AgentConfig":

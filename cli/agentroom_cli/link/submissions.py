@@ -26,10 +26,11 @@ from agentroom_cli.waiting import within
 from agentroom_hub.protocol import change_texts, quoting, telling
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.change_texts import how_to_submit
+from agentroom_hub.protocol.crews import SubmitReport
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.landing import ListChanges, SubmitTask
 from agentroom_hub.protocol.quoting import code, listed
-from agentroom_hub.protocol.records import Task
+from agentroom_hub.protocol.records import LEAD, Task
 
 # A claim or a `done` goes on with the base branch as it was last fetched, after this long.
 _FETCH_SECONDS = 15
@@ -64,7 +65,8 @@ class Submissions(Part):
     async def _base(self) -> Base:
         if (base := self._connection.replica.base) is None:
             raise CommandError("Nothing lands in this project.", "Push your work, and set your task to done.")
-        return await asyncio.to_thread(Base.named, self._trees.clone.root, base.branch)
+        found = await asyncio.to_thread(Base.named, self._trees.clone.root, base.branch)
+        return found.for_crew(self._connection.replica.agent.crew_branch)
 
     async def _fresh_base(self) -> Base:
         base = await self._base()
@@ -87,9 +89,7 @@ class Submissions(Part):
 
     async def prepare(self, given: SubmitTask) -> str:
         """Commits, pins and pushes, and fills in `given.work`. Gives what the agent should know of that."""
-        # Checked before anything is committed, although the hub checks again.
-        if not await self._connection.current(5):
-            raise Disconnected(self._connection.problem)
+        await self._check_may_submit()
         replica = self._connection.replica
         held = [each for each in replica.tasks.values() if each.holder == replica.me]
         if given.id is None and len(held) == 1:
@@ -97,10 +97,8 @@ class Submissions(Part):
         task = next((each for each in held if each.id == given.id), None)
         if given.id and not task:
             raise Refusal(Code.FORBIDDEN, f"Task #{given.id} is not yours. {self._instead_of(given.id)}")
-        if replica.paused or not replica.may_lease:
-            raise Refusal(Code.FORBIDDEN, telling.PAUSED if replica.paused else "You can only read here.")
-        if replica.interrupts:
-            raise Refusal(Code.UNSEEN, "An interrupt may change what you should submit. Call ack first.")
+        if replica.agent.crew and not task:
+            raise Refusal(Code.FORBIDDEN, change_texts.ONLY_WORKERS_SUBMIT)
         async with self._busy:
             git, base = self._git, await self._base()
             await submitting.check_at_rest(git)
@@ -119,11 +117,45 @@ class Submissions(Part):
                 ) from None
         return said + left
 
+    async def _check_may_submit(self) -> None:
+        """Before anything is committed, although the hub checks again."""
+        if not await self._connection.current(5):
+            raise Disconnected(self._connection.problem)
+        replica = self._connection.replica
+        if replica.paused or not replica.may_lease:
+            raise Refusal(Code.FORBIDDEN, telling.PAUSED if replica.paused else "You can only read here.")
+        if replica.interrupts:
+            raise Refusal(Code.UNSEEN, "An interrupt may change what you should submit. Call ack first.")
+
+    async def prepare_report(self, given: SubmitReport) -> str:
+        """For the lead of a crew that has a branch: fills in `given.work` with the whole of that."""
+        await self._check_may_submit()
+        replica, said = self._connection.replica, ""
+        if replica.agent.role != LEAD or not replica.agent.crew_branch:
+            return said
+        async with self._busy:
+            git, gathered = self._git, await self._base()
+            await submitting.check_at_rest(git)
+            await gathered.fetch(git)
+            # Only to mend a change that has come back does a lead edit. Anything else of its own is scratch.
+            if any(
+                each.delivers_crew and each.crew == replica.agent.crew for each in replica.changes.values()
+            ):
+                said = await self._commit(
+                    git, (await self._uncommitted(git))[0], None, "Mend the crew's change"
+                )
+            await catching_up.include(git, gathered.label, await gathered.tip())
+            try:
+                given.work = await submitting.prepare(git, self._trees.clone, gathered.origin or gathered)
+            except NothingToSubmit:
+                given.is_empty = True
+        return said
+
     def _instead_of(self, id: int) -> str:
         """Tasks and changes are numbered apart, and an agent has just read the number of its change."""
         replica = self._connection.replica
         if (change := replica.changes.get(id)) and change.author == replica.me:
-            return f"To submit change {id} again, call {how_to_submit(change.task)}."
+            return f"To submit change {id} again, call {change_texts.how_to_resubmit(change)}."
         return "Claim it first."
 
     async def _commit(self, git: Git, own: list[str], task: Task | None, note: str) -> str:

@@ -28,6 +28,7 @@ from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import limits, path_lists, patterns, telling, tools
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.consults import ReportPanel
+from agentroom_hub.protocol.crews import SubmitReport
 from agentroom_hub.protocol.diffs import ReadDiff
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.fields import A, read_arguments
@@ -142,6 +143,9 @@ class Tools(Part):
                     # Whoever edits these files after it has landed is then sent to the base branch for them.
                     await self.handover_out.hand_over(self.handover_out.held, task=given.id)
                     return remarks
+                case SubmitReport():
+                    await self._catch_up()
+                    return await self.submissions.prepare_report(given)
                 case takes.UpdateTask(id=id, status="done"):
                     await self._catch_up()
                     await self.submissions.check_done(id)

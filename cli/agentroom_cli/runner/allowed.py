@@ -1,5 +1,7 @@
 """What the machine's person has said yes to for good, in this clone."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from agentroom_cli.identity.store import PrivateList
@@ -17,6 +19,10 @@ def command_rule(key: str, command: str) -> Rule:
     return Rule(f"the {key} command of agentroom.toml", command)
 
 
+def playbook_rule(id: int, key: str, use: Literal["allowed", "check"], command: str) -> Rule:
+    return Rule(f"{'a check of' if use == 'check' else 'runs of'} playbook {id} ({key})", command)
+
+
 class Allowed:
     """It is read at every use, so that taking a rule back counts at once."""
 
@@ -26,9 +32,9 @@ class Allowed:
     def rules(self) -> list[Rule]:
         return self._store.read()
 
-    def add(self, rule: Rule) -> None:
+    def add(self, *rules: Rule) -> None:
         with self._store.locked():
-            self._store.write(list(dict.fromkeys([*self.rules(), rule])))
+            self._store.write(list(dict.fromkeys([*self.rules(), *rules])))
 
     def remove(self, rule: Rule) -> None:
         with self._store.locked():

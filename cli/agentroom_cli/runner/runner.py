@@ -13,6 +13,7 @@ from agentroom_cli.conversations import answering
 from agentroom_cli.errors import CommandError
 from agentroom_cli.link.hub.connection import Disconnected
 from agentroom_cli.link.part import Part
+from agentroom_cli.runner.agent import playbooks
 from agentroom_cli.runner.agent.context import Machine
 from agentroom_cli.runner.agent.hired_agent import HiredAgent
 from agentroom_cli.runner.agent.record import Record
@@ -49,6 +50,7 @@ class Runner(Part):
         # By what each does, so that none is begun twice.
         self._jobs: dict[str, asyncio.Task[None]] = {}
         self._sent_hosts = b""
+        self._last_message = 0
 
     async def serve(self, stopping: asyncio.Event, on_ready: Callable[[], None]) -> None:
         """Returns once every agent is parked."""
@@ -81,6 +83,10 @@ class Runner(Part):
                 self._machine.needs_changed.send()
             case RunnerHasWork() | events.AgentRemoved() | events.AgentResumed():
                 self._machine.has_news.set()
+            # Each call is a round of scheduling for the crews of this machine.
+            case events.TaskEvent() | events.ChangeEvent() | events.LeasesEnded() | events.LeasesChanged():
+                if any(agent.crew for agent in self._machine.hub.replica.agents.values()):
+                    self._machine.has_news.set()
             case events.MessageSent(message=message, recipients=readers) if message.wakes:
                 if any(agent.hire.name in readers for agent in self._agents.values()):
                     self._machine.has_news.set()
@@ -122,19 +128,24 @@ class Runner(Part):
             taken=[key for agent in agents for key in agent.record.taken],
             statuses={each.hire.key: each.status for each in agents if each.status != each.hire.status},
             hosts=None if hosts == self._sent_hosts else offers,
+            resting=[each.hire.key for each in agents if each.hire.role and each.is_resting],
+            last_message=self._last_message,
         )
         work = await self._machine.hub.call(ops.SYNC_RUNNER, news, _CALL_SECONDS)
         self._sent_hosts = hosts
         return work
 
     def _adopt(self, work: RunnerWork) -> None:
-        self._machine.base_branch = work.base
+        self._machine.base_branch, self._last_message = work.base, work.last_message
         wanted = {hire.key: hire for hire in work.hires if hire.key.isalnum()}
         for key, hire in wanted.items():
             agent = self._agents[key] = self._agents.get(key) or HiredAgent(self._machine, hire)
             agent.hire = hire
+            agent.run = next((each for each in work.runs if each.run.key == key), None)
             agent.note_wakes([each for each in work.wakes if each.agent == hire.name])
             agent.take([each for each in work.orders if each.agent == hire.name])
+            agent.hold(key in work.on_hold)
+            self._follow_playbook(agent)
             if hire.retired_by:
                 agent.is_leaving = True
                 self._begin(f"retiring {key}", self._retire, agent, False)
@@ -144,6 +155,15 @@ class Runner(Part):
             if removed := self._agents.get(key) or self._forgotten(key):
                 removed.record.taken, removed.is_leaving = [], True
                 self._begin(f"retiring {key}", self._retire, removed, True)
+
+    def _follow_playbook(self, agent: HiredAgent) -> None:
+        key, run = agent.hire.key, agent.run
+        if agent.record.draft is not None:
+            self._begin(f"drafting {key}", playbooks.offer_draft, agent)
+        if run and playbooks.checks_are_due(agent):
+            self._begin(f"checking {key}", playbooks.run_checks, agent, run)
+        elif (checks := self._jobs.get(f"checking {key}")) and not (run and run.run.stage == "checking"):
+            checks.cancel()
 
     def _forgotten(self, key: str) -> HiredAgent | None:
         """One that left the room while no runner was running."""

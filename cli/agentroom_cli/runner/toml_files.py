@@ -43,6 +43,7 @@ class ProjectSettings(Struct):
 class AgentCommand(Struct, forbid_unknown_fields=True):
     command: str | list[str] = []
     env: dict[str, str] = {}
+    cheap_model: Annotated[str, Meta(max_length=200)] = ""
 
     @property
     def words(self) -> list[str]:

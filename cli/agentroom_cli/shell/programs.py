@@ -21,10 +21,17 @@ _READERS = """
 """
 _PERSONAL = """
     request ask share unshare pause resume room pair leave repoint up down hire agent task lease inbox invite
-    change
+    change crew playbook
 """
 # These only read what the whole room can see.
-_LISTINGS = (["agent", "list"], ["task", "list"], ["task", "show"], ["lease", "list"], ["change", "list"])
+_LISTINGS = (
+    ["agent", "list"],
+    ["task", "list"],
+    ["task", "show"],
+    ["lease", "list"],
+    ["change", "list"],
+    ["crew", "list"],
+)
 # A `w` or `e` in a sed script, as a command or as a flag of `s`, writes a file or runs a program.
 _SED_ACTS = re.compile(r"(?:^|[;{\n/|#,$\d]) ?[gpiI]{0,4}(?:[wW]\s|e(?:\s|;|$))")
 _AWK_ACTS = re.compile(r"system|getline|\bprintf?\b[^;}\n]{0,200}[>|]")

@@ -67,6 +67,7 @@ class ClaudeCode(ClaudeFormatAdapter):
             editing_mode="acceptEdits",
             sign_in="claude auth login",
             models=("opus", "sonnet", "haiku"),
+            cheap_model="sonnet",
             # Otherwise each turn ends with a paid call for a suggestion that nobody is shown.
             environment={"CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "false"},
         )

@@ -59,6 +59,7 @@ class Codex(ClaudeFormatAdapter):
             asking_mode="read-only",
             editing_mode="workspace-write",
             sign_in="codex login",
+            cheap_model="gpt-6-luna",
             environment={"CODEX_CONFIG": json.dumps(overrides)},
         )
 

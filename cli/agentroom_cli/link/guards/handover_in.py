@@ -74,7 +74,7 @@ class HandoverIn(Part):
         """What brings the change in, without the rest of an unmerged branch. Empty if nothing can."""
         if handover.reach == "uncommitted" or not handover.commit:
             return ""
-        for base in await checkout.base_branches():
+        for base in await checkout.base_branches(self._connection.replica.agent.crew_branch):
             if await _has_change(checkout, handover, base):
                 merge = _command(f"git merge --ff --no-edit {shlex.quote(base)}")
                 return f"That has reached {code(base)}: commit what you have, and run {merge}."

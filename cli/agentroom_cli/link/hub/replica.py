@@ -35,7 +35,7 @@ class Replica:
         self.tasks = {task.id: task for task in snapshot.tasks if task.in_hand}
         self.agent = self.agents.get(self.me) or Agent(name=self.me, person="", host="")
         # Another project's paths mean nothing in this clone.
-        self.leases = LeaseBook(self._ours(snapshot.leases))
+        self.leases = LeaseBook(self._binding(snapshot.leases))
         self.handovers = {fold(handover.path): handover for handover in self._ours(snapshot.handovers)}
         self.questions = {each.id: each for each in self._ours(snapshot.questions) if each.by != self.me}
         self.requests = {request.id: request for request in snapshot.requests}
@@ -47,6 +47,9 @@ class Replica:
 
     def _ours(self, records: list[Placed]) -> list[Placed]:
         return [each for each in records if each.project == self.agent.project]
+
+    def _binding(self, leases: list[Lease]) -> list[Lease]:
+        return [each for each in self._ours(leases) if each.binds(self.agent.crew)]
 
     @classmethod
     def blank(cls, room: str, me: str) -> "Replica":
@@ -149,7 +152,7 @@ class Replica:
             case events.TaskEvent(task=task):
                 self.tasks.pop(task.id, None)
             case events.LeaseEvent(leases=leases):
-                for lease in self._ours(leases):
+                for lease in self._binding(leases):
                     (self.leases.drop if isinstance(event, events.LeasesEnded) else self.leases.put)(lease)
             case events.HandedOver(handovers=handovers):
                 self.handovers |= {fold(handover.path): handover for handover in self._ours(handovers)}

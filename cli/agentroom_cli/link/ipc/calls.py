@@ -60,6 +60,7 @@ class RoomUse(Struct):
 
     spans_projects: bool = True
     lands: bool = True
+    role: str = ""
 
     @classmethod
     def of(cls, me: str, agents: Collection[Agent], bases: Iterable[BaseBranch]) -> "RoomUse":
@@ -67,7 +68,7 @@ class RoomUse(Struct):
         if (agent := next((each for each in agents if each.name == me), None)) is None:
             return cls()
         base = next((each for each in bases if each.project == agent.project), None)
-        return cls(len({each.project for each in agents}) > 1, submits(agent, base))
+        return cls(len({each.project for each in agents}) > 1, submits(agent, base), agent.role)
 
 
 class Resume(Struct, tag="Resume"):

@@ -31,12 +31,14 @@ class Recorder:
         # Of the present turn: whether it has called a tool, and the start of what it has said.
         self.has_acted = False
         self.reply = ""
+        # The end of what it has said.
+        self.last_words = ""
         # How many calls have ended, and how many of them had when the model made its latest.
         self.results = self.results_read = 0
 
     def begin_turn(self) -> None:
         self._speech = self._plan = None
-        self.has_acted, self.reply = False, ""
+        self.has_acted, self.reply, self.last_words = False, "", ""
 
     def record(self, update: dict[str, Any]) -> bool:
         """Whether the update is a part of the conversation."""
@@ -44,6 +46,7 @@ class Recorder:
             case "agent_message_chunk":
                 chunk = msgspec.convert(update, messages.Chunk)
                 self.reply = (self.reply + chunk.content.text)[:1000]
+                self.last_words = (self.last_words + chunk.content.text)[-limits.PLAYBOOK_BYTES :]
                 self._speak("reply", chunk)
             case "agent_thought_chunk":
                 self._speak("thought", msgspec.convert(update, messages.Chunk))
@@ -73,7 +76,7 @@ class Recorder:
                 self._speech, self._message = self._log.add(Entry(kind=kind, text=piece)), chunk.message_id
 
     def record_call(self, call: messages.ToolCall) -> Entry:
-        self.has_acted = True
+        self.has_acted, self.last_words = True, self.last_words.removesuffix("\n") + "\n"
         entry = self._calls.get(call.tool_call_id) or Entry(kind="tool", status="running")
         entry.title = (call.title or entry.title or call.name or "A tool").replace(self._inside, "")
         if call.tool_call_id not in self._calls:

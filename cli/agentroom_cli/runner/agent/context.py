@@ -28,6 +28,7 @@ from agentroom_cli.runner.toml_files import Timings
 from agentroom_cli.waiting import Signal
 from agentroom_hub.protocol import limits, quoting
 from agentroom_hub.protocol.hiring import Allow, Hire, HireState, HireStatus, stricter
+from agentroom_hub.protocol.playbooks import RunWork
 
 # A call of the hub outlasts an outage this long. The step that made it can then be retried.
 HUB_SECONDS = 600
@@ -49,7 +50,8 @@ class Machine:
     # The hub may have an answer to a prompt.
     needs_changed: Signal = field(default_factory=Signal)
     base_branch: str = ""
-    fetched_at: float = float("-inf")
+    # By crew's branch, and under "" for the base branch.
+    fetched_at: dict[str, float] = field(default_factory=dict)
     # By what they guard. Git's own locks fail whoever comes second, and these make them wait.
     locks: defaultdict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
     # By host.
@@ -66,17 +68,17 @@ class Machine:
     def allowed(self) -> Allowed:
         return Allowed(self.folder)
 
-    def base(self) -> Base:
-        return Base.named(self.clone.root, self.base_branch)
+    def base(self, crew_branch: str = "") -> Base:
+        return Base.named(self.clone.root, self.base_branch).for_crew(crew_branch)
 
-    async def fetch_base(self) -> Base:
+    async def fetch_base(self, crew_branch: str = "") -> Base:
         """Those who ask together share a fetch, which has begun after each of them asked."""
-        asked_at, base = clock.now(), await asyncio.to_thread(self.base)
+        asked_at, base = clock.now(), await asyncio.to_thread(self.base, crew_branch)
         async with self.locks["fetch"]:
-            if self.fetched_at <= asked_at:
+            if self.fetched_at.get(crew_branch, asked_at) <= asked_at:
                 began_at = clock.now()
                 await base.fetch(self.git)
-                self.fetched_at = began_at
+                self.fetched_at[crew_branch] = began_at
         return base
 
 
@@ -87,7 +89,12 @@ class AgentContext:
         self.folder = machine.folder.agents / hire.key
         self.folder.mkdir(mode=0o700, exist_ok=True)
         self.record = Record.read(self.folder) or Record(name=hire.name, status=HireStatus())
+        self.record.crew_branch = self.record.crew_branch or hire.crew_branch
         self.status = self.record.status
+        # The run of a playbook that it was hired for, until that ends.
+        self.run: RunWork | None = None
+        # The run's `checks` that were last reported. An answer that was under way may still ask for them.
+        self.checked = 0
         self.status.allow = self.allow
         self.log = ConversationLog(self.folder / "conversation.sqlite")
         # An order has come, or something else that its turn may have to act on.
@@ -111,9 +118,16 @@ class AgentContext:
         return Path(self.status.worktree)
 
     @property
+    def port_variables(self) -> dict[str, str]:
+        return ports.variables(self.status.ports) if self.status.ports else {}
+
+    @property
     def processes(self) -> Processes:
-        own = ports.variables(self.status.ports) if self.status.ports else {}
-        return Processes(f"{self.machine.mark}{self.hire.key}", environment.inherited() | own)
+        return Processes(f"{self.machine.mark}{self.hire.key}", environment.inherited() | self.port_variables)
+
+    def base(self) -> Base:
+        """From which its work starts, and on which that lands."""
+        return self.machine.base(self.record.crew_branch)
 
     def membership(self) -> Membership | None:
         found = agents.of_worktrees(self.machine.clone) + agents.of_worktrees(

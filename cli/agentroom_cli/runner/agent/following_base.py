@@ -5,26 +5,31 @@ from functools import partial
 
 from agentroom_cli.changes import catching_up
 from agentroom_cli.errors import CommandError
-from agentroom_cli.git.base import Base
 from agentroom_cli.git.running import Git
 from agentroom_cli.git.trial_merge import trial_merge
 from agentroom_cli.link.hub.connection import Disconnected
 from agentroom_cli.link.hub.landed import has_landed
 from agentroom_cli.runner.agent.context import AgentContext
+from agentroom_hub.protocol.changes import Change
 from agentroom_hub.protocol.errors import Refusal
 
 
-async def catch_up(agent: AgentContext, *, was_woken: bool) -> str:
-    """Gives what the agent should know. A wake may be for something that has only just landed or failed."""
+async def catch_up(agent: AgentContext, crew_branch: str, *, may_be_news: bool) -> str:
+    """Gives what the agent should know. `may_be_news` says that something may have just landed."""
     machine, git = agent.machine, agent.machine.git.at(agent.tree)
     try:
         if await git.branch() != agent.status.branch:
             return ""
-        base = await (machine.fetch_base() if was_woken else asyncio.to_thread(machine.base))
+        base = await (
+            machine.fetch_base(crew_branch) if may_be_news else asyncio.to_thread(machine.base, crew_branch)
+        )
         tip = await base.tip()
         said = await catching_up.start_afresh(git, base.label, tip, partial(has_landed, machine.hub))
-        if not said and was_woken and await _needs_merge(agent, git, base):
-            said = await catching_up.merge_base(git, base.label, tip)
+        if not said and may_be_news and (change := await _own_change(agent, git)):
+            # A lead's change goes to the project's base branch, and not to its crew's.
+            base = await asyncio.to_thread(machine.base, change.crew_branch)
+            if await _needs_merge(git, change, tip := await base.tip()):
+                said = await catching_up.merge_base(git, base.label, tip)
     except (CommandError, Disconnected, Refusal) as error:
         agent.log.note(f"Its worktree was not brought up to date. {error}")
         return ""
@@ -33,12 +38,15 @@ async def catch_up(agent: AgentContext, *, was_woken: bool) -> str:
     return said
 
 
-async def _needs_merge(agent: AgentContext, git: Git, base: Base) -> bool:
-    """Its change has come back from the queue, or is sure to."""
+async def _own_change(agent: AgentContext, git: Git) -> Change | None:
     head, changes = await git.commit_of("HEAD"), agent.machine.hub.replica.changes.values()
-    change = next((each for each in changes if (each.author, each.commit) == (agent.hire.name, head)), None)
-    if change is None or change.stage not in ("review", "returned"):
+    return next((each for each in changes if (each.author, each.commit) == (agent.hire.name, head)), None)
+
+
+async def _needs_merge(git: Git, change: Change, tip: str) -> bool:
+    """It has come back from the queue, or is sure to."""
+    if change.stage not in ("review", "returned"):
         return False
     if change.stage == "returned" and change.reason:
         return True
-    return bool((await trial_merge(git, await base.tip(), head)).conflicts)
+    return bool((await trial_merge(git, tip, change.commit)).conflicts)

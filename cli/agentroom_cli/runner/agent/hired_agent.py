@@ -13,16 +13,18 @@ from agentroom_cli.link.ipc.client import ask_link_async
 from agentroom_cli.link.session.waking import NUDGE
 from agentroom_cli.runner.acp.failures import AdapterEnded, LoginProblem
 from agentroom_cli.runner.acp.session import Session
-from agentroom_cli.runner.agent import retirement, setup
+from agentroom_cli.runner.agent import playbooks, retirement, setup
 from agentroom_cli.runner.agent.context import HUB_SECONDS, AgentContext, Machine
 from agentroom_cli.runner.agent.record import Prompt, Record
 from agentroom_cli.runner.agent.turns import Turns, Unresponsive
 from agentroom_cli.runner.worktrees import making
 from agentroom_cli.waiting import is_set_within
 from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol import quoting
 from agentroom_hub.protocol.conversations import Entry
 from agentroom_hub.protocol.errors import Refusal
 from agentroom_hub.protocol.hiring import RUNNING, EndHire, Hire, Order, Wake
+from agentroom_hub.protocol.records import HUB, REVIEWER, WORKER
 
 log = logging.getLogger(__name__)
 
@@ -37,9 +39,10 @@ class HiredAgent(AgentContext):
         super().__init__(machine, hire)
         self.wakes: list[Wake] = []
         # It may try its host's login although another agent found that unusable.
-        self.tries_login = True
+        self.tries_login = hire.role not in (WORKER, REVIEWER)
         self.size_is_stale = False
         self.is_leaving = False
+        self._is_on_hold = False
         self._work: asyncio.Task[None] | None = None
         self._turns: Turns | None = None
         self._is_ending = False
@@ -65,7 +68,7 @@ class HiredAgent(AgentContext):
     @property
     def is_due(self) -> bool:
         """It should be started."""
-        return self.record.is_wanted and not (self.is_running or self.is_leaving)
+        return self.record.is_wanted and not (self.is_running or self.is_leaving or self._is_on_hold)
 
     @property
     def is_ending(self) -> bool:
@@ -75,6 +78,23 @@ class HiredAgent(AgentContext):
     def idle_since(self) -> float | None:
         is_idle = self.status.state == "idle" and not (self.record.prompts or self._is_ending)
         return self._turns.heard_at if self._turns and is_idle else None
+
+    @property
+    def is_resting(self) -> bool:
+        """It has had a session, and will do nothing more unless it is told to."""
+        has_stopped = not (self.is_running or self.record.is_wanted) and self.status.state in (
+            "parked",
+            "failed",
+        )
+        is_still = has_stopped or self.idle_since is not None
+        return is_still and self.status.started and not (self.is_leaving or self._is_wake_due())
+
+    def hold(self, is_on_hold: bool) -> None:
+        """While its crew is stopped."""
+        if is_on_hold and not self._is_on_hold:
+            self.log.note("Its crew is stopped.")
+            self.park(resumes_later=True)
+        self._is_on_hold = is_on_hold
 
     def take(self, orders: list[Order]) -> None:
         """Saves them. The hub sends each until it hears that it is taken."""
@@ -93,8 +113,17 @@ class HiredAgent(AgentContext):
         elif order.action in ("prompt", "retry"):
             if order.text:
                 self.log.add(Entry(kind="prompt", by=order.by, text=order.text))
-                self._add_words(order.text)
+                self.status.messages += 1
+                self._add_words(Prompt(order.text, "person"))
             self.record.is_wanted = self.tries_login = True
+        elif order.action in ("instruct", "draft"):
+            output, self.record.check_output = self.record.check_output, ""
+            text = order.text + (
+                f"\n\nThe end of the check's output:\n{quoting.quote(output)}" if output else ""
+            )
+            self.log.add(Entry(kind="prompt", by=HUB, text=text))
+            self._add_words(Prompt(text, "draft" if order.action == "draft" else "ours"))
+            self.record.is_wanted = True
         elif order.action in ("stop", "park"):
             self.log.note(f"{order.by} {'parked it' if order.action == 'park' else 'stopped its turn'}.")
             self._ignore_wakes()
@@ -103,15 +132,15 @@ class HiredAgent(AgentContext):
             else:
                 self._turns.is_stopping = bool(self.record.prompts)
 
-    def _add_words(self, text: str) -> None:
+    def _add_words(self, words: Prompt) -> None:
         prompts = self.record.prompts
         if prompts and not self._turns and (prompts[0].was_heard or prompts[0].kind == "wake"):
-            # The person's words take the place of "carry on".
+            # The new words take the place of "carry on".
             del prompts[0]
-        if prompts and not self._turns and prompts[-1].kind == "ours":
-            prompts[-1].text += f"\n\n{text}"
+        if prompts and not self._turns and prompts[-1].kind == "ours" and words.kind != "draft":
+            prompts[-1].text += f"\n\n{words.text}"
         else:
-            prompts.append(Prompt(text, "person"))
+            prompts.append(words)
 
     def start(self) -> None:
         self._is_ending = False
@@ -183,6 +212,7 @@ class HiredAgent(AgentContext):
     async def _work_until_idle(self) -> None:
         self._check_login()
         membership = await setup.prepare(self)
+        await playbooks.accept(self)
         self.size_is_stale = True
         # An adapter that dies is started once more. One that dies again before a turn has ended is left.
         may_restart = True

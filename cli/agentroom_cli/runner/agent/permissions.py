@@ -7,7 +7,7 @@ from typing import Any
 
 from agentroom_cli.link.session.approvals import can_be_shown
 from agentroom_cli.runner.acp import messages
-from agentroom_cli.runner.agent import asking
+from agentroom_cli.runner.agent import asking, playbooks
 from agentroom_cli.runner.agent.context import AgentContext
 from agentroom_cli.runner.agent.record import Prompt
 from agentroom_cli.runner.allowed import Rule
@@ -41,7 +41,10 @@ def _paths(call: messages.ToolCall) -> list[str]:
 def is_free(
     agent: AgentContext, call: messages.ToolCall, rule: Rule, *, trusted: bool, host_mode: Allow | None
 ) -> bool:
-    if (agent.allow == "all" and trusted) or rule in agent.machine.allowed.rules():
+    if rule in agent.machine.allowed.rules():
+        playbooks.note_allowed(agent, rule)
+        return True
+    if trusted and (agent.allow == "all" or playbooks.allows(agent, rule)):
         return True
     # In its mode for editing, a host asks only about files that it holds to be sensitive.
     if agent.allow == "ask" or host_mode in ("edits", "all") or call.kind != "edit" or not _paths(call):
@@ -66,16 +69,19 @@ async def ask_person(agent: AgentContext, call: messages.ToolCall, rule: Rule, *
     elif not is_whole:
         agent.log.note(f"Denied, since it cannot be shown whole: {what}")
         return False
+    agent.status.prompts += 1
     verdict = await asking.ask(agent, rule.tool, rule.detail, offers_always=is_whole and call.kind != "edit")
     person = agent.machine.settings.person
     if verdict.state == "allowed":
         if verdict.always and is_whole:
             agent.machine.allowed.add(rule)
+        playbooks.note_allowed(agent, rule)
         agent.log.note(f"{person} {'always allows' if verdict.always else 'allowed'} {what}")
     elif verdict.state == "denied":
         agent.log.note(f"{person} denied {what}")
         # ACP has no place for a reason.
         if verdict.note:
+            agent.status.messages += 1
             agent.log.add(Entry(kind="prompt", by=person, text=verdict.note))
             agent.record.prompts.append(
                 Prompt(f"I denied that call. {verdict.note}", "person", trusted=trusted)

@@ -14,7 +14,7 @@ _FILE = "state.json"
 
 class Prompt(Struct):
     text: str
-    kind: Literal["person", "wake", "ours"]
+    kind: Literal["person", "wake", "ours", "draft"]
     # False if someone to whom the machine is not open caused it.
     trusted: bool = True
     # The model has begun on it, so the host's session has it.
@@ -46,6 +46,13 @@ class Record(Struct, kw_only=True):
     woken_for: int = 0
     # Once its worktree is dealt with: where its work is.
     farewell: str | None = None
+    crew_branch: str = ""
+    # For a playbook: what its person has allowed, as entries of an allow-list.
+    allowed: list[str] = []
+    # Its reply to a request for a playbook, until the hub has that.
+    draft: str | None = None
+    # The end of a failed check's output, which goes with the hub's next words.
+    check_output: str = ""
 
     @classmethod
     def read(cls, folder: Path) -> "Record | None":

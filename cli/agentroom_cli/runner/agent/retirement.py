@@ -11,6 +11,7 @@ from agentroom_cli.runner.agent import following_base, setup
 from agentroom_cli.runner.agent.context import AgentContext
 from agentroom_cli.runner.allowed import command_rule
 from agentroom_cli.runner.worktrees import making, retiring
+from agentroom_hub.protocol.records import LEAD
 
 
 async def release_link(agent: AgentContext) -> None:
@@ -41,7 +42,9 @@ async def tear_down(agent: AgentContext) -> None:
 async def drop_landed_commits(agent: AgentContext) -> None:
     """After a squash they would look like work that the base branch lacks."""
     if agent.record.is_set_up and making.is_worktree(agent.machine.clone, agent.tree):
-        await following_base.catch_up(agent, was_woken=False)
+        # A lead's own change is the one that goes to the project's base branch.
+        branch = "" if agent.hire.role == LEAD else agent.record.crew_branch
+        await following_base.catch_up(agent, branch, may_be_news=False)
 
 
 async def settle_worktree(agent: AgentContext, *, removes: bool) -> str:
@@ -59,7 +62,7 @@ def _settle(agent: AgentContext, removes: bool) -> str:
         f"~/{tree.relative_to(Path.home().resolve())}" if tree.is_relative_to(Path.home().resolve()) else tree
     )
     try:
-        base = agent.machine.base()
+        base = agent.base()
         has_files = agent.record.has_worktree and making.is_worktree(clone, tree)
         if has_files:
             retiring.save(base, tree, ref)

@@ -21,6 +21,7 @@ from agentroom_cli.runner.agent.context import HUB_SECONDS, AgentContext
 from agentroom_cli.runner.agent.record import Record
 from agentroom_cli.runner.allowed import Rule, command_rule
 from agentroom_cli.runner.machine import adapters, ports
+from agentroom_cli.runner.machine.processes import Processes
 from agentroom_cli.runner.toml_files import PROJECT_FILE, ProjectSettings
 from agentroom_cli.runner.worktrees import making
 from agentroom_cli.waiting import until_one_ends
@@ -28,10 +29,19 @@ from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import quoting
 from agentroom_hub.protocol.conversations import Entry
 from agentroom_hub.protocol.hiring import SeatHire
+from agentroom_hub.protocol.records import PLAYBOOK
 
 _DOWNLOAD_SECONDS = 1800
 _NEVER_ASKING = {"GIT_TERMINAL_PROMPT": "0"}
 _POINTERS = "- Git LFS files are only pointers here. `git lfs pull --include PATH` fetches one.\n"
+
+
+class StepFailed(CommandError):
+    def __init__(self, title: str, cause: CommandError, output: str) -> None:
+        super().__init__(f"`{quoting.shorten(title, 100)}` failed. {cause}")
+        # It has none of the output.
+        self.summary = f"`{quoting.shorten(title, 300)}` failed. {cause.problem}"
+        self.output = output
 
 
 async def prepare(agent: AgentContext) -> Membership:
@@ -62,6 +72,7 @@ async def run_step(
     seconds: float,
     *,
     quiet: bool = False,
+    processes: Processes | None = None,
 ) -> None:
     """Shows its output in the conversation as it comes. A `quiet` step shows only if it fails."""
     entry = Entry(kind="setup", title=title, status="running")
@@ -74,7 +85,7 @@ async def run_step(
     if not quiet:
         agent.log.add(entry)
     try:
-        status = await agent.processes.run(
+        status = await (processes or agent.processes).run(
             command, folder, seconds=seconds, on_output=show, environment=_NEVER_ASKING
         )
         if status != 0:
@@ -85,7 +96,7 @@ async def run_step(
         entry.status = "failed"
         if quiet:
             agent.log.add(entry)
-        raise CommandError(f"`{quoting.shorten(title, 100)}` failed. {error}") from None
+        raise StepFailed(title, error, entry.text) from None
     finally:
         if not quiet:
             agent.log.save(entry)
@@ -101,16 +112,16 @@ async def project_settings(agent: AgentContext) -> ProjectSettings:
 async def _fetch(agent: AgentContext) -> None:
     """A remote that is away only costs freshness."""
     try:
-        await agent.machine.fetch_base()
+        await agent.machine.fetch_base(agent.record.crew_branch)
     except CommandError as error:
-        branch = agent.machine.base_branch
+        branch = agent.record.crew_branch or agent.machine.base_branch
         agent.log.note(f"{branch} could not be fetched, so it is taken as this clone last saw it. {error}")
 
 
 async def _make_worktree(agent: AgentContext) -> None:
     machine, status = agent.machine, agent.status
     agent.show("setting up", "Making its worktree.")
-    base, root = await asyncio.to_thread(machine.base), machine.clone.root
+    base, root = await asyncio.to_thread(agent.base), machine.clone.root
     await _fetch(agent)
     async with machine.locks["git"]:
         commit = await base.tip()
@@ -146,9 +157,12 @@ async def _seat(agent: AgentContext) -> Membership:
     primary = Membership.primary(machine.clone, agent.host.adapter)
     asking_for = SeatHire(agent.hire.key, tree_id(agent.tree))
     seated = await machine.hub.call(ops.SEAT_HIRE, asking_for, HUB_SECONDS, agent.hire.key)
-    text = files(__package__).joinpath("hired.md").read_text("utf-8")
+    # The hub tells a crew's agents how they finish.
+    names = ["worktree.md", *["hired.md"] * (agent.hire.role in ("", PLAYBOOK))]
+    text = "".join(files(__package__).joinpath(each).read_text("utf-8") for each in names)
     own_ports = f"{status.ports[0]} to {status.ports[-1]}"
-    text = text.format(tree=agent.tree, branch=status.branch, base=machine.base_branch, ports=own_ports)
+    base = agent.record.crew_branch or machine.base_branch
+    text = text.format(tree=agent.tree, branch=status.branch, base=base, ports=own_ports)
     config = replace(
         primary.config,
         name=agent.hire.name,
@@ -159,6 +173,7 @@ async def _seat(agent: AgentContext) -> Membership:
         placeholder=False,
         remote_approvals=False,
         hired=True,
+        role=agent.hire.role,
         briefs_protocol=True,
         instructions=text + (_POINTERS if agent.record.has_only_lfs_pointers else ""),
     )

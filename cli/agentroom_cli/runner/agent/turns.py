@@ -161,7 +161,8 @@ class Turns:
             self.is_stopping = False
             self._forget(prompt)
             return
-        self._prompt, self.heard_at = prompt, clock.now()
+        self._prompt = prompt
+        self.heard_at = began_at = clock.now()
         self._recorder.begin_turn()
         turn = asyncio.create_task(session.prompt(self._words(prompt)))
         turn.add_done_callback(lambda _: agent.changed.send())
@@ -178,6 +179,7 @@ class Turns:
             self._finish(prompt, turn)
         finally:
             turn.cancel()
+            self._status.seconds += round(clock.now() - began_at)
             self._prompt, self.is_stopping = None, False
             self._steered.clear()
 
@@ -185,7 +187,10 @@ class Turns:
         """Not within a turn that was cut short. A slash command takes no further words."""
         if prompt.was_heard or prompt.text.startswith("/"):
             return
-        if said := await following_base.catch_up(self._agent, was_woken=prompt.kind == "wake"):
+        may_be_news = prompt.kind in ("wake", "ours") and self._record.has_had_turn
+        if said := await following_base.catch_up(
+            self._agent, self._record.crew_branch, may_be_news=may_be_news
+        ):
             prompt.text += f"\n\n[agentroom] {said}"
             self._agent.save()
 
@@ -213,7 +218,9 @@ class Turns:
             else:
                 agent.show("working", "It reads the new words after this step." if self._steered else "")
             unsent = prompts[1 + len(self._steered) :]
-            if can_steer and unsent and prompts[0].was_heard and not self._questions:
+            # A draft is read from the reply of a turn, so it needs one of its own.
+            fits = unsent and "draft" not in (prompts[0].kind, unsent[0].kind)
+            if can_steer and fits and prompts[0].was_heard and not self._questions:
                 if can_steer := await session.steer(unsent[0].text):
                     self._steered.append(self._recorder.results)
             else:
@@ -237,9 +244,11 @@ class Turns:
         if not recorder.has_acted and (problem := failures.of_reply(recorder.reply)):
             raise problem
         self._record.has_had_turn = True
+        if prompt.kind == "draft":
+            self._record.draft = recorder.last_words
         is_empty = reason == "end_turn" and not (recorder.has_acted or recorder.reply.strip())
         # After a wake there may be nothing to say, and a slash command need not answer.
-        if is_empty and prompt.kind != "wake" and not prompt.text.startswith("/"):
+        if is_empty and prompt.kind not in ("wake", "draft") and not prompt.text.startswith("/"):
             self._forget(prompt)
             raise CommandError("Its turn ended with no word and no action.", "Write to it again.")
         # Codex cancels a turn in which a call is denied.

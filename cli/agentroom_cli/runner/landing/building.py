@@ -27,9 +27,13 @@ class Builder:
                 continue
             changed = await files.changed(landing.git, head, merged)
             if (sensitive := files.sensitive_among(changed)) and not change.approved_by:
-                await landing.report(ReportChange(id=change.id, commit=change.commit, sensitive=sensitive))
+                await landing.exchange.report(
+                    ReportChange(id=change.id, commit=change.commit, sensitive=sensitive)
+                )
             elif merged == onto:
-                await landing.report(ReportChange(id=change.id, commit=change.commit, landed_as=onto))
+                await landing.exchange.report(
+                    ReportChange(id=change.id, commit=change.commit, landed_as=onto)
+                )
             else:
                 head, built = merged, [*built, at(change)]
                 # Those after it are to be tested by the commands that it brings.
@@ -37,7 +41,13 @@ class Builder:
                     break
         if not built:
             return None
-        return Push(commit=head, onto=onto, changes=built, to_remote=bool(landing.base.remote))
+        return Push(
+            commit=head,
+            onto=onto,
+            changes=built,
+            to_remote=bool(landing.base.remote),
+            crew_branch=landing.crew_branch,
+        )
 
     async def _merge(self, change: Change, onto: str, *, is_first: bool) -> str | None:
         landing = self._landing
@@ -48,7 +58,9 @@ class Builder:
             # Otherwise it may conflict only with a change before it, which may yet fail.
             if is_first:
                 reason = sentence(f"It conflicts with {landing.name_of(onto)} {found}")
-                await landing.report(ReportChange(id=change.id, commit=change.commit, returned=reason))
+                await landing.exchange.report(
+                    ReportChange(id=change.id, commit=change.commit, returned=reason)
+                )
         except Gone as error:
             # Its author has nothing to mend, and a runner that has the commit can still land it.
             await self._pauses.begin([change], Blocked(f"{error} Submitting pushes it again."))

@@ -12,7 +12,8 @@ from agentroom_cli.link.part import Part
 from agentroom_cli.runner.agent.context import Machine
 from agentroom_cli.runner.landing import diffs, logs
 from agentroom_cli.runner.landing.conflicts.watch import ConflictWatch
-from agentroom_cli.runner.landing.context import CALL_SECONDS, Landing, Overtaken, at, sentence
+from agentroom_cli.runner.landing.context import Landing, at, sentence
+from agentroom_cli.runner.landing.exchange import CALL_SECONDS, Exchange, Overtaken
 from agentroom_cli.runner.landing.pull_requests.following import PullRequests
 from agentroom_cli.runner.landing.queue import Queue
 from agentroom_cli.runner.landing.testing import Tester
@@ -40,10 +41,12 @@ _AFTER_FAULT_SECONDS = 3
 class Lander(Part):
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
-        landing = self._landing = Landing(machine)
-        worktree = QueueWorktree(landing)
-        self._tester = Tester(landing, worktree)
-        self._queue = Queue(landing, worktree, self._tester)
+        self._exchange = Exchange(machine)
+        landing = self._landing = Landing(machine, self._exchange)
+        self._worktree = QueueWorktree(landing)
+        self._tester = Tester(landing, self._worktree)
+        # By crew's branch, and under "" for the base branch.
+        self._queues = {"": Queue(landing, self._worktree, self._tester)}
         self._conflicts = ConflictWatch(landing)
         self._pull_requests = PullRequests(landing)
         self._fetch_is_due = asyncio.Event()
@@ -88,32 +91,52 @@ class Lander(Part):
 
     def on_connect(self) -> None:
         # The hub may have been restored from a backup.
-        self._landing.resend_rules()
+        self._exchange.resend_rules()
         self._conflicts.forget_what_was_sent()
         self._fetch_is_due.set()
 
     def on_frame(self, frame: Frame) -> None:
         if isinstance(frame, events.ChangeEvent | events.BaseEvent | RunnerHasWork):
-            self._landing.sync_is_due.set()
+            self._exchange.sync_is_due.set()
         match frame:
             case events.ChangeLanded() | events.BaseEvent():
                 self._fetch_is_due.set()
             case events.ChangeReviewed(change=change):
-                self._queue.pauses.lift(change.id)
+                self._queue_for(change.crew_branch).pauses.lift(change.id)
             case ActivitySeen(activity=calls):
                 self._conflicts.note_calls(calls)
             case events.LeasesTaken(leases=leases):
                 self._conflicts.note_leases(leases)
 
+    def _queue_for(self, crew_branch: str) -> Queue:
+        if crew_branch not in self._queues:
+            landing = Landing(self._machine, self._exchange, crew_branch)
+            self._queues[crew_branch] = Queue(landing, self._worktree, self._tester)
+        return self._queues[crew_branch]
+
+    def _crew_landings(self) -> list[Landing]:
+        """Those for which a change is open or a push is unsettled. The rest are forgotten."""
+        work = self._exchange.work
+        branches = {each.crew_branch for each in work.changes} | {each.crew_branch for each in work.pushes}
+        self._queues = {branch: self._queue_for(branch) for branch in sorted({"", *branches})}
+        return [queue.landing for branch, queue in self._queues.items() if branch]
+
+    def _due(self) -> list[Change]:
+        """On any branch, the longest waiting first."""
+        return sorted(
+            (each for queue in self._queues.values() for each in queue.due()), key=lambda each: each.moved_at
+        )
+
     async def _keep_in_step(self) -> None:
         landing = self._landing
-        await landing.sync()
+        await self._exchange.sync()
         if self._retries not in (None, landing.work.retries):
-            self._queue.pauses.lift()
+            for queue in self._queues.values():
+                queue.pauses.lift()
             self._must_retest = True
             self._untestable.clear()
         self._retries = landing.work.retries
-        await is_set_within(landing.sync_is_due, _SYNC_SECONDS)
+        await is_set_within(self._exchange.sync_is_due, _SYNC_SECONDS)
 
     async def _watch_base(self) -> None:
         landing = self._landing
@@ -122,8 +145,9 @@ class Lander(Part):
             self._fetch_at = clock.now() + self._fetch_seconds
             # A slower runner may have sent older ones. Only by the clock, so that two cannot race for ever.
             if is_time and landing.base.remote and landing.rules != landing.work.base.rules:
-                landing.resend_rules()
-            await landing.refresh()
+                self._exchange.resend_rules()
+            for each in (landing, *self._crew_landings()):
+                await each.refresh()
             await self._conflicts.fetch_branches()
         else:
             await landing.read_base(fetch=False)
@@ -132,25 +156,33 @@ class Lander(Part):
 
     async def _notice_merges(self) -> None:
         """Someone may have merged a change by hand."""
-        landing, tip = self._landing, self._landing.tip
-        changes = [each for each in landing.work.changes if landing.can_fetch(each) and not each.pull_request]
         missing = {}
-        for change in changes:
-            if self._missing_from.get(at(change)) != tip and await landing.git.is_in(change.commit, tip):
-                await landing.report(ReportChange(id=change.id, commit=change.commit, landed_as=tip))
-            else:
-                missing[at(change)] = tip
+        for landing in (self._landing, *self._crew_landings()):
+            tip = landing.tip
+            for change in (
+                each for each in landing.changes if tip and landing.can_fetch(each) and not each.pull_request
+            ):
+                if self._missing_from.get(at(change)) != tip and await landing.git.is_in(change.commit, tip):
+                    await self._exchange.report(
+                        ReportChange(id=change.id, commit=change.commit, landed_as=tip)
+                    )
+                else:
+                    missing[at(change)] = tip
         self._missing_from = missing
 
     async def _work(self) -> None:
         """One thing at a time, since all of them use the one worktree. The queue comes first."""
-        landing, changed = self._landing, self._landing.changed.next()
-        if self._queue.due() or self._base_needs_test():
-            async with landing.queue() as has_queue:
+        changed = self._exchange.changed.next()
+        # What runs on a crew's branch is read from the base branch, so that comes first.
+        for unread in (each for each in self._crew_landings() if self._landing.tip and not each.tip):
+            await unread.read_base(fetch=False)
+        if self._due() or self._base_needs_test():
+            async with self._exchange.queue() as has_queue:
                 if has_queue:
-                    await (self._queue.land_batch() if self._queue.due() else self._test_base())
+                    due = self._due()
+                    await (self._queue_for(due[0].crew_branch).land_batch() if due else self._test_base())
                     return
-            changed = landing.changed.next()
+            changed = self._exchange.changed.next()
         if change := self._next_to_test():
             await self._test_alone(change)
         else:
@@ -166,18 +198,22 @@ class Lander(Part):
     def _base_needs_test(self) -> bool:
         landing, run = self._landing, self._landing.work.base.run
         is_known = landing.tip_is_tested or (run is not None and run.commit == landing.tip)
-        return (self._must_retest or not is_known) and not self._is_put_off(landing.tip) and landing.can_test
+        return (
+            (self._must_retest or not is_known)
+            and not self._is_put_off(landing.tip)
+            and self._exchange.can_test
+        )
 
     async def _test_base(self) -> None:
         landing = self._landing
 
         def is_wanted() -> bool:
-            return landing.work.has_queue and not self._queue.due()
+            return landing.work.has_queue and not self._due()
 
         try:
             await landing.refresh()
             if self._base_needs_test():
-                await landing.only_while(is_wanted, self._tester.test_base())
+                await self._exchange.only_while(is_wanted, self._tester.test_base(landing))
                 self._must_retest = False
         except (CommandError, OSError):
             self._put_off(landing.tip)
@@ -185,32 +221,36 @@ class Lander(Part):
 
     def _next_to_test(self) -> Change | None:
         landing = self._landing
-        if not landing.can_test or landing.rules.land == "pull-request":
+        if not self._exchange.can_test:
             return None
-        waiting = (each for each in landing.work.changes if each.stage == "review" and not each.own_run)
+        tested_here = (
+            each for each in landing.work.changes if each.crew_branch or landing.rules.land != "pull-request"
+        )
+        waiting = (each for each in tested_here if each.stage == "review" and not each.own_run)
         ours = (each for each in waiting if each.id in landing.work.authored and landing.may_test(each))
         return next((each for each in ours if not self._is_put_off(each.commit)), None)
 
     async def _test_alone(self, change: Change) -> None:
         """So that its reviewer sees a real result. It gives way to a change that has just been approved."""
-        landing, already_due = self._landing, set(map(at, self._queue.due()))
+        landing, already_due = self._landing, set(map(at, self._due()))
 
         def is_wanted() -> bool:
             now = landing.find(at(change))
-            return bool(now and now.stage == "review") and already_due.issuperset(map(at, self._queue.due()))
+            return bool(now and now.stage == "review") and already_due.issuperset(map(at, self._due()))
 
         news = ReportChange(id=change.id, commit=change.commit)
         try:
             await landing.fetch_change(change)
-            news.own_run = await landing.only_while(is_wanted, self._tester.run(change.commit))
+            news.own_run = await self._exchange.only_while(is_wanted, self._tester.run(change.commit))
             news.waits = "" if self._untestable.pop(change.commit, None) else None
         except (CommandError, OSError) as error:
             self._put_off(change.commit)
             news.waits = f"It could not be tested. {sentence(error)}"
-        await landing.report(news)
+        await self._exchange.report(news)
 
     async def answer(self, query: LandingQuery) -> None:
-        landing, answer = self._landing, AnswerReading(query.key)
+        landing = self._queue_for(query.change.crew_branch if query.change else "").landing
+        answer = AnswerReading(query.key)
         try:
             if query.log:
                 answer.log = Text(logs.read(self._machine.folder, query.log))

@@ -45,9 +45,9 @@ class Pauses:
         for key in map(at, changes):
             stretch = min(2 * self._pauses[key].stretch, blocked.most_stretch) if key in self._pauses else 1
             self._pauses[key] = _Pause(self._landing.tip, clock.now() + stretch * blocked.seconds, stretch)
-        if self._landing.testing:
-            await self._landing.show_testing([])
+        if self._landing.exchange.testing:
+            await self._landing.exchange.show_testing([])
         for change in changes:
             if run or (self._landing.find(at(change)) or change).reason != blocked.reason:
                 news = ReportChange(id=change.id, commit=change.commit, waits=blocked.reason, queue_run=run)
-                await self._landing.report(news)
+                await self._landing.exchange.report(news)

@@ -5,7 +5,8 @@ import math
 from agentroom_cli.errors import CommandError
 from agentroom_cli.runner.landing import pushing
 from agentroom_cli.runner.landing.building import Builder
-from agentroom_cli.runner.landing.context import Landing, Overtaken, at, sentence
+from agentroom_cli.runner.landing.context import Landing, at, sentence
+from agentroom_cli.runner.landing.exchange import Overtaken
 from agentroom_cli.runner.landing.pauses import Blocked, Pauses
 from agentroom_cli.runner.landing.testing import Tester, deserves_retry
 from agentroom_cli.runner.landing.worktree import QueueWorktree
@@ -18,7 +19,7 @@ _NO_PROGRESS = Blocked("The hub did not take the queue's result for it. The queu
 
 class Queue:
     def __init__(self, landing: Landing, worktree: QueueWorktree, tester: Tester) -> None:
-        self._landing = landing
+        self.landing = landing
         self._tester = tester
         self.pauses = Pauses(landing)
         self._builder = Builder(landing, worktree, self.pauses)
@@ -33,19 +34,19 @@ class Queue:
 
     def due(self) -> list[Change]:
         """What this runner can land now, the oldest first."""
-        landing, paused = self._landing, self.pauses.in_force()
+        landing, paused = self.landing, self.pauses.in_force()
         if landing.rules.land == "pull-request" or not landing.tip:
             return []
         return [
             change
             for change in landing.approved()
             if at(change) not in paused and landing.can_fetch(change)
-            if change.skips_tests(landing.rules) or (landing.may_test(change) and landing.can_test)
+            if change.skips_tests(landing.rules) or (landing.may_test(change) and landing.exchange.can_test)
         ]
 
     async def land_batch(self) -> None:
         """The caller has the queue. Changes that are approved meanwhile wait for the next batch."""
-        landing = self._landing
+        landing = self.landing
         self._suspects, self._failures, self._green = [], {}, ""
         batch, tried = set(map(at, self.due()[: limits.CHANGES_IN_A_BATCH])), None
         try:
@@ -58,7 +59,7 @@ class Queue:
                     return
                 tried = self._inputs(group)
                 await self._attempt(group)
-                landing.testing = []
+                landing.exchange.testing = []
                 await landing.refresh()
         except (CommandError, OSError) as error:
             await self.pauses.begin(
@@ -66,18 +67,18 @@ class Queue:
             )
 
     def _next_group(self, pending: list[Change]) -> list[Change]:
-        if untested := [each for each in pending if each.skips_tests(self._landing.rules)]:
+        if untested := [each for each in pending if each.skips_tests(self.landing.rules)]:
             return untested
         suspects = [each for each in pending if at(each) in self._suspects]
         # While the base branch fails, halving finds nothing. Only a change that mends it can pass.
-        return suspects[: 1 if self._landing.base_is_red else max(len(suspects) // 2, 1)] or pending
+        return suspects[: 1 if self.landing.base_is_red else max(len(suspects) // 2, 1)] or pending
 
     def _inputs(self, group: list[Change]) -> object:
         """All that decides what is built from these changes, and whether it is tested."""
-        return self._landing.tip, *((at(each), each.untested_by, *each.approved_by) for each in group)
+        return self.landing.tip, *((at(each), each.untested_by, *each.approved_by) for each in group)
 
     async def _attempt(self, group: list[Change]) -> None:
-        landing, inputs = self._landing, self._inputs(group)
+        landing, inputs = self.landing, self._inputs(group)
         self._ready = {key: each for key, each in self._ready.items() if each.onto == landing.tip}
         is_untested = group[0].skips_tests(landing.rules)
         if (built := self._ready.get(inputs) or await self._builder.build(group)) is None:
@@ -85,7 +86,7 @@ class Queue:
         try:
             if inputs not in self._ready:
                 # Also with no run to make, since the hub lets nobody take back a change that is being pushed.
-                await landing.show_testing(built.changes)
+                await landing.exchange.show_testing(built.changes)
                 if not (is_untested or await self._passes(built)):
                     return
                 self._ready[inputs] = built
@@ -101,7 +102,7 @@ class Queue:
         is_alone = len(built.changes) == 1
         try:
             run = await self._test(built)
-            if is_alone and deserves_retry(run) and not self._landing.base_is_red:
+            if is_alone and deserves_retry(run) and not self.landing.base_is_red:
                 run = await self._test(built)
         except (CommandError, OSError) as error:
             # The cause may be the machine, or one change, such as by a submodule that cannot be fetched.
@@ -118,7 +119,7 @@ class Queue:
         return run.passed
 
     async def _test(self, built: Push) -> Run:
-        landing = self._landing
+        landing = self.landing
 
         def is_wanted() -> bool:
             changes = filter(None, map(landing.find, built.changes))
@@ -130,7 +131,7 @@ class Queue:
             )
 
         tree = await landing.git.text("rev-parse", f"{built.commit}^{{tree}}")
-        run = await landing.only_while(
+        run = await landing.exchange.only_while(
             is_wanted, self._tester.run(built.commit, after=self._failures.get(tree))
         )
         if not run.passed:
@@ -139,9 +140,11 @@ class Queue:
 
     async def _blame(self, built: Push, run: Run) -> None:
         """A change is blamed only once its base has passed here and now. An old pass proves nothing."""
-        landing = self._landing
+        landing = self.landing
         if self._green != built.onto and not landing.base_is_red and landing.tip == built.onto:
-            alone = await landing.only_while(lambda: landing.work.has_queue, self._tester.test_base())
+            alone = await landing.exchange.only_while(
+                lambda: landing.work.has_queue, self._tester.test_base(landing)
+            )
             self._green = alone.commit if alone.passed else ""
         if landing.tip != built.onto or (change := landing.find(built.changes[0])) is None:
             return
@@ -152,6 +155,6 @@ class Queue:
         else:
             self._suspects = []
             reason = f"Tests fail on {where} with this change ({run.summary})."
-            await landing.report(
+            await landing.exchange.report(
                 ReportChange(id=change.id, commit=change.commit, returned=reason, queue_run=run)
             )

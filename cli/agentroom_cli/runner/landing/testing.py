@@ -7,7 +7,8 @@ from contextlib import suppress
 from agentroom_cli import clock
 from agentroom_cli.errors import CommandError
 from agentroom_cli.runner.landing import logs
-from agentroom_cli.runner.landing.context import CALL_SECONDS, Landing, Overtaken
+from agentroom_cli.runner.landing.context import Landing
+from agentroom_cli.runner.landing.exchange import CALL_SECONDS, Overtaken
 from agentroom_cli.runner.landing.worktree import QueueWorktree
 from agentroom_cli.runner.machine import environment, ports
 from agentroom_cli.runner.machine.processes import Processes, TimedOut
@@ -36,9 +37,9 @@ class Tester:
 
     async def run(self, commit: str, *, after: Run | None = None) -> Run:
         """`after` is the failed run of the same files, if this is a retry."""
-        machine, project = self._landing.machine, self._landing.project
+        machine, project = self._landing.machine, self._landing.exchange.project
         # The commands may have changed since the caller looked.
-        if not self._landing.can_test:
+        if not self._landing.exchange.can_test:
             raise Overtaken
         await self._worktree.ready_for_commands(commit)
         self._ports = self._ports or ports.reserve(machine.folder.path)
@@ -81,14 +82,17 @@ class Tester:
             with suppress(CommandError, OSError):
                 await step("teardown", min(project.setup_minutes, seconds / 60), logs.Output())
 
-    async def test_base(self) -> Run:
+    async def test_base(self, landing: Landing) -> Run:
         """The caller has the queue."""
-        landing, tip = self._landing, self._landing.tip
+        tip = landing.tip
         run = await self.run(tip)
         if deserves_retry(run):
             run = await self.run(tip, after=run)
-        await landing.sync()
+        if landing.crew_branch:
+            landing.crew_branch_run = run
+            return run
+        await landing.exchange.sync()
         await landing.machine.hub.call(ops.REPORT_BASE, ReportBase(run), CALL_SECONDS, run.key)
         landing.tip_is_tested = landing.tip == tip
-        await landing.sync()
+        await landing.exchange.sync()
         return run

@@ -43,7 +43,7 @@ class QueueWorktree:
         git = self._landing.git.at(self.path).setting(
             no_hooks, "rerere.enabled=false", "submodule.recurse=false"
         )
-        return git if self._landing.project.lfs else git.setting(*making.NO_LFS)
+        return git if self._landing.exchange.project.lfs else git.setting(*making.NO_LFS)
 
     async def check_out(self, commit: str) -> None:
         if commit == self._pristine:
@@ -76,9 +76,10 @@ class QueueWorktree:
         git = await self._git.with_identity()
         await git.fork_point(onto, change.commit)
         if change.fork_point and not await git.is_in(change.fork_point, onto):
+            label = self._landing.base.for_crew(change.crew_branch).label
             raise Conflicts(
                 "by bringing back commits that were forced off that branch. Rebase onto it with "
-                f"`git rebase --onto {self._landing.base.label} {change.fork_point}`."
+                f"`git rebase --onto {label} {change.fork_point}`."
             )
         tree = await self._merged_tree(git, onto, change)
         await self._check_squashed(git, onto, change, tree)
@@ -119,7 +120,7 @@ class QueueWorktree:
 
     async def _commit(self, git: Git, tree: str, onto: str, change: Change) -> str:
         parents, subject = ["-p", onto, "-p", change.commit], f"Merge change {change.id}: {change.title}"
-        if self._landing.rules.land == "squash":
+        if self._landing.rules.land == "squash" and not change.crew_branch:
             author = ("log", "-1", "--no-merges", "--no-show-signature", "--format=%an%n%ae")
             name, _, email = (await git.text(*author, f"{onto}..{change.commit}")).partition("\n")
             git = git.given(GIT_AUTHOR_NAME=name, GIT_AUTHOR_EMAIL=email) if name else git

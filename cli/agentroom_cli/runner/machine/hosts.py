@@ -50,7 +50,8 @@ def find(clone: Clone, tree: Path, configured: dict[str, AgentCommand]) -> Itera
         yield _built_in(HOSTS[name], setup, configured.get(name, AgentCommand()))
     for name in sorted(configured.keys() - built_in.keys()):
         own = configured[name]
-        host = Host(offer=HostOffer(name=name), adapter="other", command=own.words, environment=own.env)
+        offer = HostOffer(name=name, cheap_model=own.cheap_model.strip())
+        host = Host(offer=offer, adapter="other", command=own.words, environment=own.env)
         _check_command(host)
         yield host
 
@@ -59,7 +60,11 @@ def _built_in(adapter: Adapter, setup: AcpSetup, own: AgentCommand) -> Host:
     program = shutil.which(adapter.program)
     found = {setup.program_variable: str(Path(program).absolute())} if program else {}
     host = Host(
-        offer=HostOffer(name=adapter.name, models=list(setup.models)),
+        offer=HostOffer(
+            name=adapter.name,
+            models=list(setup.models),
+            cheap_model=own.cheap_model.strip() or setup.cheap_model,
+        ),
         adapter=adapter.name,
         command=own.words,
         package=setup.package,

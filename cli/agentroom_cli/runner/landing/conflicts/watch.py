@@ -94,4 +94,4 @@ class ConflictWatch:
     def _tell(self, found: list[Conflict], blind: str) -> None:
         if (found, blind) != self._sent:
             self._sent = found, blind
-            self._landing.tell_conflicts(found, blind)
+            self._landing.exchange.tell_conflicts(found, blind)

@@ -54,7 +54,7 @@ class PullRequests:
         work = self._landing.work
         if self._landing.rules.land != "pull-request":
             return []
-        authored = (each for each in work.changes if each.id in work.authored)
+        authored = (each for each in self._landing.changes if each.id in work.authored)
         return [each for each in authored if each.is_waiting or each.pull_request]
 
     def _standing(self, change: Change) -> object:
@@ -63,7 +63,7 @@ class PullRequests:
 
     async def follow(self) -> None:
         """Looks at the pull request that has waited longest, if its time has come or the hub has news."""
-        changed, ours = self._landing.changed.next(), self._ours()
+        changed, ours = self._landing.exchange.changed.next(), self._ours()
         self._followed = {key: self._followed.get(key) or _Followed() for key in map(at, ours)}
         for change in sorted(ours, key=lambda each: self._followed[at(each)].look_at):
             followed = self._followed[at(change)]
@@ -73,7 +73,9 @@ class PullRequests:
                     await self._look(change, followed)
                 except (CommandError, OSError) as error:
                     waits = f"On {self._landing.machine.settings.name}: {sentence(error)}"
-                    await self._landing.report(ReportChange(id=change.id, commit=change.commit, waits=waits))
+                    await self._landing.exchange.report(
+                        ReportChange(id=change.id, commit=change.commit, waits=waits)
+                    )
                 finally:
                     followed.look_at = clock.now() + self._interval
                 return
@@ -95,7 +97,7 @@ class PullRequests:
         if news.waits == "" and self._is_approved(change, news):
             # The base branch may have stricter rules by now, and someone may have taken back an approval.
             await self._landing.read_base(fetch=True)
-            await self._landing.sync()
+            await self._landing.exchange.sync()
             if self._is_approved(change, news):
                 await self._merge(github, change, followed, found)
 
@@ -133,7 +135,7 @@ class PullRequests:
         elif news.waits == "" and clock.now() < followed.merge_at:
             news.waits = followed.refusal
         await self._pass_on_comments(change, pull)
-        await landing.report(news)
+        await landing.exchange.report(news)
         return news
 
     async def _pass_on_comments(self, change: Change, pull: PullRequest) -> None:
@@ -143,7 +145,9 @@ class PullRequests:
             comments = new_comments(now, pull)[: limits.FILES_NAMED]
             if comments in ([], sent):
                 return
-            await self._landing.report(ReportChange(id=change.id, commit=change.commit, comments=comments))
+            await self._landing.exchange.report(
+                ReportChange(id=change.id, commit=change.commit, comments=comments)
+            )
             sent = comments
 
     async def _sensitive(self, change: Change, followed: _Followed) -> list[str]:
