@@ -63,14 +63,14 @@ class _Saved(Struct):
     snapshot: _Roster = field(default_factory=_Roster)
 
 
-def serve(membership: Membership, address: Address) -> None:
+def serve(membership: Membership, address: Address, role: str) -> None:
     if not HOSTS[membership.config.host].passes_environment:
         os.environ[network.STRIPPED] = "1"
-    asyncio.run(_Server(membership, address).run())
+    asyncio.run(_Server(membership, address, role).run())
 
 
 class _Server:
-    def __init__(self, membership: Membership, address: Address) -> None:
+    def __init__(self, membership: Membership, address: Address, role: str) -> None:
         self._address = address
         self._membership = membership
         self._consults = consult.Consults(membership, address)
@@ -79,7 +79,7 @@ class _Server:
         saved = SavedState(membership).load(_Saved).snapshot
         self._use = RoomUse.of(membership.config.name, saved.agents, saved.bases)
         # A new hire's link has saved nothing yet, and a host may never list the tools again.
-        self._use.role = membership.config.role
+        self._use.role = role
         self._has_listed = False
 
     async def run(self) -> None:

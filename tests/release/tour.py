@@ -6,6 +6,7 @@ A new feature adds a step, or extends one. A step is left out on a release that 
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+from tests.support.played_crew import CARD, PlayedCrew, PlayedPlaybook
 from tests.support.played_runner import PlayedRunner
 from tests.support.room import Room, http, post, refused
 
@@ -332,6 +333,40 @@ def landing(t):
         )
         runner.settle_push(commit=merged, arrived=True)
         t.sam.list_changes(id=1)
+
+
+@step(needs="hire_crew")
+def crews(t):
+    with PlayedRunner(Caller(t, t.room.sam), id="ef" * 8, name="tower") as tower:
+        tower.at_hub = Caller(t, tower.at_hub)
+        crew = PlayedCrew(tower, goal="Bottle the pears", check_in="plan")
+        crew.lead = Caller(t, crew.lead)
+        (task,) = crew.propose("jars")
+        t.sam.review_plan(id=crew.id, accept=True)
+        crew.sync(crew.worker(task).name)
+        t.sam.change_crew(id=crew.id, size=2)
+        t.sam.stop_crew(id=crew.id)
+        t.sam.resume_crew(id=crew.id, budget=30)
+        crew.land(task)
+        crew.sync()
+        crew.deliver("Bottled.")
+        t.sam.extend_crew(id=crew.id, text="And plums")
+        t.sam.cancel_crew(id=crew.id)
+        t.sam.list_crews()
+        crew.end_retired()
+
+        book = PlayedPlaybook(tower)
+        agent = Caller(t, book.start())
+        agent.report_steps(note="Listed")
+        t.sam.correct_run(id=1, text="Pears first", remember=True)
+        agent.report_steps(note="Listed again")
+        t.sam.continue_run(id=1)
+        agent.report_steps(note="Written")
+        book.check(newly_allowed=["make pears"])
+        t.sam.remember_allowed(id=1)
+        book.start()
+        t.sam.cancel_run(id=2)
+        t.sam.delete_playbook(name=str(PlayedPlaybook(tower, CARD.replace("Release", "Pear")).id))
 
 
 @step()

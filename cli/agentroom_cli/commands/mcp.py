@@ -32,4 +32,9 @@ def mcp(*, clone: Path = Path(), host: HostName | None = None, name: str | None 
         Trees(found).place(here) or any((each / ".git/agentroom").is_dir() for each in (here, *here.parents))
     ):
         here = agent.worktree if found.is_bare else clone.resolve()
-    serve(agent, Address(key=None if name is None else agent.config.key, cwd=str(here)))
+    own = agents.own_agent(found, Trees(found).around(str(here)), agent.config.host) if name is None else None
+    serve(
+        agent,
+        Address(key=None if name is None else agent.config.key, cwd=str(here)),
+        (own or agent).config.role,
+    )

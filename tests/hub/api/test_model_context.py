@@ -30,7 +30,8 @@ def test_cross_project_tools_are_listed_only_with_a_second_project_and_can_alway
 
 
 def test_the_fullest_list_is_within_its_limit():
-    assert len(json.dumps({"tools": [*tools.list_tools(), LISTING]})) < limits.TOOL_LIST_BYTES
+    for role in ("", "lead", "worker", "reviewer", "playbook"):
+        assert len(json.dumps({"tools": [*tools.list_tools(role=role), LISTING]})) < limits.TOOL_LIST_BYTES
 
 
 def test_an_agent_without_hooks_is_told_of_a_pause_and_is_promised_no_wake(room, ada):

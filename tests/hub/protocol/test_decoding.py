@@ -39,6 +39,9 @@ RELEASED = [
     "person agent none",
     "merge squash pull-request",
     "unknown passed failed none",
+    "plan each end",
+    "planning proposed working closing delivered finished cancelled",
+    "working review checking stuck finished cancelled",
 ]
 
 MESSAGE = {

@@ -18,6 +18,8 @@ class ClaudeCode(Agent):
     ready_sign = "shift+tab to cycle"
     asking = ("--settings", '{"permissions": {"ask": ["Bash(touch:*)"]}}')
     transcripts = ".claude/projects/*/*.jsonl"
+    # What each reply is said to have used.
+    output_tokens = 1
     turn_end = b'"subtype":"turn_duration"'
 
     def prepare(self):
@@ -79,7 +81,7 @@ class ClaudeCode(Agent):
         return plain_text(list(unanswered)[::-1])
 
     def stream(self, body, blocks):
-        usage = {"input_tokens": 1, "output_tokens": 1}
+        usage = {"input_tokens": 1, "output_tokens": self.output_tokens}
         message = {"id": f"msg_{uuid.uuid4().hex}", "role": "assistant", "model": body["model"]}
         yield {
             "type": "message_start",

@@ -160,11 +160,15 @@ VIEWER = ANYONE | {"dismiss", "pair", "new_link", "remove", "answer_access"}
 VIEWER |= {"list_devices", "end_device", "end_other_devices"}
 VIEWER |= {"list_needs", "list_agents", "read_conversation", "read_uncommitted"}
 VIEWER |= {"stop_agent", "park_agent", "retire_agent"}
+VIEWER |= {"list_crews", "stop_crew", "cancel_crew", "cancel_run"}
 GUEST = VIEWER | {"ask"}
 MEMBER = GUEST | SHARED_WORK | {"request", "withdraw_request", "pause", "resume", "release_lease", "invite"}
 MEMBER |= {"review_decision", "review_consult", "end_wait"}
 MEMBER |= {"hire", "prompt_agent", "retry_agent", "open_runner"}
 MEMBER |= {"submit_change", "withdraw_change", "read_changed_files", "read_test_log", "retry_landing"}
+MEMBER |= {"hire_crew", "review_plan", "extend_crew", "change_crew", "resume_crew"}
+MEMBER |= {"make_playbook", "list_playbooks", "save_playbook", "delete_playbook", "run_playbook"}
+MEMBER |= {"continue_run", "correct_run", "remember_allowed"}
 OWNER = MEMBER | {"set_tier", "update_room", "delete_room", "rotate_code", "admit", "turn_away"}
 READER = ANYONE | {"wait_for_messages", "ack", "mark_seen", "report_activity", "report_stall", "leave"}
 READER |= {
@@ -192,7 +196,7 @@ LEASING = {
 }
 BUILDER = READER | SHARED_WORK | LEASING | {"send_message", "settle_request"}
 BUILDER |= {"propose_contract_change", "withdraw_proposal", "report_tests", "request_access"}
-BUILDER |= {"share_consult", "renew_consult", "share_turn", "end_consult", "submit_task"}
+BUILDER |= {"share_consult", "renew_consult", "share_turn", "end_consult", "submit_task", "report_steps"}
 
 EXAMPLES = {"id": 999, "ids": [999], "paths": ["a"], "files": ["a"], "accept": True, "tier": "guest"}
 EXAMPLES |= {"allow": True, "seconds": 1, "passed": True, "grant": False, "release": False}
@@ -208,6 +212,8 @@ EXTRAS = {
     "end_hire": {"key": "ab" * 8},
     "submit_change": {"work": {"branch": "b", "commit": _COMMIT, "clone": "ab" * 8, "pushed": True}},
     "read_test_log": {"key": "ab" * 8},
+    "offer_draft": {"key": "ab" * 8},
+    "report_checks": {"checks": 1},
     "accept_commands": {"key": "ab" * 8},
     "report_change": {"commit": _COMMIT},
     "report_base": {"run": {"key": "ab" * 8, "commit": _COMMIT, "passed": True}},
@@ -256,6 +262,7 @@ def test_each_kind_of_caller_may_call_exactly_its_operations(room, kim, bob, tie
 def test_a_runner_may_call_exactly_its_operations(laptop):
     own = {"sync_runner", "seat_hire", "end_hire", "answer_reading"}
     own |= {"sync_landing", "report_change", "report_base", "begin_push", "settle_push"}
+    own |= {"offer_draft", "report_checks"}
     assert permitted(laptop.at_hub) == own | {"brief_snapshot", "head", "list_changes"}
 
 
