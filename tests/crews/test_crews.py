@@ -49,6 +49,7 @@ def test_work_gathers_on_the_crews_branch_and_reaches_main_as_one_change_for_a_p
     assert [each.name for each in sams.machine.home.glob("agentroom-worktrees/*/*")] == ["_queue"]
     assert "Landed on `main`" in up.run("inbox").stdout
     assert sams.git("for-each-ref", "refs/agentroom/saved") == ""
+    assert "worker" not in sams.on_main("branch")
 
 
 @pytest.mark.long

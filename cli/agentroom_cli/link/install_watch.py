@@ -36,7 +36,7 @@ class InstallWatch(Part):
             stamps = self._stamps()
             # Not while the files are still changing, since some other program is then at work on them.
             if is_stale and stamps == previous and any(link.is_in_use for link in self._running):
-                await asyncio.to_thread(self._check)
+                self._problem = await self._lasting_problem()
                 is_stale, stamps = False, self._stamps()
             is_stale, previous = is_stale or stamps != previous, stamps
             if self._problem is not None:
@@ -46,7 +46,17 @@ class InstallWatch(Part):
     def _stamps(self) -> list[Stamp]:
         return list(map(stamp, self._files))
 
-    def _check(self) -> None:
+    async def _lasting_problem(self) -> str:
+        """A check fails if a worktree is moved or removed during it, and that must not alarm every agent."""
+        problem = await asyncio.to_thread(self._check)
+        if problem and problem != self._problem:
+            await asyncio.sleep(_POLL_SECONDS)
+            problem = await asyncio.to_thread(self._check)
+        if problem:
+            log.warning("The install is not whole: %s", problem)
+        return problem
+
+    def _check(self) -> str:
         from agentroom_cli.install import repair
 
         mirror = self._primary.clone_folder / CONFIG_FILE
@@ -54,9 +64,6 @@ class InstallWatch(Part):
             files = [*repair.watched_files(self._target), *self._host.user_settings(self._target)]
             self._files = sorted(map(str, [mirror, self._primary.file, *files]))
             repair.repair(self._target, self._primary)
-            problem = "".join(map(str, list(self._host.settings_problems(self._target))[:1]))
+            return "".join(map(str, list(self._host.settings_problems(self._target))[:1]))
         except (CommandError, OSError) as error:
-            problem = str(error)
-        if problem:
-            log.warning("The install is not whole: %s", problem)
-        self._problem = problem
+            return str(error)

@@ -305,6 +305,8 @@ class HiredAgent(AgentContext):
             if not was_removed:
                 await retirement.tear_down(self)
                 await retirement.drop_landed_commits(self)
+            if not was_removed and self.hire.role == WORKER:
+                await retirement.delete_pushed_branch(self)
             self.record.farewell = both_ends(
                 await retirement.settle_worktree(self, removes=not was_removed), 1500
             )

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentroom_cli.errors import CommandError
+from agentroom_cli.git.running import NETWORK_SECONDS
 from agentroom_cli.link.ipc.calls import StopAgent, Stopped
 from agentroom_cli.link.ipc.client import ask_link_async, link_is_running
 from agentroom_cli.runner.agent import following_base, setup
@@ -45,6 +46,18 @@ async def drop_landed_commits(agent: AgentContext) -> None:
         # A lead's own change is the one that goes to the project's base branch.
         branch = "" if agent.hire.role == LEAD else agent.record.crew_branch
         await following_base.catch_up(agent, branch, may_be_news=False)
+
+
+async def delete_pushed_branch(agent: AgentContext) -> None:
+    """Or a crew would leave a branch at the remote for each task. Only one that is merged whole goes."""
+    git, ref = agent.machine.git, f"refs/heads/{agent.status.branch}"
+    with suppress(CommandError):
+        base = await asyncio.to_thread(agent.base)
+        pushed = await git.commit_of(f"refs/remotes/{base.remote}/{agent.status.branch}")
+        if base.remote and pushed and await git.is_in(pushed, await base.tip()):
+            # The lease keeps a branch to which anyone has pushed since.
+            options = ("--quiet", "--no-verify", f"--force-with-lease={ref}:{pushed}")
+            await git.run("push", *options, "--", base.remote, f":{ref}", seconds=NETWORK_SECONDS)
 
 
 async def settle_worktree(agent: AgentContext, *, removes: bool) -> str:

@@ -259,6 +259,9 @@ class Turns:
         self._forget(prompt)
 
     def _forget(self, prompt: Prompt) -> None:
+        if prompt.kind == "draft" and self._record.draft is None:
+            # It was stopped, and its person must not wait for ever.
+            self._record.draft = ""
         self._record.prompts[:] = [each for each in self._record.prompts if each is not prompt]
         self._agent.save()
 

@@ -93,12 +93,19 @@ def report_is_due(state: CrewState) -> str:
             "a small thing yourself and call submit_report again, or create tasks for it and call "
             "submit_plan."
         )
-    cancelled = [f"#{each.id}" for each in state.tasks if each.status == "cancelled" and not each.draft]
+    shown = [each for each in state.tasks if not each.draft]
+    cancelled = [f"#{each.id}" for each in shown if each.status == "cancelled"]
+    empty = [f"#{each.id}" for each in state.done if not (each.work and each.work.has_arrived)]
+    remarks = (
+        f" {what}: {listed(ids)}."
+        for what, ids in (("Cancelled", cancelled), ("Done with no change", empty))
+        if ids
+    )
     return (
-        f"Every task has ended{f', and {listed(cancelled)} was cancelled' if cancelled else ''}. Your "
-        "worktree has the result. Check it against the goal. If something is missing, create tasks for it "
-        "and call submit_plan. Otherwise call submit_report, with a few lines for your user: what now "
-        "works, what does not, and what they should look at. Claim only what you have seen."
+        f"Every task has ended.{''.join(remarks)} Your worktree has the result. Check it against the goal. "
+        "If something is missing, create tasks for it and call submit_plan. Otherwise call submit_report, "
+        "with a few lines for your user: what now works, what does not, and what they should look at. "
+        "Claim only what you have seen."
     )
 
 

@@ -181,6 +181,11 @@ async def order(act: Act, hire: Hire, action: str, text: str = "", *, by: str = 
     runners.nudge(act, hire.runner)
 
 
+async def has_orders(act: Act, hire: Hire) -> bool:
+    query = "SELECT FROM orders WHERE room = %(room)s AND agent = %(agent)s LIMIT 1"
+    return bool(await act.fetch(query, agent=hire.name))
+
+
 def retire(act: Act, hire: Hire, by: str) -> None:
     hire.retired_by = by
     act.write(

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from agentroom_hub.protocol.hiring import Hire
 from agentroom_hub.room.core.act import Act
+from agentroom_hub.room.hiring import hires
 
 
 @dataclass(frozen=True)
@@ -19,9 +20,8 @@ class Resting:
         is_named = hire.runner == self.runner and hire.key in self.keys
         if not is_named or hire.stopped_by or act.roster.agents[hire.name].paused:
             return False
-        return not await act.fetch(
-            """SELECT FROM orders WHERE room = %(room)s AND agent = %(agent)s UNION ALL
-               SELECT FROM messages m JOIN receipts r ON (r.room, r.message) = (m.room, m.id)
+        return not await hires.has_orders(act, hire) and not await act.fetch(
+            """SELECT FROM messages m JOIN receipts r ON (r.room, r.message) = (m.room, m.id)
                WHERE m.room = %(room)s AND m.id > %(after)s AND m.wakes AND r.agent = %(agent)s LIMIT 1""",
             agent=hire.name,
             after=self.last_message,

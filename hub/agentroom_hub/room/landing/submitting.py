@@ -194,6 +194,11 @@ async def withdraw_change(act: Act, given: takes.ById) -> gives.Done:
     if change.stage == "landed":
         raise Refusal(Code.CONFLICT, f"Change {change.id} has landed. To undo it, submit a revert.")
     if change.stage != "withdrawn":
+        if change.crew and change.task:
+            raise Refusal(
+                Code.CONFLICT,
+                f"Crew {change.crew} would submit it again. Send it back, or cancel task #{change.task}.",
+            )
         await pushes.check_not_under_way(act, change)
         changes.withdraw(act, change)
         text = f"{act.me} has withdrawn your {change_name(change)}. Submit it again only if you are asked to."

@@ -66,7 +66,8 @@ async def make_playbook(act: Act, given: OneAgent) -> gives.Created:
     hire, runner = await hires.steerable(act, given.agent)
     every, status = await visible(act), hire.status
     playbook = next((each for each in every if each.agent == hire.name and not each.card), None)
-    if playbook and not playbook.draft and status.state in ("setting up", "working"):
+    is_busy = status.state in ("setting up", "working") or await hires.has_orders(act, hire)
+    if playbook and not playbook.draft and is_busy:
         return gives.Created(playbook.id, summary=f"{hire.name} is drafting it already.")
     if act.roster.agents[hire.name].crew or hire.retired_by:
         raise Refusal(Code.CONFLICT, f"{hire.name} is {'being retired' if hire.retired_by else 'in a crew'}.")

@@ -54,6 +54,7 @@ def test_a_task_finished_early_says_so_and_its_record_follows_the_work_out(
         "uncommitted": [],
         "unpushed": [],
         "landed": False,
+        "on_crew_branch": False,
     }
     heir.knows(room.sam)
     assert "git fetch --all" in heir.edit(FILE).refusal

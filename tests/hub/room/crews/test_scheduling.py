@@ -173,7 +173,7 @@ def test_the_lead_reports_at_the_end_and_the_records_say_what_landed(room, hire_
     crew.worker(2).update_task(id=2, status="done")
     room.sam.update_task(id=3, status="cancelled")
     crew.sync(crew.lead.name)
-    assert "#3 was cancelled" in crew.told(crew.lead.name)[-1]
+    assert "Cancelled: #3. Done with no change: #2." in crew.told(crew.lead.name)[-1]
     crew.report(crew.lead.name, "working")
     crew.lead.submit_report(note="Everything landed.")
     assert crew.lead.name not in crew.end_retired()
@@ -188,6 +188,8 @@ def test_cancelling_ends_its_tasks_and_changes_and_says_where_the_work_is(room, 
     crew = hire_crew(check_in="end").start("a", "b")
     crew.land(1)
     change = crew.submit(2)
+    with refused("conflict", "cancel task #2"):
+        room.sam.withdraw_change(id=change["id"])
     said = room.sam.cancel_crew(id=crew.id)["summary"]
     assert f'Only on `{crew["branch"]}`: #1 "a".\nNot done: #2 "b".' in said
     assert (crew.change(change["id"])["stage"], room.sam.held()) == ("withdrawn", {})

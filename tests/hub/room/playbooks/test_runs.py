@@ -41,6 +41,9 @@ def test_an_agent_is_asked_only_when_it_has_finished_something(room, laptop):
     for name, words in (("new", "has done nothing yet"), ("busy", "not at rest")):
         with refused("conflict", words):
             room.sam.make_playbook(agent=name)
+    laptop.hire("done", messages=1)
+    assert [room.sam.make_playbook(agent="done")["id"] for _ in range(2)] == [1, 1]
+    assert len(laptop.at_hub.sync_runner()["orders"]) == 1
 
 
 def test_inputs_are_checked_before_anyone_is_hired(room, laptop):
