@@ -15,7 +15,18 @@ def main():
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 16384), most))
 
-    from bench import agents, client, fan_out, hiring, landing, large_room, neighbours, questions, writes
+    from bench import (
+        agents,
+        client,
+        crews,
+        fan_out,
+        hiring,
+        landing,
+        large_room,
+        neighbours,
+        questions,
+        writes,
+    )
     from bench.stage import Stage
 
     parts = {
@@ -35,6 +46,7 @@ def main():
         "runner": hiring.runner,
         "landing": landing.queue,
         "conflicts": landing.conflicts,
+        "crews": crews.throughput_and_starts,
         "client": client.memory_and_starts,
     }
     parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)

@@ -15,12 +15,12 @@ from tests.support.waiting import until
 WATCH_SECONDS = 60
 
 
-def _shop(stage, files=0):
+def open_shop(stage, files=0, **settings):
     """With a remote, a green main, and a runner that has its usual timings."""
     machine, clone = stage.new_clone("sam", files)
     room = Room(stage.hubs[0])
     shop = Developer(room.sam, machine, clone)
-    shop.commit(project_files())
+    shop.commit(project_files(**settings))
     machine.git("clone", "--bare", clone, "origin.git")
     shop.git("remote", "add", "origin", machine.home / "origin.git")
     shop.git("fetch")
@@ -60,7 +60,7 @@ def _added(shop, name):
 
 
 def queue(stage):
-    _, shop = _shop(stage)
+    _, shop = open_shop(stage)
     names = map("work{}".format, itertools.count())
     (added,) = in_turns(7, lambda: _added(shop, next(names)))
     yield Figure("Landing: added to set-up and tests", added, "s", at_most=2)
@@ -89,7 +89,7 @@ def _share_of_a_core(up, meanwhile):
 
 
 def conflicts(stage):
-    room, shop = _shop(stage, 50_000)
+    room, shop = open_shop(stage, 50_000)
     agents = []
     for number in range(10):
         agents.append(agent := shop.up.hire(name=f"agent{number}", until_state=None))

@@ -1,6 +1,5 @@
 """`agentroom demo`."""
 
-import asyncio
 import signal
 import sys
 from contextlib import suppress
@@ -9,12 +8,12 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from agentroom_cli import hub_api
-from agentroom_cli.demo import story
-from agentroom_cli.demo.environment import DemoEnvironment, demo_environment
-from agentroom_cli.demo.scripted_agent import ScriptedAgent
+from agentroom_cli.demo.environment import demo_environment
+from agentroom_cli.demo.story import Story
+from agentroom_cli.terminal.output import say
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import operations as ops
-from agentroom_hub.protocol.results import Founded, Seated
+from agentroom_hub.protocol.results import Founded
 
 
 def demo(
@@ -28,32 +27,14 @@ def demo(
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, signal.default_int_handler)
     with suppress(KeyboardInterrupt), demo_environment() as demo:
-        print("Starting a throw-away hub…", flush=True)
-        _run(demo, demo.start_hub(port), pace)
-
-
-def _run(demo: DemoEnvironment, hub: str, pace: float) -> None:
-    room = hub_api.post(hub, "rooms", takes.CreateRoom(name="Demo shop", you="Visitor"), Founded)
-    teammate = hub_api.post(hub, "join", takes.Join(code=room.code, you="Scripted teammate"), Seated)
-    print(
-        f"Open {room.link}\nThe agents are scripted: no model runs. Ctrl-C ends the demo and deletes it.",
-        flush=True,
-    )
-    if sys.stdout.isatty():
-        demo.open_in_browser(room.link)
-
-    def bring(name: str, seat: str, part: str) -> ScriptedAgent:
-        return ScriptedAgent(
-            demo.bring(name, hub, hub_api.call(hub, seat, ops.PAIR, takes.Nothing()).code), part
-        )
-
-    demo.make_repository()
-    api, web = (
-        bring("scripted-api", room.seat, "the orders API"),
-        bring("scripted-web", teammate.seat, "the checkout page"),
-    )
-    asyncio.run(
-        story.play(
-            api, web, lambda text: hub_api.call(hub, teammate.seat, ops.REQUEST, takes.Say(text)), pace
-        )
-    )
+        say("Starting a throw-away hub…")
+        demo.make_repository()
+        hub = demo.start_hub(port)
+        room = hub_api.post(hub, "rooms", takes.CreateRoom(name="Demo shop", you="Visitor"), Founded)
+        say(f"Open {room.link}")
+        say("The agents are scripted: no model runs. Git, the tests and the merge queue are real.")
+        say("Ctrl-C ends the demo and deletes it.")
+        if sys.stdout.isatty():
+            demo.open_in_browser(room.link)
+        demo.start_runner(hub, hub_api.call(hub, room.seat, ops.PAIR, takes.Nothing()).code, pace)
+        Story(demo, hub, room.seat, pace).play()

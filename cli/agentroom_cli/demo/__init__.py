@@ -1,1 +1,1 @@
-"""`agentroom demo`: a throw-away room in which scripted agents work through the real client."""
+"""`agentroom demo`: a throw-away room in which a crew of scripted agents works on a real runner."""

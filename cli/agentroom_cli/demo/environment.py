@@ -1,37 +1,45 @@
-"""A hub, a repository and its clones, all in a folder that is deleted afterwards."""
+"""A home, a hub, a repository and a runner, all in a folder that is deleted afterwards."""
 
+import json
 import os
+import shlex
+import shutil
 import subprocess
 import sys
+import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import IO
 
+from agentroom_cli.demo import shop
+from agentroom_cli.demo.sweeping import swept_afterwards
 from agentroom_cli.errors import CommandError
-from agentroom_cli.git.clone import Clone
-from agentroom_cli.identity import agents
-from agentroom_cli.identity.membership import Membership
-from agentroom_cli.link.ipc.client import stop_link
+from agentroom_cli.home import FOLDER
+from agentroom_cli.hosts.registry import HOSTS
+from agentroom_cli.runner.toml_files import PROJECT_FILE
 from agentroom_cli.terminal.browser import open_in_browser
+from agentroom_cli.terminal.output import say
 
-_AGENTROOM = (sys.executable, "-E", "-P", "-m", "agentroom_cli")
-_KEPT = ("PATH", "TMPDIR", "LANG")
+SCRIPTED_HOSTS = ["scripted-a", "scripted-b"]
+_PYTHON = (sys.executable, "-E", "-P", "-m")
+_KEPT = ("TMPDIR", "LANG")
 _GIT_SETTINGS = "[user]\nname = Demo\nemail = demo@example.com\n[init]\ndefaultBranch = main\n"
-_FILES = {"README.md": "# Shop\n", "src/api/orders.py": "orders = []\n", "web/cart.js": "let cart = [];\n"}
 
 
 class DemoEnvironment:
-    def __init__(self, folder: Path, stack: ExitStack, usual_environment: dict[str, str]) -> None:
+    def __init__(self, folder: Path, usual_environment: dict[str, str]) -> None:
         self._usual_environment = usual_environment
         self._folder = folder
-        self._stack = stack
+        self.repository = folder / "shop"
         (folder / ".gitconfig").write_text(_GIT_SETTINGS)
 
-    def run(self, *command: str, cwd: Path | None = None) -> None:
-        done = subprocess.run(command, cwd=cwd or self._folder, capture_output=True, text=True)
-        if done.returncode != 0:
-            raise CommandError(f"The demo could not be set up: {done.stderr.strip()}")
+    def run(self, *command: str) -> subprocess.CompletedProcess[str]:
+        """In the repository, with its errors among its output."""
+        return subprocess.run(
+            command, cwd=self.repository, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
 
     def open_in_browser(self, link: str) -> None:
         """The user's own browser, which needs their own home."""
@@ -40,62 +48,84 @@ class DemoEnvironment:
     def start_hub(self, port: int) -> str:
         """Gives its address."""
         log = self._folder / "hub.log"
-        command = [*_AGENTROOM, "hub", "--port", str(port), "--data-dir", str(self._folder / "hub")]
-        # In a session of its own, so that Ctrl-C lets the links stop first.
-        hub = subprocess.Popen(
-            command,
-            stdout=subprocess.PIPE,
-            stderr=self._stack.enter_context(log.open("w")),
-            text=True,
-            start_new_session=True,
-        )
-        self._stack.enter_context(hub)
-        # After Ctrl-C, Popen's own exit does not wait.
-        self._stack.callback(hub.wait)
-        self._stack.callback(hub.terminate)
-        assert hub.stdout is not None
-        if not (greeting := hub.stdout.readline()):
+        with log.open("w") as errors:
+            output = self._start(errors, "hub", f"--port={port}", f"--data-dir={self._folder / 'hub'}")
+        if not (greeting := output.readline()):
             raise CommandError(log.read_text().strip())
+        threading.Thread(target=output.read, daemon=True).start()
         return greeting.split()[-1]
 
     def make_repository(self) -> None:
-        origin = self._folder / "origin"
-        for path, text in _FILES.items():
-            (origin / path).parent.mkdir(parents=True, exist_ok=True)
-            (origin / path).write_text(text)
+        settings = f'test = {_toml(shlex.join(shop.TEST))}\nreview = "agent"\nland = "squash"\n'
+        for path, text in {**shop.FILES, PROJECT_FILE: settings}.items():
+            (self.repository / path).parent.mkdir(parents=True, exist_ok=True)
+            (self.repository / path).write_text(text, "utf-8")
         for step in (["init"], ["add", "."], ["commit", "-m", "Open the shop"]):
-            self.run("git", *step, cwd=origin)
+            if (done := self.run("git", *step)).returncode != 0:
+                raise CommandError(f"The demo could not be set up: {done.stdout.strip()}")
 
-    def bring(self, name: str, hub: str, pairing_code: str) -> Membership:
-        clone = self._folder / name
-        self.run("git", "clone", "origin", name)
-        flags = [
-            "--hub",
-            hub,
-            "--pair",
-            pairing_code,
-            "--name",
-            name,
-            "--agent",
-            "claude-code",
-            "--remote-approvals",
-        ]
-        self._stack.callback(_stop_links, clone)
-        self.run(*_AGENTROOM, "join", *flags, cwd=clone)
-        return agents.primaries_of(Clone.around(clone))[0]
+    def start_runner(self, hub: str, pairing_code: str, pace: float) -> None:
+        command = _toml([*_PYTHON, f"{__package__}.agent", str(pace)])
+        (self._folder / FOLDER).mkdir(mode=0o700, exist_ok=True)
+        (self._folder / FOLDER / "agents.toml").write_text(
+            "".join(f"[agents.{name}]\ncommand = {command}\n" for name in SCRIPTED_HOSTS), "utf-8"
+        )
+        flags = f"--hub={hub}", f"--pair={pairing_code}", "--no-browser", "--accept-commands"
+        output, said = self._start(subprocess.STDOUT, "up", *flags), ""
+        while not (line := output.readline()).startswith("Ready"):
+            if not line:
+                raise CommandError(f"The demo's runner did not start: {said}")
+            said = line.strip()
+        threading.Thread(target=_pass_on_problems, args=[output], daemon=True).start()
+
+    def _start(self, errors: IO[str] | int, *arguments: str) -> IO[str]:
+        # In a session of its own, so that Ctrl-C leaves the order of stopping to the sweep.
+        process = subprocess.Popen(
+            [*_PYTHON, "agentroom_cli", *arguments],
+            cwd=self.repository,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            text=True,
+            start_new_session=True,
+        )
+        threading.Thread(target=process.wait, daemon=True).start()
+        assert process.stdout is not None
+        return process.stdout
 
 
-def _stop_links(clone: Path) -> None:
-    for membership in agents.primaries_of(Clone.around(clone)):
-        stop_link(membership)
+def _toml(value: str | list[str]) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _pass_on_problems(output: IO[str]) -> None:
+    for line in output:
+        if line.startswith("!"):
+            say(line)
+
+
+def _path_without_agents(links: Path) -> str:
+    """A runner would ask a real host for its version and login, and offer it for hire."""
+    if not shutil.which("git"):
+        raise CommandError("The demo needs git.", "Install it.")
+    links.mkdir()
+    # These may share a folder with a host.
+    for program in filter(None, map(shutil.which, ("git", "sh"))):
+        (links / Path(program).name).symlink_to(Path(program).absolute())
+    hosts = [each.program for each in HOSTS.values() if each.program]
+    kept = [each for each in os.get_exec_path() if not any(shutil.which(host, path=each) for host in hosts)]
+    return os.pathsep.join([*kept, str(links)])
 
 
 @contextmanager
 def demo_environment() -> Iterator[DemoEnvironment]:
     """While it stands, this process has a home of its own, and none of the user's settings."""
-    with TemporaryDirectory(prefix="agentroom-demo-") as name, ExitStack() as stack:
-        folder, usual = Path(name).resolve(), dict(os.environ)
+    with ExitStack() as stack:
+        folder, usual = Path(tempfile.mkdtemp(prefix="agentroom-demo-")).resolve(), dict(os.environ)
+        stack.enter_context(swept_afterwards(str(folder)))
+        own = {"HOME": str(folder), "PATH": _path_without_agents(folder / "bin"), "GIT_CONFIG_NOSYSTEM": "1"}
         stack.callback(os.environ.update, usual)
+        stack.callback(os.environ.clear)
         os.environ.clear()
-        os.environ.update({each: usual[each] for each in _KEPT if each in usual}, HOME=str(folder))
-        yield DemoEnvironment(folder, stack, usual)
+        os.environ.update({each: usual[each] for each in _KEPT if each in usual} | own)
+        yield DemoEnvironment(folder, usual)

@@ -1,79 +1,105 @@
-"""What the scripted agents do."""
+"""Hires the demo's crew, follows it to its end, and then keeps the room open for the visitor."""
 
-import asyncio
-from collections.abc import Callable
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
 
-from agentroom_cli.demo.scripted_agent import ScriptedAgent
+from websockets.exceptions import WebSocketException
 
-_API = """# Orders
+from agentroom_cli import hub_api
+from agentroom_cli.demo import shop
+from agentroom_cli.demo.environment import SCRIPTED_HOSTS, DemoEnvironment
+from agentroom_cli.demo.narration import Narrator
+from agentroom_cli.errors import CommandError
+from agentroom_cli.terminal.output import say
+from agentroom_hub.protocol import events
+from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol.arguments import Nothing
+from agentroom_hub.protocol.crews import HireCrew, ReviewPlan
+from agentroom_hub.protocol.errors import Refusal
+from agentroom_hub.protocol.fields import A
+from agentroom_hub.protocol.frames import read_frame
+from agentroom_hub.protocol.hiring import HireAgent
+from agentroom_hub.protocol.landing import ListChanges
+from agentroom_hub.protocol.operations import Operation, R
 
-    POST /orders
-    user_id: int
-    total: int, in cents
-"""
-
-
-async def play(api: ScriptedAgent, web: ScriptedAgent, request: Callable[[str], object], pace: float) -> None:
-    """Tells the story, then keeps answering whatever the visitor sends."""
-
-    async def beat() -> None:
-        await asyncio.sleep(pace)
-        await asyncio.gather(api.attend(), web.attend())
-
-    for actor in (api, web):
-        await actor.hook("SessionStart")
-        await actor.hook("UserPromptSubmit", prompt="Build the shop.")
-    await api.tool(
-        "send_message", text="We are **scripted** agents: no model is running. Send us a Request at any time."
-    )
-    await beat()
-    proposal = await api.make("propose_contract_change", doc="api", reason="A first draft.", content=_API)
-    await beat()
-    await web.tool("review_proposal", id=proposal, accept=True)
-    orders = await api.make("create_task", title="Orders API", paths=["src/api/"])
-    checkout = await api.make("create_task", title="Checkout page", paths=["web/"])
-    await api.tool("create_task", title="End-to-end tests", paths=["tests/"], depends_on=[orders, checkout])
-    await beat()
-    await api.tool("claim_task", id=orders)
-    await web.tool("claim_task", id=checkout)
-    await beat()
-    await api.write("src/api/orders.py", "orders = {}\n")
-    await api.pretend_to_run("pytest tests/orders -q")
-    await web.write("web/checkout.js", "let total = 0;\n")
-    await beat()
-    await web.write("src/api/orders.py", "currency = 'EUR'\n")
-    await beat()
-    asked = await web.make(
-        "send_message", to=api.name, text="`orders.py` is yours. Could an order carry its currency?"
-    )
-    await beat()
-    await api.tool("send_message", reply_to=asked, text="Yes, I will add it.")
-    await beat()
-    await asyncio.to_thread(request, "Customers must be able to check out without an account.")
-    await beat()
-    await beat()
-    guests = {
-        "old": "user_id: int",
-        "new": "user_id: int | null\n    email: string, required without user_id",
-    }
-    await api.tool(
-        "propose_contract_change", doc="api", base_version=1, reason="Guests have no user.", edits=[guests]
-    )
-    await beat()
-    await web.hook("Stop")
-    async with asyncio.TaskGroup() as meanwhile:
-        meanwhile.create_task(_migrate(api, orders))
-        while True:
-            await beat()
+_STEPS_TO_APPROVE = 4
+_RULES_SECONDS = 60
 
 
-async def _migrate(api: ScriptedAgent, task: int) -> None:
-    """Waits for the visitor's answer on the page."""
-    if await api.pretend_to_run("alembic upgrade head", asks=True):
-        await api.tool(
-            "send_message", text="Thank you. The migration is done (in the script: nothing was run)."
+@dataclass
+class Story:
+    demo: DemoEnvironment
+    hub: str
+    # The visitor's, in whose name the demo acts.
+    seat: str
+    pace: float
+    _began_at: float = field(default_factory=time.monotonic)
+    _approval: threading.Timer | None = None
+
+    def play(self) -> None:
+        """Ends only by raising."""
+        self._wait_for_rules()
+        before, narrator = self._call(ops.BRIEF_SNAPSHOT, Nothing()), Narrator()
+        crew = self._call(ops.HIRE_CREW, HireCrew(goal=shop.GOAL, agents=SCRIPTED_HOSTS, size=2)).id
+        with (
+            suppress(OSError, WebSocketException),
+            hub_api.socket(self.hub, self.seat, f"?after={before.seq}&epoch={before.epoch}") as socket,
+        ):
+            while True:
+                event = read_frame(socket.recv(decode=False))
+                if isinstance(event, events.Event) and (line := narrator.tell(event)):
+                    self._tell(line)
+                if isinstance(event, events.CrewEvent) and event.crew.id == crew:
+                    self._follow(event)
+        raise CommandError("The demo has lost its hub.", "Run it again.")
+
+    def _wait_for_rules(self) -> None:
+        """A crew that is hired before the runner has reported agentroom.toml lands on a branch of its own."""
+        deadline = time.monotonic() + _RULES_SECONDS
+        while not any(each.rules.configured for each in self._call(ops.LIST_CHANGES, ListChanges()).bases):
+            if time.monotonic() > deadline:
+                raise CommandError("The demo's runner has not read its repository.", "Run it again.")
+            time.sleep(0.05)
+
+    def _follow(self, event: events.CrewEvent) -> None:
+        match event:
+            # A later plan is the visitor's doing, so they are there to approve it.
+            case events.PlanSubmitted() if self._approval is None:
+                seconds = _STEPS_TO_APPROVE * self.pace
+                self._tell(f"If you do nothing, the demo approves it in {seconds:g} s.")
+                self._approval = threading.Timer(seconds, self._approve, [event.crew.id, event.tasks])
+                self._approval.daemon = True
+                self._approval.start()
+            case events.PlanReviewed() if self._approval:
+                self._approval.cancel()
+            case events.CrewEnded():
+                self._show_result()
+
+    def _approve(self, crew: int, tasks: list[int]) -> None:
+        self._tell("You have not answered, so the demo approves the plan in your name.")
+        try:
+            self._call(ops.REVIEW_PLAN, ReviewPlan(crew, accept=True, tasks=tasks))
+        except (Refusal, CommandError) as error:
+            self._tell(f"It is left to you after all. {error}")
+
+    def _show_result(self) -> None:
+        log = ["git", "log", "--oneline", "main"]
+        for title, command in ((" ".join(log), log), ("python -m unittest", shop.TEST)):
+            say(f"\n$ {title}\n{self.demo.run(*command).stdout}")
+        # A crew's agents retire with it, and a Request needs someone to answer it.
+        with suppress(Refusal):
+            self._call(ops.HIRE, HireAgent(name="scripted-clerk", agent=SCRIPTED_HOSTS[0]))
+        say(
+            f"\nThe repository is {self.demo.repository}. To do this with real agents, run `agentroom up` "
+            "in yours."
         )
-        await api.tool("update_task", id=task, status="done")
-    else:
-        await api.tool("update_task", id=task, status="blocked", note="The migration was not allowed.")
-    await api.hook("Stop")
+        say("The page stays up until Ctrl-C.")
+
+    def _tell(self, line: str) -> None:
+        minutes, seconds = divmod(int(time.monotonic() - self._began_at), 60)
+        say(f"{minutes}:{seconds:02} {' '.join(line.split())}")
+
+    def _call(self, operation: Operation[A, R], arguments: A) -> R:
+        return hub_api.call(self.hub, self.seat, operation, arguments)
