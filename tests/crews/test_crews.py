@@ -62,7 +62,8 @@ def test_a_crew_outlives_a_stop_a_killed_runner_and_a_killed_hub(start_hub, mach
     follow(
         up, plan({"title": "A"}, {"title": "B", "depends_on": [1]}), work(1, WAIT), again, work(2, "touch b")
     )
-    crew = Crew.hire(up).wait("proposed")
+    crew = Crew(up, up.person.hire_crew(goal="At once")["id"]).wait("proposed")
+    assert crew["branch"] == ""
     up.run("crew", "approve", "1")
 
     until(begun.exists, 60, crew.explain)

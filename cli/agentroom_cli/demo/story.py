@@ -21,11 +21,9 @@ from agentroom_hub.protocol.errors import Refusal
 from agentroom_hub.protocol.fields import A
 from agentroom_hub.protocol.frames import read_frame
 from agentroom_hub.protocol.hiring import HireAgent
-from agentroom_hub.protocol.landing import ListChanges
 from agentroom_hub.protocol.operations import Operation, R
 
 _STEPS_TO_APPROVE = 4
-_RULES_SECONDS = 60
 
 
 @dataclass
@@ -40,7 +38,6 @@ class Story:
 
     def play(self) -> None:
         """Ends only by raising."""
-        self._wait_for_rules()
         before, narrator = self._call(ops.BRIEF_SNAPSHOT, Nothing()), Narrator()
         crew = self._call(ops.HIRE_CREW, HireCrew(goal=shop.GOAL, agents=SCRIPTED_HOSTS, size=2)).id
         with (
@@ -54,14 +51,6 @@ class Story:
                 if isinstance(event, events.CrewEvent) and event.crew.id == crew:
                     self._follow(event)
         raise CommandError("The demo has lost its hub.", "Run it again.")
-
-    def _wait_for_rules(self) -> None:
-        """A crew that is hired before the runner has reported agentroom.toml lands on a branch of its own."""
-        deadline = time.monotonic() + _RULES_SECONDS
-        while not any(each.rules.configured for each in self._call(ops.LIST_CHANGES, ListChanges()).bases):
-            if time.monotonic() > deadline:
-                raise CommandError("The demo's runner has not read its repository.", "Run it again.")
-            time.sleep(0.05)
 
     def _follow(self, event: events.CrewEvent) -> None:
         match event:

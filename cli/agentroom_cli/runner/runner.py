@@ -21,7 +21,7 @@ from agentroom_cli.runner.landing.lander import Lander
 from agentroom_cli.runner.logins import Logins
 from agentroom_cli.runner.machine import local_hub
 from agentroom_cli.runner.worktrees import making
-from agentroom_cli.waiting import until_one_ends
+from agentroom_cli.waiting import is_set_within, until_one_ends
 from agentroom_hub.protocol import events
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.conversations import AnswerReading
@@ -29,6 +29,7 @@ from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.events import Frame
 from agentroom_hub.protocol.frames import LandingQuery, NeedsChanged, ReadingQuery, RunnerHasWork
 from agentroom_hub.protocol.hiring import Hire, RunnerWork, SyncRunner
+from agentroom_hub.protocol.records import WORKER
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,7 @@ log = logging.getLogger(__name__)
 _SYNC_SECONDS = 10
 _CALL_SECONDS = 5
 _MEASURE_SECONDS = 60
+_PRECEDENCE_SECONDS = 3
 _DISMISSED = (
     "The hub no longer knows this runner. Its terminal was signed out, or the room or its person is gone."
 )
@@ -100,6 +102,8 @@ class Runner(Part):
             try:
                 self._adopt(await self._sync())
                 if not is_ready:
+                    # A crew that is hired at once must find the project's rules at the hub.
+                    await is_set_within(self._lander.has_told_rules, _CALL_SECONDS)
                     on_ready()
                 elif is_away:
                     machine.say("The hub is back.")
@@ -175,8 +179,16 @@ class Runner(Part):
         return None
 
     async def _retire(self, agent: HiredAgent, was_removed: bool) -> None:
+        if agent.hire.role == WORKER and agent.idle_since is not None:
+            await self._let_others_start()
         await agent.retire(was_removed=was_removed)
         del self._agents[agent.hire.key]
+
+    async def _let_others_start(self) -> None:
+        """A worker's successor is hired as it is retired, and both need the clone's lock and the processor."""
+        deadline = clock.now() + _PRECEDENCE_SECONDS
+        while clock.now() < deadline and any(each.is_starting for each in self._agents.values()):  # noqa: ASYNC110
+            await asyncio.sleep(0.1)
 
     def _schedule(self) -> None:
         """Starts the agents that are due, within the machine's limit. An idle one makes way for them."""

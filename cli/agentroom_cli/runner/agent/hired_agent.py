@@ -71,6 +71,10 @@ class HiredAgent(AgentContext):
         return self.record.is_wanted and not (self.is_running or self.is_leaving or self._is_on_hold)
 
     @property
+    def is_starting(self) -> bool:
+        return self.is_running and not self.record.has_had_turn
+
+    @property
     def is_ending(self) -> bool:
         return self.is_running and self._is_ending
 

@@ -29,6 +29,7 @@ from agentroom_cli.runner.machine import adapters
 from agentroom_cli.waiting import is_set_within, within
 from agentroom_hub.protocol import limits, quoting
 from agentroom_hub.protocol.hiring import Allow
+from agentroom_hub.protocol.records import WORKER
 
 T = TypeVar("T")
 
@@ -185,7 +186,8 @@ class Turns:
 
     async def _catch_up(self, prompt: Prompt) -> None:
         """Not within a turn that was cut short. A slash command takes no further words."""
-        if prompt.was_heard or prompt.text.startswith("/"):
+        is_fresh_worker = self._agent.hire.role == WORKER and not self._record.has_had_turn
+        if prompt.was_heard or prompt.text.startswith("/") or is_fresh_worker:
             return
         may_be_news = prompt.kind in ("wake", "ours") and self._record.has_had_turn
         if said := await following_base.catch_up(

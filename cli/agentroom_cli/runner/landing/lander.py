@@ -40,6 +40,7 @@ _AFTER_FAULT_SECONDS = 3
 
 class Lander(Part):
     def __init__(self, machine: Machine) -> None:
+        self.has_told_rules = asyncio.Event()
         self._machine = machine
         self._exchange = Exchange(machine)
         landing = self._landing = Landing(machine, self._exchange)
@@ -64,6 +65,12 @@ class Lander(Part):
     async def serve(self, stopping: asyncio.Event) -> None:
         self._tester.stopping = stopping
         await self._machine.hub.until(lambda: self._machine.hub.is_current, None)
+        # Any failure here comes again in the steps below, which report it.
+        with suppress(CommandError, OSError, Disconnected, Refusal):
+            await self._exchange.sync()
+            await self._landing.read_base(fetch=False)
+            await self._exchange.sync()
+        self.has_told_rules.set()
         steps = (
             self._keep_in_step,
             self._watch_base,
