@@ -185,7 +185,7 @@ class Runner(Part):
         del self._agents[agent.hire.key]
 
     async def _let_others_start(self) -> None:
-        """A worker's successor is hired as it is retired, and both need the clone's lock and the processor."""
+        """A worker's successor is hired as it is retired, and both need the clone's lock."""
         deadline = clock.now() + _PRECEDENCE_SECONDS
         while clock.now() < deadline and any(each.is_starting for each in self._agents.values()):  # noqa: ASYNC110
             await asyncio.sleep(0.1)
