@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import agentroom_web
+from tests.support.played_crew import CARD, PlayedCrew, PlayedPlaybook
 from tests.support.room import post
 
 TEMPLATES = Path(agentroom_web.__file__).with_name("templates")
@@ -30,6 +31,8 @@ class Route:
     empty_room: bool = False
     hires: bool = False
     landing: bool = False
+    # The name of one of the `SCENES`, which is then all that the room has.
+    scene: str = ""
 
 
 ROUTES = {
@@ -39,6 +42,16 @@ ROUTES = {
         Route("Land untested", address="changes/1", landing=True),
     ],
     "choices.html": [Route("Pause all agents", "#palette")],
+    "crew/plan.html": [Route("Remove #1", address="crews/1", scene="plan")],
+    "crew/stopped.html": [Route("Resume", address="crews/1", scene="stopped crew")],
+    "crew/terms.html": [
+        Route("Add", address="crews/1", typed={"What else": "Refunds"}, scene="plan"),
+        Route("Save", address="crews/1", typed={"Workers at once": "5"}, scene="plan"),
+    ],
+    "hire/crew_form.html": [
+        Route("Hire the crew", address="hire-crew", typed={"goal": "Refunds"}, scene="machine")
+    ],
+    "hire/no_machine.html": [Route("Get my line", address="hire", empty_room=True)],
     "needs/access.html": [Route("Grant", "#access-2"), Route("Deny", "#access-2")],
     "needs/applicant.html": [Route("Let in", "#needs"), Route("Turn away", "#needs")],
     "needs/approval.html": [Route(button, "form.need") for button in ("Deny", "Allow", "Always")],
@@ -51,6 +64,8 @@ ROUTES = {
     ],
     "needs/stuck_hire.html": [Route("Retry", "#needs", hires=True)],
     "needs/waiter.html": [Route("Release", "#needs"), Route("Let it wait", "#needs")],
+    "playbook/editor.html": [Route("Save", address="playbooks/1", scene="draft")],
+    "playbook/run_form.html": [Route("Run", address="playbooks/1", typed={"version": "2"}, scene="playbook")],
     "room.html": [
         Route("Invite", ".bar"),
         Route("Invite", ".side.left", phone=True),
@@ -58,6 +73,7 @@ ROUTES = {
         Route("Send", "#composer", typed={"Message": "Prices are in cents"}),
     ],
     "room/controls.html": [Route("Release web/**", address="leases")],
+    "room/crews.html": [Route("Stop", "#crews", scene="plan")],
     "room/message.html": [Route("Withdraw", "#feed")],
     "room/reader.html": [Route("Pause all", ".bar")],
     "room/welcome.html": [Route("Get my line", "#welcome", empty_room=True)],
@@ -68,11 +84,15 @@ ROUTES = {
         Route("Retry", address="agents/fay", hires=True),
         Route("Retire", address="agents/eve", hires=True),
         Route("Remove", address="agents/ada"),
+        Route("Make a playbook", address="agents/eve", scene="finished job"),
         Route("Send", address="agents/eve", typed={"Write to eve": "Go"}, hires=True),
     ],
     "views/base_branch.html": [Route("Try again", address="base/main", landing=True)],
     "views/change.html": [Route("Withdraw", address="changes/1", landing=True)],
     "views/consult.html": [Route("Accept", address="consults/1")],
+    "views/crew.html": [
+        Route(button, address="crews/1", scene="plan") for button in ("Stop", "Cancel crew", "Approve")
+    ],
     "views/decision.html": [Route("Approve", address="decisions/1")],
     "views/device_list.html": [
         Route("End", '.device:has-text("Terminal")', "devices"),
@@ -80,8 +100,15 @@ ROUTES = {
     ],
     "views/document.html": [Route("Deprecate", address="contract/api", typed={"say why": "Too old"})],
     "views/edit_task.html": [Route("Save", address="tasks/1/edit", typed={"Title": "Refunds"})],
-    "views/hire.html": [Route("Get my line", address="hire"), Route("Hire", address="hire", hires=True)],
+    "views/hire.html": [Route("Hire", address="hire", hires=True)],
     "views/new_task.html": [Route("Create task", address="new-task", typed={"Title": "Refunds"})],
+    "views/playbook.html": [Route("Delete", address="playbooks/1", scene="draft")],
+    "views/playbook_run.html": [
+        Route("Cancel run", address="runs/1", scene="review point"),
+        Route("Continue", address="runs/1", scene="review point"),
+        Route("Add to the card", address="runs/1", scene="finished run"),
+        Route("Send for this run", address="runs/1", typed={"A correction": "Shorter"}, scene="review point"),
+    ],
     "views/project_list.html": [Route("Close", address="projects"), Route("Revoke", address="projects")],
     "views/proposal.html": [Route("Accept", address="proposals/2")],
     "views/settings.html": [
@@ -150,3 +177,22 @@ def furnish_with_hires(room, laptop):
     laptop.hire("fay", "failed", detail="Its set-up failed.")
     eve.ask_approval(key="question", tool="Question", detail="Which unit?", seconds=600, choices=["Cents"])
     keep_prompts(room)
+
+
+def _finish_a_run(laptop):
+    book = PlayedPlaybook(laptop, CARD.replace(" [review]", ""))
+    book.start().report_steps(note="Written")
+    book.check(newly_allowed=["make docs"])
+
+
+# Each is played on Sam's machine.
+SCENES = {
+    "machine": lambda laptop: laptop.set_rules(),
+    "plan": lambda laptop: PlayedCrew(laptop).propose("Orders"),
+    "stopped crew": lambda laptop: laptop.person.stop_crew(id=PlayedCrew(laptop).id),
+    "finished job": lambda laptop: laptop.hire("eve", messages=1),
+    "draft": lambda laptop: PlayedPlaybook(laptop, saved=False),
+    "playbook": PlayedPlaybook,
+    "review point": lambda laptop: PlayedPlaybook(laptop).start().report_steps(note="Listed"),
+    "finished run": _finish_a_run,
+}

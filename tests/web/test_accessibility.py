@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from tests.support.page import RoomPage, expect
+from tests.support.played_crew import CARD, PlayedCrew, PlayedPlaybook
 from tests.support.played_runner import CHANGED_FILE, new_run
 from tests.support.programs import REPOSITORY, unavailable
 
@@ -31,6 +32,13 @@ VIEWS = [
     "consults/1",
     "changes/1",
     "base/main",
+    "hire-crew",
+    "crews",
+    "crews/1",
+    "playbooks",
+    "playbooks/1",
+    "playbooks/1/edit",
+    "runs/1",
 ]
 SERIOUS = """async () => (await axe.run({preload: false, resultTypes: ["violations"]})).violations
     .filter(({id, impact}) => id === "region" || ["serious", "critical"].includes(impact))
@@ -92,6 +100,10 @@ def busy(room, ada, bob, laptop):
         asking={"key": "c" * 16, "commands": {"test": "make " * 30}},
         conflicts=[{"one": "ada", "other": "bob", "files": [long_path]}],
     )
+    crew = PlayedCrew(laptop, goal="Guest checkout " * 9).start("Mail")
+    crew.propose({"title": "Refunds " * 12, "paths": [long_path], "description": "Use `cents` " * 20})
+    crew.report(crew.lead.name, "idle", cost=25)
+    PlayedPlaybook(laptop, CARD.replace("NOTES.md", long_path)).start().report_steps(note="Listed " * 40)
     eve.ask_approval(key="a-question", tool="Question", detail="Which?", seconds=600, choices=["Cents " * 20])
     room.sql("UPDATE approvals SET lapses_at = expires_at WHERE room = %s", room.id)
     return room

@@ -63,6 +63,8 @@ class Control:
         expect(page.locator("#connection")).to_have_text("Live")
         if route.phone:
             page.get_by_role("radio", name="People").check()
+        for fold in page.locator(".folded > summary").all() if route.typed else []:
+            fold.click()
         for label, text in route.typed.items():
             page.get_by_role("textbox", name=label).fill(text)
 
@@ -114,13 +116,15 @@ def tab(browser):
 def control(tab, room, kim, found):
     template, place, _ = found
     route = controls.ROUTES[template][place]
-    if not (route.empty_room or route.hires or route.landing):
+    if not (route.empty_room or route.hires or route.landing or route.scene):
         controls.furnish(room, kim)
     with ExitStack() as stack:
         if route.hires:
             controls.furnish_with_hires(room, stack.enter_context(PlayedRunner(room.sam)))
         if route.landing:
             controls.furnish_with_changes(room, stack.enter_context(PlayedRunner(room.sam)))
+        if route.scene:
+            controls.SCENES[route.scene](stack.enter_context(PlayedRunner(room.sam)))
         tab.control = Control(tab.page, room, route)
         stack.callback(tab.clear)
         tab.control.reach(kim if route.by == "Kim" else room.sam)

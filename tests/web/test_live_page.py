@@ -10,6 +10,7 @@ from agentroom_hub.protocol.frames import _kinds
 from agentroom_hub.room.core.presence import HEARTBEAT_SECONDS
 from agentroom_hub.room.views.feed import ENTRIES
 from tests.support.page import RoomPage, expect
+from tests.support.played_crew import PlayedCrew, PlayedPlaybook
 from tests.support.played_runner import PlayedRunner
 from tests.support.room import Room
 from tests.support.waiting import until
@@ -77,6 +78,30 @@ def test_a_page_kept_live_equals_a_reloaded_one_through_every_kind_of_event(room
         laptop.land(good)
         yield
 
+    def run_a_crew(laptop):
+        crew = PlayedCrew(laptop)
+        (task,) = crew.propose("Orders")
+        yield
+        sam.review_plan(id=crew.id, accept=True)
+        crew.worker(task).inbox()
+        crew.sync(crew.worker(task).name)
+        sam.change_crew(id=crew.id, size=2)
+        sam.stop_crew(id=crew.id)
+        yield
+        sam.resume_crew(id=crew.id)
+        crew.land(task)
+        crew.sync()
+        sam.extend_crew(id=crew.id, text="And refunds")
+        sam.cancel_crew(id=crew.id)
+        crew.end_retired()
+
+    def run_a_playbook(laptop):
+        book = PlayedPlaybook(laptop)
+        book.start().report_steps(note="Listed")
+        yield
+        sam.cancel_run(id=1)
+        sam.delete_playbook(name=str(book.id))
+
     def work():
         ada.create_task(title="API", paths=["src/api/**"])
         ada.create_task(title="Tests", depends_on=[1])
@@ -132,6 +157,8 @@ def test_a_page_kept_live_equals_a_reloaded_one_through_every_kind_of_event(room
             sam.prompt_agent(agent="eve", text="Go")
             yield
             yield from land(laptop)
+            yield from run_a_crew(laptop)
+            yield from run_a_playbook(laptop)
             sam.retire_agent(agent="eve")
             laptop.at_hub.end_hire(key=laptop.key_of("eve"))
         sam.remove(name="ada")

@@ -9,10 +9,13 @@ from itertools import chain, pairwise
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
+from agentroom_hub.protocol import cost_texts
+from agentroom_hub.protocol.records import Message
 from agentroom_hub.room.search import words
 from agentroom_web.prose import markdown
 
 _PALETTE = 8
+_END_NOTICE = re.compile(r"(Crew|Run) (\d+) ")
 # Letters and marks that draw nothing: fillers, variation selectors, a blank Braille cell.
 _BLANKS = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
@@ -73,7 +76,7 @@ def clock(at: datetime) -> Markup:
 
 
 def since(at: datetime, form: str = "ago") -> Markup:
-    """The page's script keeps it current: as "4 min ago", or in the form "timer" as "0:41"."""
+    """The page's script keeps it current, as "4 min ago", a "timer" (0:41) or a "span" (4 min)."""
     return Markup('<span class="age" data-since="{}" data-form="{}"></span>').format(
         at.isoformat("T", "seconds"), form
     )
@@ -89,6 +92,16 @@ def duration(span: timedelta) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def host_title(host: str) -> str:
+    return host.replace("-", " ").title()
+
+
+def report_path(message: Message) -> str:
+    """Where the crew or the run is whose end the hub tells of. Empty for any other message."""
+    found = _END_NOTICE.match(message.text) if message.by_kind == "hub" else None
+    return f"/{found[1].lower()}s/{found[2]}" if found else ""
 
 
 def colour(arrival: int | None) -> str:
@@ -110,5 +123,11 @@ BY_NAME = {
         duration,
         counted,
         colour,
+        host_title,
+        report_path,
+        cost_texts.tell_dollars,
+        cost_texts.tell_duration,
+        cost_texts.tell_spent,
+        cost_texts.tell_tally,
     )
 }

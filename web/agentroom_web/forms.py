@@ -1,7 +1,7 @@
 """A form has only text. This reads an operation's arguments from it."""
 
 import re
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qs
 
 import msgspec
 from msgspec import inspect
@@ -31,7 +31,9 @@ async def form_of(request: AnyRequest) -> dict[str, str]:
 
 
 def _fields(text: str) -> dict[str, str]:
-    return dict(parse_qsl(text, keep_blank_values=True, errors="strict"))
+    """Checkboxes that share a name give a line each, which is how a list is written."""
+    found = parse_qs(text, keep_blank_values=True, errors="strict")
+    return {name: "\n".join(values) for name, values in found.items()}
 
 
 def arguments_from(form: dict[str, str], kind: type[A]) -> A:
@@ -47,6 +49,9 @@ def arguments_from(form: dict[str, str], kind: type[A]) -> A:
                 )
             except (msgspec.DecodeError, RecursionError):
                 raise Refusal(Code.INVALID, f"`{field.name}` must be {_describe(wanted)}.") from None
+        elif entries := [name for name in form if name.startswith(f"{field.name}.")]:
+            # A mapping has a field for each key, such as `inputs.version`.
+            values[field.name] = {name.partition(".")[2]: values.pop(name) for name in entries}
     return read_arguments(msgspec.json.encode(values), kind)
 
 
@@ -74,6 +79,10 @@ def _describe(wanted: inspect.Type) -> str:
             return f"a whole number from {least:,} to {most:,}"
         case inspect.IntType(ge=int(least)):
             return f"a whole number, {least} or more"
+        case inspect.IntType():
+            return "a whole number"
+        case inspect.FloatType():
+            return "a number, such as 7.50"
         case inspect.ListType(item_type=inspect.IntType()):
             return "numbers from the board, such as 2, 3"
         case inspect.ListType(item_type=inspect.StructType(), max_length=int(most)):

@@ -80,7 +80,8 @@ async def read(act: Act, same_work_as: "PageState | None" = None) -> PageData:
     # Runners come and go with no event, so only the lack of any base branch can be reused.
     state = Landing() if same_work_as and not same_work_as.has_bases else await landing.read(act)
     panels |= await _landing_panels(act, state)
-    return PageData(colours_of(act), panels, await feed.latest(act), state, await crews.at_work(act))
+    panels["crews"] = at_work = await crews.at_work(act)
+    return PageData(colours_of(act), panels, await feed.latest(act), state, at_work)
 
 
 async def _landing_panels(act: Act, state: Landing) -> dict[str, object]:

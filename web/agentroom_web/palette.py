@@ -11,9 +11,11 @@ from agentroom_hub.protocol.operations import operation_named
 from agentroom_hub.protocol.records import at_least
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.hiring import bases
+from agentroom_hub.room.playbooks import cards
 from agentroom_hub.room.projects import projects
 from agentroom_hub.room.search import words
 from agentroom_hub.room.views import holders, overview, search
+from agentroom_hub.room.work import crews
 from agentroom_web import browsers, forms, page_state
 from agentroom_web.rendering import page
 from agentroom_web.views import ViewParams
@@ -42,6 +44,7 @@ _PARTS = [
 ]
 _ACTIONS = [
     Choice("Hire an agent", "hire", "hire"),
+    Choice("Hire a crew", "hire-crew", "hire_crew"),
     Choice("New task", "new-task", "create_task"),
     Choice("Invite someone", operation="invite"),
     Choice("Bring my agent", operation="pair"),
@@ -66,7 +69,7 @@ async def choices(request: AnyRequest, room: FromPath[str]) -> Response[str]:
         }
         held = await _holders(act, typed) if typed else None
         found = await search.newest(act, typed, _EACH) if typed else search.Results([])
-    listed = {each.path for each in groups["Tasks"] + groups["Changes"]}
+    listed = {each.path for each in groups["Tasks"] + groups["Changes"] + groups["Crews"]}
     results = [each for each in found.results if f"{each.kind}s/{each.id}" not in listed]
     # What people and agents wrote comes before the lines that the hub wrote about them.
     results.sort(key=lambda each: (each.kind in ("event", "tool"), -each.seq))
@@ -86,6 +89,9 @@ async def choices(request: AnyRequest, room: FromPath[str]) -> Response[str]:
 
 async def _groups(act: Act, typed: str) -> dict[str, list[Choice]]:
     parts = [each for each in _PARTS if each.element != "draft" or at_least(act.tier, "guest")]
+    has_playbooks = "playbook" in act.counters and at_least(act.tier, "member")
+    parts += [Choice("Crews", "crews")] * ("crew" in act.counters)
+    parts += [Choice("Playbooks", "playbooks")] * has_playbooks
     return {
         # With nothing typed, Enter goes to "Needs you".
         "Go to": [] if typed else parts,
@@ -103,6 +109,14 @@ async def _groups(act: Act, typed: str) -> dict[str, list[Choice]]:
         "Changes": [
             Choice(f"Change {change.id}: {change.title}", f"changes/{change.id}")
             for change in await overview.changes_matching(act, typed.split(), _EACH)
+        ],
+        "Crews": [
+            Choice(f"Crew {each.id}: {each.title}", f"crews/{each.id}") for each in await crews.at_work(act)
+        ],
+        "Playbooks": [
+            Choice(f"Playbook: {each.card.name}", f"playbooks/{each.id}")
+            for each in (await cards.visible(act) if typed and has_playbooks else [])
+            if each.card
         ],
         "Base branches": [
             Choice(f"Tests on {each.branch} in project {each.project}", f"base/{quote(each.project)}")

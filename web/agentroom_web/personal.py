@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from agentroom_hub.protocol.records import Tier
 from agentroom_hub.room.core.act import Act
-from agentroom_hub.room.views import needs_you
+from agentroom_hub.room.views import needs_you, playbook_detail
 from agentroom_web.page_state import PageData, PageState, swap
 
 
@@ -16,6 +16,8 @@ class PersonalPanels(NamedTuple):
     queue: list[needs_you.Need]
     # Whether each agent that this person may pause is paused.
     pauses: list[bool]
+    # The tabs that they have besides the feed and the board.
+    tabs: list[str]
 
     def draw(self, state: PageState) -> dict[str, Markup]:
         return {key: state.render(key, self) for key in ("reader", "needs")}
@@ -26,8 +28,11 @@ class PersonalPanels(NamedTuple):
 
 async def read(act: Act, people: Collection[str], data: PageData) -> dict[str, PersonalPanels]:
     found = {}
-    for name, queue in (await needs_you.queues(act, people, data.landing, data.crews)).items():
+    queues = await needs_you.queues(act, people, data.landing, data.crews)
+    with_playbooks = await playbook_detail.concerned(act, queues, data.landing.machines)
+    for name, queue in queues.items():
         tier = act.roster.people[name].tier
         agents = act.roster.controlled_by(name)
-        found[name] = PersonalPanels(tier, queue, [agent.paused for agent in agents])
+        tabs = ["crews"] * ("crew" in act.counters) + ["playbooks"] * (name in with_playbooks)
+        found[name] = PersonalPanels(tier, queue, [agent.paused for agent in agents], tabs)
     return found

@@ -11,6 +11,9 @@ _SUBJECTS = {
     "text": "The message",
     "name": "The name",
     "title": "The title",
+    "goal": "The goal",
+    "note": "The note",
+    "inputs": "The run",
     "comments": "What you wrote on the lines",
 }
 

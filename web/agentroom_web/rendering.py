@@ -1,6 +1,7 @@
 """Renders templates, and sends them as pages."""
 
 import hashlib
+import operator
 from functools import cache
 from pathlib import Path
 
@@ -41,6 +42,7 @@ _templates.filters |= filters.BY_NAME | {
     "prompt_parts": prompts.prompt_parts,
     "code_line": code_lines.code_line,
 }
+_templates.tests["contains"] = operator.contains
 _templates.globals["asset"] = asset
 _templates.globals["version_of"] = versions.of
 _templates.globals["running_states"] = RUNNING

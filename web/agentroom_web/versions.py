@@ -6,18 +6,21 @@ The facts are read again in the transaction that would act, and a difference ref
 
 import hashlib
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from agentroom_hub.protocol import playbook_cards
 from agentroom_hub.protocol.arguments import Nothing
 from agentroom_hub.protocol.changes import Change
 from agentroom_hub.protocol.consults import Consult
+from agentroom_hub.protocol.crews import Crew
 from agentroom_hub.protocol.devices import Device
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.fields import Id
+from agentroom_hub.protocol.playbooks import Playbook, PlaybookRun
 from agentroom_hub.protocol.records import (
     Access,
     Agent,
@@ -35,15 +38,19 @@ from agentroom_hub.room.contract import decisions, documents, proposals
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.members import devices, waiting_room
 from agentroom_hub.room.members.waiting_room import Applicant
+from agentroom_hub.room.playbooks import cards, runs
 from agentroom_hub.room.projects import file_access
 from agentroom_hub.room.talk import approvals, messages
 from agentroom_hub.room.talk.approvals import Approval
-from agentroom_hub.room.work import changes, leases, tasks
+from agentroom_hub.room.views import crew_detail
+from agentroom_hub.room.views.crew_detail import Plan
+from agentroom_hub.room.work import changes, crews, leases, tasks
 
 T = TypeVar("T")
 
 _OBJECT = "shown"
 _FACT = "shown."
+_CHANGED = "{} has changed since you saw it, so nothing was done."
 
 
 @dataclass(frozen=True)
@@ -57,13 +64,13 @@ class Noun(Generic[T]):
     # What a person acts on, as they would read it. A fact that an argument sets has that argument's name.
     facts: Callable[[T], Mapping[str, object]]
     gone: str = "{} is no longer there"
+    # Otherwise its facts are too long for a refusal to say what they are now.
+    quotes_facts: bool = True
 
 
 class Stale(Refusal):
     def __init__(self, subject: str, fact: str, value: object) -> None:
-        super().__init__(
-            Code.STALE, f"{subject} has changed since you saw it, so nothing was done.", field=fact
-        )
+        super().__init__(Code.STALE, _CHANGED.format(subject), field=fact)
         self.now = _as_text(value)
         self.version = _hash(value)
 
@@ -100,6 +107,33 @@ def _task_facts(task: Task) -> Mapping[str, object]:
 def _change_facts(change: Change) -> Mapping[str, object]:
     # Another person's approval, or the start of a test run, is no reason to refuse a click.
     return {"latest_commit": change.commit, "stage": "waiting" if change.is_waiting else change.stage}
+
+
+def _crew_facts(crew: Crew) -> Mapping[str, object]:
+    # Its stage follows its work, which is no reason to refuse a click.
+    state = crew.stage if crew.has_ended else "stopped" if crew.stopped else "at work"
+    return {
+        "state": state,
+        "size": crew.size,
+        "budget": crew.budget.dollars,
+        **_fields("tokens", "tries")(crew.budget),
+    }
+
+
+def _plan_facts(plan: Plan) -> Mapping[str, object]:
+    tasks = [(each.id, _task_facts(each)) for each in plan.tasks]
+    return {"content": (plan.note, tasks, [each.proposal.id for each in plan.proposals])}
+
+
+def _playbook_facts(playbook: Playbook) -> Mapping[str, object]:
+    return {
+        "version": playbook.version,
+        "text": playbook_cards.write(playbook.card) if playbook.card else playbook.draft,
+    }
+
+
+def _run_facts(run: PlaybookRun) -> Mapping[str, object]:
+    return {"stage": run.stage, "review_point": run.part + 1, "note": run.note}
 
 
 async def _room(act: Act, _: str) -> Room:
@@ -142,6 +176,14 @@ NOUNS: dict[str, Noun[Any]] = {
     "proposal": _numbered(Proposal, "Proposal {}", proposals.by_id, _status),
     "decision": _numbered(Decision, "Decision {}", decisions.by_id, _status),
     "consult": _numbered(Consult, "The panel", consults.by_id, _status),
+    "crew": _numbered(Crew, "Crew {}", crews.by_id, _crew_facts),
+    "plan": replace(
+        _numbered(Plan, "The plan", crew_detail.plan_of, _plan_facts),
+        key=attrgetter("crew"),
+        quotes_facts=False,
+    ),
+    "playbook": _numbered(Playbook, "The playbook", cards.by_id, _playbook_facts),
+    "run": _numbered(PlaybookRun, "Run {}", runs.by_id, _run_facts),
     "document": Noun(
         Document, "The document {}", attrgetter("doc"), documents.version_of, _fields("version")
     ),
@@ -228,7 +270,9 @@ class Shown:
             raise Refusal(Code.STALE, f"{noun.gone.format(subject)}, so nothing was done.")
         for fact, value in noun.facts(record).items():
             if self.hashes.get(fact) not in (None, _hash(value)):
-                raise Stale(subject, fact, value)
+                if noun.quotes_facts:
+                    raise Stale(subject, fact, value)
+                raise Refusal(Code.STALE, _CHANGED.format(subject))
 
 
 def _unknown() -> Refusal:

@@ -21,7 +21,18 @@ from agentroom_hub.room.projects import file_access, projects
 from agentroom_hub.room.search.entries import Kind
 from agentroom_hub.room.talk import questions
 from agentroom_hub.room.views import board as columns
-from agentroom_hub.room.views import details, hire_form, holders, overview, review, search
+from agentroom_hub.room.views import (
+    crew_detail,
+    crew_form,
+    crews,
+    details,
+    hire_form,
+    holders,
+    overview,
+    playbook_detail,
+    review,
+    search,
+)
 from agentroom_hub.room.work import tasks
 from agentroom_web import browsers, forms, page_state, room_page
 from agentroom_web.rendering import page, render
@@ -43,6 +54,7 @@ class ViewParams(Arguments):
     kind: Kind | None = None
     column: str = ""
     task: Id | None = None
+    crew: Id | None = None
     commit: Commit | None = None
     since: Commit | None = None
 
@@ -96,6 +108,41 @@ async def hire(act: Act, at: ViewParams) -> hire_form.HireForm:
     return await hire_form.read(act, at.name, at.task)
 
 
+@view("hire-crew", "hire-crew/{name:str}")
+async def hire_crew(act: Act, at: ViewParams) -> crew_form.CrewForm | None:
+    return await crew_form.read(act, at.name)
+
+
+@view("crews")
+async def crew_list(act: Act, _: ViewParams) -> object:
+    return await crews.at_work(act), await crews.latest_ended(act)
+
+
+@view("crews/{id:str}")
+async def crew(act: Act, at: ViewParams) -> crew_detail.CrewDetail:
+    return await crew_detail.read(act, at.id)
+
+
+@view("playbooks")
+async def playbook_list(act: Act, _: ViewParams) -> playbook_detail.PlaybookList:
+    return await playbook_detail.of_all(act)
+
+
+@view("playbooks/{id:str}")
+async def playbook(act: Act, at: ViewParams) -> playbook_detail.PlaybookDetail:
+    return await playbook_detail.of_playbook(act, at.id)
+
+
+@view("playbooks/{id:str}/edit")
+async def edit_playbook(act: Act, at: ViewParams) -> playbook_detail.PlaybookDetail:
+    return await playbook_detail.of_playbook(act, at.id)
+
+
+@view("runs/{id:str}")
+async def playbook_run(act: Act, at: ViewParams) -> playbook_detail.RunDetail:
+    return await playbook_detail.of_run(act, at.id)
+
+
 @view("tasks")
 async def board(act: Act, at: ViewParams) -> object:
     return await columns.read(act, at.column, at.offset), columns.CARDS
@@ -112,8 +159,8 @@ async def edit_task(act: Act, at: ViewParams) -> Task:
 
 
 @view("new-task")
-async def new_task(act: Act, _: ViewParams) -> Task:
-    return Task(id=0, title="", created_by=act.me)
+async def new_task(act: Act, at: ViewParams) -> Task:
+    return Task(id=0, title="", created_by=act.me, crew=at.crew)
 
 
 @view("changes/{id:str}")

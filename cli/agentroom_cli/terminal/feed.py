@@ -5,6 +5,7 @@ from datetime import datetime
 from agentroom_hub.protocol import events
 from agentroom_hub.protocol.change_texts import tell_run, tell_testing
 from agentroom_hub.protocol.changes import SHORT_COMMIT, Change
+from agentroom_hub.protocol.cost_texts import tell_dollars
 from agentroom_hub.protocol.events import Event, Frame
 from agentroom_hub.protocol.frames import ActivityChanged, ActivitySeen
 from agentroom_hub.protocol.quoting import listed, shorten
@@ -19,11 +20,35 @@ def lines(frame: Frame) -> list[str]:
         return [_line(call.at, call.agent, f"· {call.tool} {call.detail}") for call in frame.activity]
     if isinstance(frame, ActivityChanged) and (call := frame.call).hindrance == "denied":
         return [_line(call.at, call.agent, f"· not allowed: {call.tool} {call.detail}")]
-    if isinstance(frame, Event) and (
-        deed := _talk(frame) or _work(frame) or _landing(frame) or _seating(frame)
-    ):
-        return [_line(frame.at, frame.by, deed)]
-    return []
+    if not isinstance(frame, Event) or _is_routine(frame):
+        return []
+    deed = (
+        _talk(frame)
+        or _work(frame)
+        or _landing(frame)
+        or _crews(frame)
+        or _playbooks(frame)
+        or _seating(frame)
+    )
+    return [_line(frame.at, frame.by, deed)] if deed else []
+
+
+def _is_routine(event: Event) -> bool:
+    """The bookkeeping of crews and runs, of which another line tells. The page leaves out the same."""
+    match event:
+        case events.TaskEvent(task=task) if task.crew:
+            is_bare_edit = isinstance(event, events.TaskEdited) and not event.note
+            return task.draft or event.by_kind == "hub" or is_bare_edit
+        case events.AgentJoined(agent=agent):
+            return bool(agent.role)
+        case events.AgentRemoved(agent=agent):
+            return bool(agent.crew)
+        # The hub's message to their person tells of these two.
+        case events.CrewEnded(crew=crew):
+            return event.by != crew.person
+        case events.RunEnded(stage=stage):
+            return stage == "finished"
+    return False
 
 
 def _line(at: datetime, who: str, deed: str) -> str:
@@ -114,7 +139,10 @@ def _landing(event: Event) -> str | None:
         case events.ChangeReturned(change=change):
             return _noting(f"sent back {_named(change)}", change.reason)
         case events.ChangeLanded(change=change):
-            return f"landed {_named(change)} as {change.landed_as[:SHORT_COMMIT]}: {tell_testing(change)}"
+            where = " on its crew's branch" * bool(change.crew_branch)
+            return (
+                f"landed {_named(change)}{where} as {change.landed_as[:SHORT_COMMIT]}: {tell_testing(change)}"
+            )
         case events.ChangeWithdrawn(change=change):
             return f"withdrew {_named(change)}"
         case events.BaseFailed(base=base) | events.BaseMended(base=base) if base.run:
@@ -124,6 +152,49 @@ def _landing(event: Event) -> str | None:
 
 def _named(change: Change) -> str:
     return f"change {change.id} ({change.title})"
+
+
+def _crews(event: Event) -> str | None:
+    if not isinstance(event, events.CrewEvent):
+        return None
+    crew = event.crew
+    named = f"crew {crew.id} ({crew.title})"
+    match event:
+        case events.CrewStarted():
+            return f"hired {named}, led by {crew.lead}"
+        case events.PlanSubmitted(tasks=tasks):
+            new = f" with {listed(f'#{id}' for id in tasks)}" if tasks else ""
+            return _noting(f"handed in a plan for {named}{new}", crew.plan)
+        case events.PlanReviewed(accept=accept, note=note):
+            return _noting(f"{'approved' if accept else 'sent back'} the plan of {named}", note)
+        case events.CrewExtended(text=text):
+            return f"added to the goal of {named}: {text}"
+        case events.CrewChanged():
+            return f"gave {named} a size of {crew.size} and a budget of {tell_dollars(crew.budget.dollars)}"
+        case events.CrewStopped():
+            return _noting(f"stopped {named}", crew.stopped if event.by_kind == "hub" else "")
+        case events.CrewResumed():
+            return f"resumed {named}"
+        case events.CrewIntervened(text=text):
+            return f"stepped in for {named}: {text}"
+        case events.CrewEnded():
+            return f"{crew.stage} {named}"
+    return None
+
+
+def _playbooks(event: Event) -> str | None:
+    match event:
+        case events.PlaybookSaved(name=name) | events.PlaybookDeleted(name=name):
+            return f"{event.kind.removeprefix('playbook.')} the playbook {name}"
+        case events.RunBegun(run=run, name=name, agent=agent):
+            return f"began run {run} of {name}, with {agent}"
+        case events.RunMoved(run=run, name=name, stage="review"):
+            return f"reached a review point in run {run} of {name}"
+        case events.RunMoved(run=run, name=name, stage="stuck"):
+            return f"found run {run} of {name} stuck"
+        case events.RunEnded(run=run, name=name, stage=stage):
+            return f"{stage} run {run} of {name}"
+    return None
 
 
 def _seating(event: Event) -> str | None:
@@ -142,8 +213,9 @@ def _seating(event: Event) -> str | None:
             return "left" if event.by == agent.name else f"removed {agent.name}"
         case events.AgentSteered(name=name, action=action):
             return f"wrote to {name}" if action == "prompt" else f"told {name} to {action}"
-        case events.AgentRetired(name=name, note=note):
-            return _noting(f"retired {name}", note)
+        # With nothing to say of its work, the removal that follows tells all.
+        case events.AgentRetired(name=name, note=note) if note:
+            return f"retired {name}: {note}"
         case events.AgentStalled():
             return "has gone on for too long with nothing to show, and waits for a person"
         case events.AgentPaused(agent=agent) | events.AgentResumed(agent=agent):

@@ -67,3 +67,25 @@ def test_across_a_restart_each_event_comes_once_until_the_room_is_gone(machine, 
 
 def test_a_kind_from_a_newer_hub_is_passed_over():
     assert feed.lines(read_frame('{"kind": "cake.cut", "seq": 7}')) == []
+
+
+def test_a_crew_is_told_without_its_bookkeeping(room, hire_crew):
+    start = len(room.sam.list_events()["events"])
+    crew = hire_crew(review="none").start("Orders")
+    crew.land(1)
+    crew.sync()
+    crew.lead.submit_report(note="Guests can pay.")
+    crew.end_retired()
+    frames = (read_frame(json.dumps(each)) for each in room.sam.list_events()["events"][start:])
+    told = [line.split(" ", 1)[1] for frame in frames for line in feed.lines(frame)]
+    beginnings = [
+        "Sam hired crew 1 (Guest checkout), led by lead-1",
+        "lead-1 handed in a plan for crew 1 (Guest checkout) with #1: One step at a time.",
+        "Sam approved the plan of crew 1",
+        "worker-2 claimed task 1",
+        "worker-2 submitted change 1",
+        "hub landed change 1",
+        "hub says (#",
+    ]
+    told = [each for each in told if each.split()[1] not in ("leased", "released")]
+    assert [line[: len(beginning)] for line, beginning in zip(told, beginnings, strict=True)] == beginnings

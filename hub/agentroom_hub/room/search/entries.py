@@ -13,7 +13,7 @@ from agentroom_hub.protocol.records import Activity, HitKind, Message, Task
 from agentroom_hub.room.core.act import Act
 
 # An "event" is a line of the feed that belongs to none of the others, and its id is its sequence number.
-Kind = Literal[HitKind, "change", "consult", "settings", "event", "tool"]
+Kind = Literal[HitKind, "change", "crew", "consult", "settings", "event", "tool"]
 
 
 class Text(Struct):
@@ -40,7 +40,7 @@ class Entry(Struct):
 
 
 async def of_event(act: Act, event: Event) -> list[Entry]:
-    texts = [*_texts(event), *await _contract_texts(act, event)]
+    texts = [*_texts(event), *_crew_texts(event), *await _contract_texts(act, event)]
     return [Entry(each, event.seq, event.at, each.by or event.by) for each in texts]
 
 
@@ -95,6 +95,10 @@ def _texts(event: Event) -> Iterator[Text]:
             yield Text("change", change.id, change.reason, f"event/{event.seq}", "sent back")
         case events.ChangeLanded(change=change):
             yield Text("change", change.id, change.title, "landed", "landed", names=[change.landed_as])
+        case events.PlaybookSaved(name=name):
+            yield line("playbook saved", name)
+        case events.RunBegun(name=name, agent=runs_it):
+            yield line("playbook run", name, runs_it)
         case events.RoomEvent(room=room):
             yield line("room name", room.name)
             yield Text("settings", 1, room.guidance, label="standing instructions")
@@ -111,6 +115,25 @@ def _texts(event: Event) -> Iterator[Text]:
             yield line("read", _listed(paths), keeper)
         case events.AccessChanged(access=access):
             yield line(f"access {access.status}", access.path, access.project, access.reason)
+
+
+def _crew_texts(event: Event) -> Iterator[Text]:
+    if not isinstance(event, events.CrewEvent):
+        return
+    crew, this_time = event.crew, f"event/{event.seq}"
+    match event:
+        case events.CrewStarted() | events.CrewExtended() | events.PlanReviewed(accept=True):
+            yield Text("crew", crew.id, crew.goal, by=crew.person)
+        case events.PlanSubmitted():
+            yield Text("crew", crew.id, crew.plan, "plan", "plan")
+        case events.PlanReviewed(note=note):
+            yield Text("crew", crew.id, note, this_time, "plan sent back")
+        case events.CrewStopped():
+            yield Text("crew", crew.id, crew.stopped, this_time, "stopped")
+        case events.CrewIntervened(text=text):
+            yield Text("crew", crew.id, text, this_time, "stall")
+        case events.CrewMoved() | events.CrewEnded() if crew.report:
+            yield Text("crew", crew.id, crew.report, "report", "report", crew.lead)
 
 
 async def _contract_texts(act: Act, event: Event) -> list[Text]:

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from agentroom_hub.protocol import events
 from agentroom_hub.protocol.changes import BaseBranch, Change
+from agentroom_hub.protocol.crews import Crew
 from agentroom_hub.protocol.records import Decision, Document, Message, Task, Urgency
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.views import feed
@@ -31,6 +32,17 @@ _OUTCOME_KINDS = [
     "change.withdrawn",
     "base.failed",
     "base.mended",
+    "crew.started",
+    "crew.plan_submitted",
+    "crew.plan_reviewed",
+    "crew.extended",
+    "crew.stopped",
+    "crew.resumed",
+    "crew.moved",
+    "crew.ended",
+    "playbook.run_begun",
+    "playbook.run_moved",
+    "playbook.run_ended",
 ]
 
 
@@ -56,6 +68,8 @@ class Outcomes(Struct):
     documents: dict[str, Document] = {}
     decisions: dict[int, Decision] = {}
     changes: dict[int, Change] = {}
+    crews: dict[int, Crew] = {}
+    runs: dict[int, events.RunEvent] = {}
     # By project.
     bases: dict[str, BaseBranch] = {}
     # Whether each who came or went is here now.
@@ -124,10 +138,10 @@ async def _counts(act: Act, start: int) -> Counts:
     # Messages are counted in their own table, which spares reading each one's event.
     (counts,) = await act.rows(
         Counts,
-        """SELECT others + messages AS entries, new_tasks, messages, messages_to_me,
+        f"""SELECT others + messages AS entries, new_tasks, messages, messages_to_me,
                   (SELECT count(*) FROM proposals WHERE room = %(room)s AND status = 'open') AS open_proposals
            FROM (SELECT count(*) FILTER (WHERE kind = 'message.sent') AS sent,
-                        count(*) FILTER (WHERE kind <> 'message.sent') AS others,
+                        count(*) FILTER (WHERE kind <> 'message.sent' AND NOT {feed.IS_ROUTINE}) AS others,
                         count(*) FILTER (WHERE kind = 'task.created') AS new_tasks
                  FROM events WHERE room = %(room)s AND seq >= %(start)s AND kind <> ALL(%(hidden)s)) e,
            LATERAL (SELECT count(*) AS messages, count(*) FILTER (WHERE %(me)s = ANY("to")) AS messages_to_me
@@ -152,7 +166,7 @@ async def _outcomes(act: Act, start: int) -> tuple[Outcomes, bool]:
         match event:
             case events.RequestEvent(message=request):
                 found.requests[request.id] = request
-            case events.TaskEvent(task=task):
+            case events.TaskEvent(task=task) if not task.draft:
                 found.tasks[task.id] = task
             case events.ContractChanged(document=document):
                 found.documents[document.doc] = document
@@ -162,6 +176,13 @@ async def _outcomes(act: Act, start: int) -> tuple[Outcomes, bool]:
                 found.changes[change.id] = change
             case events.BaseEvent(base=base):
                 found.bases[base.project] = base
+            case events.CrewEvent(crew=crew):
+                found.crews[crew.id] = crew
+            case events.RunEvent(run=run):
+                found.runs[run] = event
+            case events.AgentEvent(agent=agent) if agent.role:
+                # Its crew or its run stands for it.
+                pass
             case events.PersonEvent(person=member) | events.AgentEvent(agent=member):
                 found.members[member.name] = isinstance(event, events.PersonJoined | events.AgentJoined)
     return found, count > len(latest)

@@ -8,7 +8,7 @@ from msgspec import Struct
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.crews import Crew, Crews, CrewStatus, CrewTask, ListCrews, Trouble
 from agentroom_hub.protocol.quoting import code, listed
-from agentroom_hub.protocol.records import Task
+from agentroom_hub.protocol.records import Agent, Proposal, Task
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.crews import duties, scheduling, staffing, stalls
@@ -26,18 +26,21 @@ _STAGES = {
 _CHANGE_STAGES = {"review": "in review", "returned": "sent back"}
 
 
+# None of these holds a `CrewStatus`, whose seconds would have a page sent its queue again at every change.
 class PlanToReview(Struct):
-    status: CrewStatus
+    crew: Crew
+    tasks: list[int]
 
 
 class StoppedCrew(Struct):
     """The hub or the room's owner has stopped it."""
 
-    status: CrewStatus
+    crew: Crew
 
 
 class TroubledCrew(Struct):
-    status: CrewStatus
+    crew: Crew
+    troubles: list[Trouble]
 
 
 CrewNeed = PlanToReview | StoppedCrew | TroubledCrew
@@ -115,13 +118,17 @@ def _task_state(state: CrewState, task: Task) -> str:
     )
 
 
+def _path_of(agent: str) -> str:
+    return f"/agents/{quote(agent)}"
+
+
 def _troubles(act: Act, state: CrewState) -> Iterator[Trouble]:
     for runner in state.machines:
         names = listed(member.name for member, hire in state.present if hire.runner == runner.id)
         if names and not runner.online:
             yield Trouble(f"{runner.name} is offline, with {names}. Run `agentroom up` there.")
     for member, hire in state.present:
-        name, path = member.name, f"/agents/{quote(member.name)}"
+        name, path = member.name, _path_of(member.name)
         if staffing.is_held_up(hire):
             yield Trouble(f"{name}: {hire.status.state}. To have it replaced, retire it.", path)
         elif hire.stopped_by:
@@ -140,7 +147,7 @@ def _troubles(act: Act, state: CrewState) -> Iterator[Trouble]:
             cure = "Read what it says and write to it, or retire it and resume the crew."
             yield Trouble(
                 f"{lead.name} gets no further. {stuck} {cure}".replace("  ", " "),
-                f"/agents/{quote(lead.name)}",
+                _path_of(lead.name),
             )
     wants_review = any(scheduling.wants_reviewer(state, each) and not each.reviewer for each in state.changes)
     wants_worker = state.ready and len(state.under_way) < state.crew.size
@@ -174,27 +181,36 @@ async def _standstill(act: Act, state: CrewState) -> list[Trouble]:
     return found[:5]
 
 
-def needs(act: Act, statuses: list[CrewStatus]) -> Iterator[tuple[str, CrewNeed]]:
-    """Each with the person whom it is for."""
+def needs(act: Act, statuses: list[CrewStatus], stuck: list[Agent]) -> Iterator[tuple[str, CrewNeed]]:
+    """Each with the person whom it is for. The `stuck` agents are in their own person's queue already."""
     for each in statuses:
         crew = each.crew
         person = crew.person if crew.person in act.roster.people else act.roster.owner.name
         if crew.stopped and crew.stopped_by != person:
-            yield person, StoppedCrew(each)
+            yield person, StoppedCrew(crew)
         if crew.stage == "proposed" and person == crew.person:
-            yield person, PlanToReview(each)
-        if each.troubles:
-            yield person, TroubledCrew(each)
+            yield person, PlanToReview(crew, [row.task.id for row in each.tasks if row.task.draft])
+        known = {_path_of(agent.name) for agent in stuck if agent.person == person}
+        if troubles := [trouble for trouble in each.troubles if trouble.path not in known]:
+            yield person, TroubledCrew(crew, troubles)
+
+
+def is_part_of_a_plan(proposal: Proposal, statuses: list[CrewStatus]) -> bool:
+    """Approving that plan accepts it, so it needs no answer of its own."""
+    return any(
+        crew.lead == proposal.author and crew.stage in ("planning", "proposed") and crew.check_in != "end"
+        for crew in (each.crew for each in statuses)
+    )
 
 
 def describe(need: CrewNeed) -> tuple[str, str, str]:
     """Its kind, what it is about, and its place under the room's address."""
-    crew = need.status.crew
+    crew = need.crew
     match need:
         case PlanToReview():
             news = f"has a plan for you to approve: {crew.title}"
         case StoppedCrew():
             news = f"is stopped. {crew.stopped}"
         case TroubledCrew():
-            news = f"is held up. {' '.join(each.text for each in need.status.troubles)}"
+            news = f"is held up. {' '.join(each.text for each in need.troubles)}"
     return "crew", f"Crew {crew.id} {news}", f"/crews/{crew.id}"

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from agentroom_hub.protocol.changes import Change
 from agentroom_hub.protocol.consults import Consult
+from agentroom_hub.protocol.crews import Crew
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.hiring import Hire, Runner
 from agentroom_hub.protocol.records import Decision, Delivery, Document, Lease, Proposal, Task
@@ -13,7 +14,7 @@ from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.hiring import hires, runners
 from agentroom_hub.room.talk import approvals, receipts
 from agentroom_hub.room.views import feed, overview
-from agentroom_hub.room.work import tasks
+from agentroom_hub.room.work import crews, tasks
 
 ROWS = 50
 CONSULTS = 10
@@ -40,6 +41,7 @@ class TaskDetail(Struct):
     leases: list[Lease]
     # The latest first.
     changes: list[Change]
+    crew: Crew | None
 
 
 class DocumentDetail(Struct):
@@ -106,6 +108,7 @@ async def of_task(act: Act, id: int) -> TaskDetail:
             limit=ROWS,
         ),
         await _changes_for(act, id),
+        await crews.by_id(act, task.crew) if task.crew else None,
     )
 
 

@@ -40,6 +40,7 @@ HIDDEN_KINDS = [
     "agent.guards_changed",
     "change.updated",
     "base.updated",
+    "crew.moved",
 ]
 KINDS_WITHOUT_ENTRY = HIDDEN_KINDS + folds.LEASE_KINDS
 
@@ -58,7 +59,20 @@ _ABOUT: dict[Topic | None, str] = {
     "decisions": f"kind IN {_DECISION_KINDS} "
     "OR kind = 'message.sent' AND frame::json #>> '{message,kind}' = 'request'",
 }
-IS_ENTRY = f"""kind NOT IN {tuple(KINDS_WITHOUT_ENTRY)}
+# The bookkeeping of crews and runs, of which another entry tells: the plan, a claim, a landing, or the
+# hub's message at the end. `agentroom watch` leaves out the same.
+IS_ROUTINE = """coalesce(CASE
+    WHEN kind IN ('task.created', 'task.edited', 'task.moved') THEN CASE
+        WHEN frame::json #>> '{task,crew}' IS NULL THEN false
+        ELSE frame::json #>> '{task,draft}' = 'true' OR frame::json ->> 'by_kind' = 'hub'
+             OR kind = 'task.edited' AND frame::json ->> 'note' = '' END
+    WHEN kind = 'agent.joined' THEN frame::json #>> '{agent,role}' <> ''
+    WHEN kind = 'agent.removed' THEN frame::json #>> '{agent,crew}' IS NOT NULL
+    WHEN kind = 'crew.ended' THEN (frame::json ->> 'by') <> (frame::json #>> '{crew,person}')
+    WHEN kind = 'playbook.run_moved' THEN frame::json ->> 'stage' NOT IN ('review', 'stuck')
+    WHEN kind = 'playbook.run_ended' THEN frame::json ->> 'stage' = 'finished'
+    END, false)"""
+IS_ENTRY = f"""kind NOT IN {tuple(KINDS_WITHOUT_ENTRY)} AND NOT {IS_ROUTINE}
     AND (kind <> 'message.sent' OR frame::json #>> '{{message,notice}}' = 'false')"""
 
 

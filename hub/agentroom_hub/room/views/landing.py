@@ -19,6 +19,12 @@ class Progress(Struct):
     # Why a waiting change cannot go on. Empty if it can.
     obstacle: str = ""
 
+    @property
+    def waits_for_its_crew(self) -> bool:
+        """Its crew sees to its review, although it may not have hired the reviewer yet."""
+        change = self.change
+        return bool(change.crew) and change.stage == "review" and not change.needs_person(self.base.rules)
+
 
 class AskedCommands(Struct):
     """The commands that a runner asks its person to accept."""

@@ -93,16 +93,19 @@ async def queues(
         person = act.roster.agents[stuck.agent].person
         if person in found and stuck.agent not in prompting:
             found[person].append(stuck)
+    stuck_hires = []
     for hire in (await hires.all_of(act)).values():
         agent = act.roster.agents[hire.name]
         if hire.status.state in STUCK and not hire.retired_by and agent.person in found:
             found[agent.person].append(StuckHire(agent, hire.status))
+            stuck_hires.append(agent)
     proposals = await act.rows(
         Proposal,
         f"SELECT {documents.PROPOSAL} FROM proposals WHERE room = %(room)s AND status = 'open' "
         "ORDER BY id LIMIT %(limit)s",
         limit=EACH_KIND,
     )
+    proposals = [each for each in proposals if not crews.is_part_of_a_plan(each, at_work)]
     undecided = await decisions.log(act, "proposed", EACH_KIND)
     plans = await consults.undecided(act, EACH_KIND) if "consult" in act.counters else []
     asked = (
@@ -119,7 +122,7 @@ async def queues(
     counts = Counter[tuple[str, type]]()
     waiting_runs = [each for each in await runs.open_ones(act) if each.stage in ("review", "stuck")]
     for person, need in (
-        *crews.needs(act, at_work),
+        *crews.needs(act, at_work, stuck_hires),
         *((each.person, each) for each in waiting_runs),
         *await landing_needs.find(act, state),
     ):

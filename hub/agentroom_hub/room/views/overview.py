@@ -8,7 +8,7 @@ from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol.changes import WAITING, Change
 from agentroom_hub.protocol.hiring import RUNNING, AgentList, Hire, HireState, ListedAgent
-from agentroom_hub.protocol.records import Agent, Lease, Person, Presence, Task
+from agentroom_hub.protocol.records import PLAYBOOK, Agent, Lease, Person, Presence, Task
 from agentroom_hub.room.core import presence
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
@@ -32,6 +32,13 @@ class RunningConsult(Struct):
     turns: int
 
 
+class Job(Struct):
+    """The crew or the playbook's run that an agent was hired for. Its role says which."""
+
+    id: int
+    title: str
+
+
 class AgentStatus(Struct):
     agent: Agent
     state: State
@@ -40,6 +47,7 @@ class AgentStatus(Struct):
     task: str | None
     consult: RunningConsult | None
     has_waiting_change: bool
+    job: Job | None
 
     @property
     def shown_state(self) -> str:
@@ -84,6 +92,7 @@ class _Workload(Struct):
     task: str | None
     consult: RunningConsult | None
     has_waiting_change: bool
+    job: Job | None
 
 
 async def people(act: Act) -> list[PersonStatus]:
@@ -106,7 +115,14 @@ async def people(act: Act) -> list[PersonStatus]:
                 ORDER BY id DESC LIMIT 1
                ) AS consult,
                name IN (SELECT author FROM changes WHERE room = %(room)s AND stage IN {WAITING}
-               ) AS has_waiting_change
+               ) AS has_waiting_change,
+               CASE WHEN crew IS NOT NULL THEN (
+                        SELECT json_build_object('id', id, 'title', title) FROM crews
+                        WHERE room = a.room AND id = a.crew)
+                    WHEN role = '{PLAYBOOK}' THEN (
+                        SELECT json_build_object('id', id, 'title', card ->> 'name') FROM playbook_runs
+                        WHERE room = a.room AND agent = a.name AND ended_at IS NULL LIMIT 1)
+               END AS job
            FROM agents a WHERE room = %(room)s ORDER BY name""",
     ):
         agent, signs = act.roster.agents[workload.name], here[workload.name]
@@ -122,6 +138,7 @@ async def people(act: Act) -> list[PersonStatus]:
             workload.task,
             workload.consult,
             workload.has_waiting_change,
+            workload.job,
         )
         found[agent.person].agents.append(status)
     return list(found.values())

@@ -130,3 +130,13 @@ def test_case_and_accents_are_folded_in_a_database_whose_locale_knows_only_ascii
 def test_a_model_is_told_when_the_index_is_not_complete():
     agent = Agent(name="ada", person="Sam", host="other")
     assert "still indexing" in tools.tell_result(SearchRoom("pears"), results.Hits([], complete=False), agent)
+
+
+def test_a_crews_goal_plan_and_report_are_found(room, hire_crew):
+    crew = hire_crew(goal="Count the otters")
+    crew.propose("Orders", note="Pelicans first")
+    room.sam.review_plan(id=crew.id, accept=True, note="And quails")
+    room.sam.update_task(id=1, status="cancelled")
+    crew.lead.submit_report(note="No raccoon was found")
+    expected = {"otters quails": "", "pelicans": "plan", "raccoon": "report"}
+    assert [query for query, label in expected.items() if ("crew", label) not in found(room.sam, query)] == []

@@ -1,8 +1,13 @@
-// Keeps "4 min ago" and "0:41" current.
+// Keeps "4 min ago", "0:41" and "1 h 4 min" current.
 const UNITS = [[86400, "d"], [3600, "h"], [60, "min"]];
 
 const FORMS = {
   timer: (seconds) => `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`,
+  span(seconds) {
+    const minutes = Math.floor(seconds / 60);
+    if (minutes >= 60) return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+    return minutes ? `${minutes} min` : `${seconds} s`;
+  },
   ago(seconds) {
     const [size, unit] = UNITS.find(([size]) => seconds >= size) ?? [];
     return size ? `${Math.floor(seconds / size)} ${unit} ago` : "just now";

@@ -7,7 +7,15 @@ const sentWith = (form) => JSON.parse(form.getAttribute("hx-vals"));
 const keyOf = (form) => `draft ${home} ${form.id} ${sentWith(form).shown ?? ""}`;
 const fieldsOf = (form) => [...form.querySelectorAll("input, textarea, select")];
 const offered = (select) => [...select.options].find((option) => option.defaultSelected) ?? select.options[0];
-const original = (field) => (field.options ? offered(field).value : field.defaultValue);
+// Checkboxes or radio buttons of one name count as one field, with a line for each that is ticked.
+const isBox = (field) => ["checkbox", "radio"].includes(field.type);
+const ticked = ({ form, name }, state) => fieldsOf(form).flatMap((box) => (box.name === name && box[state] ? box.value : [])).join("\n");
+const valueOf = (field) => (isBox(field) ? ticked(field, "checked") : field.value);
+
+function original(field) {
+  if (isBox(field)) return ticked(field, "defaultChecked");
+  return field.options ? offered(field).value : field.defaultValue;
+}
 
 // For each changed field: its value, and the version of what it replaces.
 const draftOf = (form) => JSON.parse(sessionStorage.getItem(keyOf(form))) ?? {};
@@ -20,7 +28,7 @@ function edit(key, change) {
 }
 
 function note(field) {
-  const { form, name, value } = field;
+  const [{ form, name }, value] = [field, valueOf(field)];
   edit(keyOf(form), (draft) => {
     if (value === original(field)) delete draft[name];
     else draft[name] = { value, version: draft[name]?.version ?? sentWith(form)[`shown.${name}`] };
@@ -36,8 +44,13 @@ function restore() {
       if (field.options && ![...field.options].some((option) => option.value === value)) {
         field.add(new Option(`${value} (has left)`, value));
       }
-      if (field.value !== value) field.value = value;
-      if (field.name in draft) note(field);
+      if (isBox(field)) field.checked = value.split("\n").includes(field.value);
+      else if (field.value !== value) field.value = value;
+    }
+    for (const field of fieldsOf(form).filter(({ name }) => name in draft)) {
+      note(field);
+      // What is about to be sent must not be folded out of sight.
+      field.closest("details")?.setAttribute("open", "");
     }
   }
 }
@@ -73,6 +86,6 @@ document.addEventListener("form:refused", ({ target, detail: { field, version } 
 
 for (const event of ["room:added", "room:changed"]) document.addEventListener(event, restore);
 for (const form of document.querySelectorAll(FORMS)) {
-  for (const field of fieldsOf(form)) if (field.value !== original(field)) note(field);
+  for (const field of fieldsOf(form)) if (valueOf(field) !== original(field)) note(field);
 }
 restore();

@@ -28,7 +28,8 @@ function placeRefusal(ctx) {
   // After a conflict, the next live update may take the form away.
   ctx.target = slot || (ctx.response.status === 409 && slotOf(form, "") ? toast : placeFor(ctx));
   if (!slot) return;
-  const input = form.elements.namedItem(field);
+  const input = form.querySelector(`[name="${CSS.escape(field)}"]`);
+  input.closest("details")?.setAttribute("open", "");
   // The id is on what the slot holds, since htmx would replace a slot that had one.
   const id = `${form.id}-${field}-problem`;
   ctx.text = ctx.text.replace("<p ", `<p id="${id}" `);
@@ -45,6 +46,14 @@ document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
 document.addEventListener("htmx:after:request", ({ detail: { ctx } }) => ctx.response.status >= 400 && placeRefusal(ctx));
 document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
   if (ctx.request.form?.isConnected) ctx.request.form.querySelector(".refusal")?.scrollIntoView({ block: "nearest" });
+});
+// With no box ticked the hub would make its own choice. Enter in a field also clicks the form's button.
+document.addEventListener("click", ({ target }) => {
+  for (const group of target.form?.querySelectorAll("[data-needs-one]") ?? []) {
+    const boxes = [...group.querySelectorAll("input")];
+    const isEmpty = !boxes.some((box) => box.checked);
+    boxes.forEach((box, place) => box.setCustomValidity(isEmpty && !place ? "Choose at least one." : ""));
+  }
 });
 document.addEventListener("reset", ({ target }) => clearProblems(target));
 document.addEventListener("htmx:error", ({ detail: { ctx } }) => ctx?.request && refuse(placeFor(ctx), UNREACHABLE));

@@ -14,7 +14,8 @@ const day = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short
 let today;
 
 function fit() {
-  room.dataset.tier = document.getElementById("reader").dataset.tier;
+  const { tier, tabs } = document.getElementById("reader").dataset;
+  Object.assign(room.dataset, { tier, tabs });
   for (const name of document.querySelectorAll(`[data-you-if="${me}"]`)) name.textContent = "you";
   // After midnight, yesterday's times need their date.
   const stale = today === new Date().toDateString() ? "time:not([title])" : "time";

@@ -94,9 +94,9 @@ document.addEventListener("htmx:after:request", ({ detail: { ctx } }) => {
   const { then } = ctx.sourceElement.dataset;
   // The person may have gone elsewhere while the answer was on its way.
   if (then !== undefined && ctx.response.status === 200 && ctx.sentFrom === showing) {
-    const { name = "" } = new DOMParser().parseFromString(ctx.text, "text/html").querySelector(".done")?.dataset ?? {};
+    const { name = "", id } = new DOMParser().parseFromString(ctx.text, "text/html").querySelector(".done")?.dataset ?? {};
     // It is done, so its view goes even if the next cannot be read, and nobody is told to try again.
-    history.pushState(null, "", home + then.replace("{name}", encodeURIComponent(name)));
+    history.pushState(null, "", home + then.replace("{name}", encodeURIComponent(name)).replace("{id}", id));
     return void go(location.href, { remember: false });
   }
   // The socket may be down, and a stale control should show what is true now.
