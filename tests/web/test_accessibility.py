@@ -100,7 +100,7 @@ def busy(room, ada, bob, laptop):
         asking={"key": "c" * 16, "commands": {"test": "make " * 30}},
         conflicts=[{"one": "ada", "other": "bob", "files": [long_path]}],
     )
-    crew = PlayedCrew(laptop, goal="Guest checkout " * 9).start("Mail")
+    crew = PlayedCrew(laptop, goal="Guest checkout " * 9, agents=["codex"]).start("Mail")
     crew.propose({"title": "Refunds " * 12, "paths": [long_path], "description": "Use `cents` " * 20})
     crew.report(crew.lead.name, "idle", cost=25)
     PlayedPlaybook(laptop, CARD.replace("NOTES.md", long_path)).start().report_steps(note="Listed " * 40)

@@ -69,11 +69,14 @@ def test_a_plan_is_edited_and_approved_and_the_crew_is_followed_to_its_report(ro
     page.get_by_label("Title").fill("Mail")
     view.press("Create task")
     expect(opened.locator(".planned b")).to_have_text(["#1 Models", "#2 Orders", "#4 Mail"])
-    with view.socket_down():
-        crew.lead.update_task(id=4, description="Unseen")
-        view.press("Approve")
-        expect(page.get_by_role("alert")).to_contain_text("The plan has changed since you saw it")
+    page.route("**/crews/1", lambda route: route.abort())
+    crew.lead.update_task(id=4, description="Unseen")
+    view.press("Approve")
+    expect(page.get_by_role("alert")).to_contain_text("The plan has changed since you saw it")
+    page.unroute_all()
+    page.reload()
     expect(opened).to_contain_text("Unseen")
+    expect(opened.locator(".proposal")).to_contain_text("POST /guests")
     view.press("Approve")
     expect(page.locator("#contract")).to_contain_text("v1")
     assert crew["goal"].endswith("Keep the sign-in page.")
@@ -108,8 +111,8 @@ def test_a_plan_is_edited_and_approved_and_the_crew_is_followed_to_its_report(ro
         ]
     )
     kinds = view.feed.locator("[data-kind]").evaluate_all("lines => lines.map(line => line.dataset.kind)")
-    assert not {"agent.joined", "agent.removed", "task.created", "task.edited", "crew.ended"} & set(kinds)
-    assert (kinds.count("task.claimed"), kinds.count("task.moved")) == (3, 1)
+    assert not {"agent.removed", "task.created", "task.edited", "crew.ended"} & set(kinds)
+    assert [kinds.count(each) for each in ("agent.joined", "task.claimed", "task.moved")] == [1, 3, 1]
 
 
 def test_each_reader_is_told_once_and_only_what_is_theirs(room, kim, laptop):
@@ -121,7 +124,7 @@ def test_each_reader_is_told_once_and_only_what_is_theirs(room, kim, laptop):
     assert "waits for the crew&#39;s reviewer" in board
     assert "only on the crew's branch" in board
     assert "for the crew's own branch" in html_for(room, room.sam, f"/changes/{change['id']}")
-    assert "assignee" not in html_for(room, room.sam, "/tasks/2/edit")
+    assert "Assign to" not in html_for(room, room.sam, "/tasks/2/edit")
 
     crew.report(crew.worker(2).name, "signed out")
     assert [each["kind"] for each in room.sam.list_needs()["needs"]] == ["agent"]

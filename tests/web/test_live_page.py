@@ -83,11 +83,9 @@ def test_a_page_kept_live_equals_a_reloaded_one_through_every_kind_of_event(room
         (task,) = crew.propose("Orders")
         yield
         sam.review_plan(id=crew.id, accept=True)
-        crew.worker(task).inbox()
         crew.sync(crew.worker(task).name)
         sam.change_crew(id=crew.id, size=2)
         sam.stop_crew(id=crew.id)
-        yield
         sam.resume_crew(id=crew.id)
         crew.land(task)
         crew.sync()
@@ -149,7 +147,6 @@ def test_a_page_kept_live_equals_a_reloaded_one_through_every_kind_of_event(room
         yield
         ada.settle_request(id=first, note="Done")
         sam.review_consult(id=1, accept=False, note="Later")
-        sam.request(text="Three")
         bob.propose_contract_change(doc="web", reason="Reviewed by an agent that is removed", content="/\n")
         yield
         with PlayedRunner(sam) as laptop:
@@ -159,6 +156,7 @@ def test_a_page_kept_live_equals_a_reloaded_one_through_every_kind_of_event(room
             yield from land(laptop)
             yield from run_a_crew(laptop)
             yield from run_a_playbook(laptop)
+            sam.request(text="Three")
             sam.retire_agent(agent="eve")
             laptop.at_hub.end_hire(key=laptop.key_of("eve"))
         sam.remove(name="ada")

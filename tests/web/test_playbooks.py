@@ -35,6 +35,7 @@ def test_a_draft_is_saved_run_corrected_and_set_against_the_first_time(room, lap
     agent = staff.agent("claude-1")
     agent.report_steps(note="Five changes")
     expect(view.needs).to_contain_text("Release notes is at a review point")
+    expect(opened).to_contain_text("Five changes")
     page.get_by_label("A correction").fill("Link each change.")
     view.press("Send and remember")
     expect(view.needs).to_have_count(0)
@@ -45,6 +46,7 @@ def test_a_draft_is_saved_run_corrected_and_set_against_the_first_time(room, lap
     agent.report_steps(note="Written")
     staff.report(agent.name, "idle", messages=1, seconds=40, cost=0.25)
     laptop.at_hub.report_checks(id=1, checks=1, newly_allowed=["make docs"])
+    expect(opened).to_contain_text("✓ finished")
     view.press("Add to the card")
     expect(opened.locator("#newly-allowed")).to_be_hidden()
 
