@@ -132,6 +132,8 @@ def test_each_reader_is_told_once_and_only_what_is_theirs(room, kim, laptop):
     assert re.search("is held up</a>.{,200}lead-1 is paused", html_for(room, room.sam))
     assert "extend_crew" in html_for(room, room.sam, "/crews/1")
     assert "extend_crew" not in html_for(room, kim, "/crews/1")
+    assert "1 of 2 done" in html_for(room, kim, "/crews")
+    assert "Crew 1: Guest checkout" in html_for(room, kim, "/choices?q=guest")
     summary = html_for(room, kim, "/unread")
     assert "Guest checkout</bdi></b></a> is at work" in summary
     assert "worker-" not in summary

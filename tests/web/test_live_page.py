@@ -96,7 +96,6 @@ def test_a_page_kept_live_equals_a_reloaded_one_through_every_kind_of_event(room
     def run_a_playbook(laptop):
         book = PlayedPlaybook(laptop)
         book.start().report_steps(note="Listed")
-        yield
         sam.cancel_run(id=1)
         sam.delete_playbook(name=str(book.id))
 
@@ -147,6 +146,7 @@ def test_a_page_kept_live_equals_a_reloaded_one_through_every_kind_of_event(room
         yield
         ada.settle_request(id=first, note="Done")
         sam.review_consult(id=1, accept=False, note="Later")
+        third = sam.request(text="Three")["id"]
         bob.propose_contract_change(doc="web", reason="Reviewed by an agent that is removed", content="/\n")
         yield
         with PlayedRunner(sam) as laptop:
@@ -154,9 +154,6 @@ def test_a_page_kept_live_equals_a_reloaded_one_through_every_kind_of_event(room
             sam.prompt_agent(agent="eve", text="Go")
             yield
             yield from land(laptop)
-            yield from run_a_crew(laptop)
-            yield from run_a_playbook(laptop)
-            sam.request(text="Three")
             sam.retire_agent(agent="eve")
             laptop.at_hub.end_hire(key=laptop.key_of("eve"))
         sam.remove(name="ada")
@@ -169,6 +166,12 @@ def test_a_page_kept_live_equals_a_reloaded_one_through_every_kind_of_event(room
         sam.update_room(name="store")
         yield
         sam.remove(name="Kim")
+        yield
+        # No agent of a crew is nudged while a Request is open.
+        sam.withdraw_request(id=third)
+        with PlayedRunner(sam) as laptop:
+            yield from run_a_crew(laptop)
+            run_a_playbook(laptop)
         yield
 
     for _ in work():

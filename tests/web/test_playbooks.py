@@ -69,6 +69,7 @@ def test_a_draft_is_shown_to_its_person_alone_and_a_card_only_to_members(room, k
     room.sam.save_playbook(id=book.id, text=CARD)
     book.start()
     assert 'data-tabs="playbooks"' in get(kim, "").text
+    assert "3 messages · 2 prompts · 5 min" in get(kim, "/playbooks").text
     assert "save_playbook" not in get(kim, "/playbooks/1/edit").text
     assert "correct_run" not in get(kim, "/runs/1").text
     room.sam.set_tier(person="Kim", tier="guest")
