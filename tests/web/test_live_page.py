@@ -10,6 +10,7 @@ from agentroom_hub.protocol.frames import _kinds
 from agentroom_hub.room.core.presence import HEARTBEAT_SECONDS
 from agentroom_hub.room.views.feed import ENTRIES
 from tests.support.page import RoomPage, expect
+from tests.support.played_crew import PlayedCrew, PlayedPlaybook
 from tests.support.played_runner import PlayedRunner
 from tests.support.room import Room
 from tests.support.waiting import until
@@ -77,6 +78,27 @@ def test_a_page_kept_live_equals_a_reloaded_one_through_every_kind_of_event(room
         laptop.land(good)
         yield
 
+    def run_a_crew(laptop):
+        crew = PlayedCrew(laptop)
+        (task,) = crew.propose("Orders")
+        yield
+        sam.review_plan(id=crew.id, accept=True)
+        crew.sync(crew.worker(task).name)
+        sam.change_crew(id=crew.id, size=2)
+        sam.stop_crew(id=crew.id)
+        sam.resume_crew(id=crew.id)
+        crew.land(task)
+        crew.sync()
+        sam.extend_crew(id=crew.id, text="And refunds")
+        sam.cancel_crew(id=crew.id)
+        crew.end_retired()
+
+    def run_a_playbook(laptop):
+        book = PlayedPlaybook(laptop)
+        book.start().report_steps(note="Listed")
+        sam.cancel_run(id=1)
+        sam.delete_playbook(name=str(book.id))
+
     def work():
         ada.create_task(title="API", paths=["src/api/**"])
         ada.create_task(title="Tests", depends_on=[1])
@@ -124,7 +146,7 @@ def test_a_page_kept_live_equals_a_reloaded_one_through_every_kind_of_event(room
         yield
         ada.settle_request(id=first, note="Done")
         sam.review_consult(id=1, accept=False, note="Later")
-        sam.request(text="Three")
+        third = sam.request(text="Three")["id"]
         bob.propose_contract_change(doc="web", reason="Reviewed by an agent that is removed", content="/\n")
         yield
         with PlayedRunner(sam) as laptop:
@@ -144,6 +166,12 @@ def test_a_page_kept_live_equals_a_reloaded_one_through_every_kind_of_event(room
         sam.update_room(name="store")
         yield
         sam.remove(name="Kim")
+        yield
+        # No agent of a crew is nudged while a Request is open.
+        sam.withdraw_request(id=third)
+        with PlayedRunner(sam) as laptop:
+            yield from run_a_crew(laptop)
+            run_a_playbook(laptop)
         yield
 
     for _ in work():
