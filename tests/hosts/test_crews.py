@@ -12,9 +12,11 @@ from tests.support.agents.hires import Hires
 from tests.support.agents.steps import risky
 from tests.support.crews import REVIEW, Crew
 from tests.support.landing import Change, Developer
+from tests.support.page import RoomPage, expect
 from tests.support.runners import Up
 from tests.support.waiting import until
 
+PHONE = {"width": 390, "height": 844}
 PRICES = "def {}(items):\n    return sum(items)\n"
 CALL = "import prices\n\nassert prices.{}([1, 2]) == 3\n"
 PROJECT = {
@@ -75,17 +77,28 @@ def test_a_goal_from_a_phone_reaches_main_and_the_budget_stops_a_second_crew(
     def reviewer_of(change, hosts):
         return hosts[Change(sams, change).wait_for("reviewer")]
 
-    room.sam.hire_crew(
-        goal="Rename total, and print receipts", machines=["Sam", "Kim"], agents=["claude", "codex"], size=2
-    )
+    with RoomPage(browser, room.sam.link, viewport=PHONE) as phone:
+        phone.page.get_by_role("link", name="Hire a crew").click()
+        phone.page.get_by_label("What is the goal?").fill("Rename total, and print receipts")
+        for box in phone.opened.locator("[name=machines], [name=agents]").all():
+            box.check()
+        phone.page.get_by_label("Workers at once").fill("2")
+        phone.press("Hire the crew")
+        expect(phone.opened).to_contain_text("lead-1 is planning")
     crew, lead = Crew(sams.up, 1), claude["lead-1"]
     assert "> Rename total, and print receipts" in lead.next_request(90)
     assert "mcp__agentroom__submit_plan" in json.dumps(lead.request.body)
+    assert "must pass `test` in agentroom.toml: `for file in" in json.dumps(lead.request.body)
     for title, after in (("prices", []), ("receipt", []), ("tax", [1, 2]), ("tips", [1, 2])):
         lead.do(tool("create_task", title=title, paths=[f"{title}.py"], depends_on=after))
     assert "waits for Sam's approval" in lead.do(tool("submit_plan", note="Four tasks"))
     lead.finish()
-    room.sam.review_plan(id=1, accept=True)
+    with RoomPage(browser, room.sam.link, viewport=PHONE) as phone:
+        phone.page.goto(f"{phone.page.url}/crews/1")
+        expect(phone.opened.locator(".planned > li")).to_have_count(4)
+        expect(phone.opened.locator("#planned-3")).to_contain_text("After #1, #2")
+        phone.press("Approve")
+        crew.wait("working")
 
     renamer, printer = begin(1, claude), begin(2, codex)
     assert "is leased by" in printer.do(write("prices.py", "mine"))

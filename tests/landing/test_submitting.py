@@ -1,6 +1,7 @@
 """`agentroom change`, for a person's own branch."""
 
 import asyncio
+import os
 
 import pytest
 
@@ -35,6 +36,16 @@ def test_submitting_pins_and_pushes_the_commit_and_says_what_it_leaves(sam):
         1,
     ]
     assert sam.on_main("rev-parse", "cart", f"refs/agentroom/changes/{commit}").split() == [commit, commit]
+
+
+def test_a_remote_with_a_relative_path_is_reached_from_a_worktree_elsewhere(sam, tmp_path):
+    origin = sam.git("remote", "get-url", "origin")
+    tree = tmp_path / "far" / "away" / "cart"
+    sam.git("worktree", "add", "-b", "cart", str(tree))
+    commit = sam.commit({"cart": "1\n"}, tree, "Add the cart")
+    sam.git("remote", "set-url", "origin", os.path.relpath(origin, sam.clone))
+    sam.run("change", "submit", cwd=tree)
+    assert sam.on_main("rev-parse", "cart") == commit
 
 
 def test_a_single_branch_clone_that_has_merged_main_submits_under_its_own_title(sam):

@@ -39,9 +39,9 @@ async def prepare(git: Git, clone: Clone, base: Base) -> Submission:
     await pins.pin(git, commit)
     if base.remote:
         try:
-            await pins.push(git, base.remote, branch, commit)
+            await pins.push(await base.reachable_by(git), base.remote, branch, commit)
         except CommandError as error:
-            cure = "Nothing was submitted, and the commit is safe here. Put that right, and submit again."
+            cure = "Nothing was submitted, and the commit is safe here. Submit again when that is put right."
             raise CommandError(error.problem, cure) from None
     # After a merge of the base branch, the latest commit may be someone else's.
     own = f"{tip}..{commit}"

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -74,10 +75,21 @@ class Base:
         """As a person would name it to git."""
         return f"{self.remote}/{self.branch}" if self.remote else self.branch
 
+    async def reachable_by(self, git: Git) -> Git:
+        """Git looks for a remote such as `../shop.git` from the worktree in which it runs."""
+        if not self.remote or git.folder == self.root:
+            return git
+        keys = rf"^remote\.{re.escape(self.remote)}\.(push)?url$"
+        found = await git.entries("config", "-z", "--get-regexp", keys, allowed=[1])
+        addresses = (each.partition("\n")[2] for each in found)
+        relative = [each for each in addresses if not each.startswith("/") and (self.root / each).is_dir()]
+        return git.setting(*(f"url.{self.root / each}.insteadOf={each}" for each in relative))
+
     async def fetch(self, using: Git) -> None:
         if self.origin:
             await self.origin.fetch(using)
         if self.remote:
+            using = await self.reachable_by(using)
             # A pattern may match nothing, as it does until a crew's first landing.
             star = "*" if self.origin else ""
             refspec = f"+{self._local}{star}:{self._fetched}{star}"

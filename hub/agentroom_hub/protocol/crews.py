@@ -74,6 +74,11 @@ class Crew(Struct, kw_only=True):
     ended_at: datetime | None = None
 
     @property
+    def needs_plan_approved(self) -> bool:
+        """Its lead's proposals for the contract are then a part of that plan."""
+        return self.stage in ("planning", "proposed") and self.check_in != "end"
+
+    @property
     def has_ended(self) -> bool:
         return self.ended_at is not None
 

@@ -152,17 +152,29 @@ async def _make_worktree(agent: AgentContext) -> None:
         agent.log.note(f"It lacks what this clone's {base.branch} has not pushed: {unpushed} of its commits.")
 
 
+async def _instructions(agent: AgentContext) -> str:
+    status, test = agent.status, (await project_settings(agent)).test
+    names = ("worktree.md", "hired.md" if agent.hire.role in ("", PLAYBOOK) else "in_crew.md")
+    text = "".join(files(__package__).joinpath(each).read_text("utf-8") for each in names).format(
+        tree=agent.tree,
+        branch=status.branch,
+        base=agent.record.crew_branch or agent.machine.base_branch,
+        ports=f"{status.ports[0]} to {status.ports[-1]}",
+    )
+    return (
+        text
+        + f"- Each change must pass `test` in {PROJECT_FILE}: {quoting.code(test)}\n" * bool(test)
+        + _POINTERS * agent.record.has_only_lfs_pointers
+        + "- If your briefing is below, do not call for it.\n" * HOSTS[agent.host.adapter].has_hooks
+    )
+
+
 async def _seat(agent: AgentContext) -> Membership:
-    machine, status = agent.machine, agent.status
+    machine = agent.machine
+    instructions = await _instructions(agent)
     primary = Membership.primary(machine.clone, agent.host.adapter)
     asking_for = SeatHire(agent.hire.key, tree_id(agent.tree))
     seated = await machine.hub.call(ops.SEAT_HIRE, asking_for, HUB_SECONDS, agent.hire.key)
-    # The hub tells a crew's agents how they finish.
-    names = ["worktree.md", *["hired.md"] * (agent.hire.role in ("", PLAYBOOK))]
-    text = "".join(files(__package__).joinpath(each).read_text("utf-8") for each in names)
-    own_ports = f"{status.ports[0]} to {status.ports[-1]}"
-    base = agent.record.crew_branch or machine.base_branch
-    text = text.format(tree=agent.tree, branch=status.branch, base=base, ports=own_ports)
     config = replace(
         primary.config,
         name=agent.hire.name,
@@ -175,7 +187,7 @@ async def _seat(agent: AgentContext) -> Membership:
         hired=True,
         role=agent.hire.role,
         briefs_protocol=True,
-        instructions=text + (_POINTERS if agent.record.has_only_lfs_pointers else ""),
+        instructions=instructions,
     )
     membership = Membership(machine.clone, config, is_worktree_agent=True)
     membership.save()

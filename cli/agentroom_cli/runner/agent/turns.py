@@ -29,7 +29,7 @@ from agentroom_cli.runner.machine import adapters
 from agentroom_cli.waiting import is_set_within, within
 from agentroom_hub.protocol import limits, quoting
 from agentroom_hub.protocol.hiring import Allow
-from agentroom_hub.protocol.records import WORKER
+from agentroom_hub.protocol.records import LEAD, REVIEWER, WORKER
 
 T = TypeVar("T")
 
@@ -200,7 +200,9 @@ class Turns:
         text = CARRY_ON if prompt.was_heard else prompt.text
         if self._record.has_had_turn or HOSTS[self._agent.host.adapter].has_hooks:
             return text
-        opening = "[agentroom] Call the agentroom tool `briefing` first, and `claim_paths` before you edit."
+        opening = "[agentroom] Call the agentroom tool `briefing` first."
+        if self._agent.hire.role not in (LEAD, REVIEWER):
+            opening += " Call `claim_paths` before you edit a file that is not leased to you."
         return "\n\n".join([protocol_text(), self._membership.config.instructions, opening, text])
 
     async def _watch(self, session: Session, turn: asyncio.Task[messages.TurnEnd]) -> None:

@@ -4,6 +4,7 @@ from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import events, quoting
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
+from agentroom_hub.protocol.crews import Crew
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.quoting import inline
 from agentroom_hub.protocol.records import LEAD, Document, Proposal, ProposalStatus
@@ -74,21 +75,30 @@ def _draft(act: Act, doc: str, base: documents.Version | None, reason: str) -> P
     return Proposal(id=act.next_id("proposal"), doc=doc, base_version=version, reason=reason, author=act.me)
 
 
+async def _is_part_of_a_plan(act: Act) -> bool:
+    query = "SELECT * FROM crews WHERE room = %(room)s AND id = %(id)s AND lead = %(me)s"
+    crew = await act.row(Crew, query, id=act.crew, me=act.me) if act.crew else None
+    return crew is not None and crew.needs_plan_approved
+
+
 async def _submit(act: Act, proposal: Proposal, content: str, diff: str) -> gives.Created:
+    is_planned = await _is_part_of_a_plan(act)
     # A person's proposal needs no reviewer, since they could accept it themselves.
-    others = reviewers.peers(act, act.me) if act.caller.agent else []
+    others = reviewers.peers(act, act.me) if act.caller.agent and not is_planned else []
     proposal.reviewer = await reviewers.choose(act, proposal) if others else None
     act.count_stored(quoting.size(content) + quoting.size(diff))
     act.emit(events.ProposalMade(proposal))
     act.put("proposals", proposal, content=content, diff=diff, interrupt=reviewers.ask(act, proposal))
-    if not others:
+    if is_planned:
+        outcome = "is accepted when your plan is"
+    elif not others:
         proposal.unreviewed, proposal.reviewer = (True, None) if act.caller.agent else (False, act.me)
         await _accept(act, proposal)
         outcome = f"was accepted{' unreviewed' * proposal.unreviewed}: {_state(proposal)}"
     else:
         outcome = f"waits for {proposal.reviewer or 'a person, as no other agent is online'}"
-    is_planning = act.caller.agent and act.roster.agents[act.me].role == LEAD
-    advice = "" if not others else " Go on with your plan meanwhile." if is_planning else f" {HOW_TO_WAIT}"
+    is_lead = act.caller.agent and act.roster.agents[act.me].role == LEAD
+    advice = "" if not others else " Go on with your plan meanwhile." if is_lead else f" {HOW_TO_WAIT}"
     return gives.Created(proposal.id, summary=f"Proposal {proposal.id} {outcome}.{advice}")
 
 

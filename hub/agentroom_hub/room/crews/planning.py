@@ -48,9 +48,9 @@ async def submit_plan(act: Act, given: SubmitPlan) -> gives.Done:
         )
     _check_dependencies(state)
     crew.plan = given.note or crew.plan
-    if new and crew.check_in != "end":
+    if crew.check_in != "end" and (new or await open_proposals(act, state)):
         stages.move(act, state, "proposed")
-        step = f"It waits for {crew.person}'s approval. End your turn: you will be woken if it comes back."
+        step = f"It waits for {crew.person}'s approval. End your turn: you will be woken when you are needed."
     else:
         _accept(act, state)
         step = "Work goes on without you. End your turn: you will be woken when you are needed."

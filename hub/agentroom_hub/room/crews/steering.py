@@ -57,7 +57,7 @@ async def hire_crew(act: Act, given: HireCrew) -> CrewHired:
         check_in=given.check_in,
         thrifty=given.thrifty,
         budget=given.applied_to(_USUAL_BUDGET),
-        branch=f"{CREW_BRANCHES}{id}-{act.room.id[:6]}" if _needs_branch(given.check_in, base.rules) else "",
+        branch=f"{CREW_BRANCHES}{id}-{act.room.id[:6]}" if needs_branch(given.check_in, base.rules) else "",
         started_at=act.now,
     )
     act.put("crews", crew)
@@ -69,7 +69,7 @@ async def hire_crew(act: Act, given: HireCrew) -> CrewHired:
     return CrewHired(id, crew.lead, summary=summary + _remarks(crew, machines, base.rules))
 
 
-def _needs_branch(check_in: CheckIn, rules: Rules) -> bool:
+def needs_branch(check_in: CheckIn, rules: Rules) -> bool:
     """Where the project lets only a person land a change, agents' approval must not reach the base branch."""
     only_people_land = rules.review == "person" or not (rules.has_test or rules.land == "pull-request")
     return check_in == "end" or (check_in == "plan" and only_people_land)
@@ -165,7 +165,8 @@ async def resume_crew(act: Act, given: ChangeCrew) -> gives.Done:
         return await change_crew(act, given)
     _set_limits(crew, given)
     if words := budget.overspent(state):
-        raise Refusal(Code.CONFLICT, f"{words} Give it a larger budget.", field="budget")
+        field = "budget" if state.spent.dollars >= crew.budget.dollars else "tokens"
+        raise Refusal(Code.CONFLICT, f"{words} Give it a larger budget.", field=field)
     if worn := budget.out_of_tries(state):
         crew.budget.tries = max(map(state.tries, worn)) + _FURTHER_TRIES
     if state.lead is None:

@@ -210,7 +210,7 @@ async def _members(act: Act) -> list[str]:
 
 
 def _state(agent: Agent, here: Presence) -> str:
-    state = "online" if here.online else "offline"
+    state = "online" if here.online else "not running" if agent.runner else "offline"
     if here.away:
         state = f"{'gone' if here.dead else 'away'} (its work can be taken over)"
     return f"{agent.host_name}, {state}{', paused' * agent.paused}"

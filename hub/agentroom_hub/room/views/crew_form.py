@@ -6,7 +6,7 @@ from agentroom_hub.protocol.changes import BaseBranch
 from agentroom_hub.protocol.crews import TOKENS_FOR_A_DOLLAR, USUAL_DOLLARS, USUAL_SIZE, USUAL_TRIES
 from agentroom_hub.protocol.hiring import Runner
 from agentroom_hub.room.core.act import Act
-from agentroom_hub.room.crews.steering import _needs_branch
+from agentroom_hub.room.crews.steering import needs_branch
 from agentroom_hub.room.hiring import bases
 from agentroom_hub.room.views import hire_form
 
@@ -33,5 +33,5 @@ async def read(act: Act, project: str) -> CrewForm | None:
     base = await bases.of(act, project if project in projects else projects[0])
     machines = [each for each in usable if each.project == base.project]
     return CrewForm(
-        projects, base, machines, hire_form.ready_hosts(machines), _needs_branch("plan", base.rules)
+        projects, base, machines, hire_form.ready_hosts(machines), needs_branch("plan", base.rules)
     )

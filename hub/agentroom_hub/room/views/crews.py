@@ -197,10 +197,7 @@ def needs(act: Act, statuses: list[CrewStatus], stuck: list[Agent]) -> Iterator[
 
 def is_part_of_a_plan(proposal: Proposal, statuses: list[CrewStatus]) -> bool:
     """Approving that plan accepts it, so it needs no answer of its own."""
-    return any(
-        crew.lead == proposal.author and crew.stage in ("planning", "proposed") and crew.check_in != "end"
-        for crew in (each.crew for each in statuses)
-    )
+    return any(each.crew.lead == proposal.author and each.crew.needs_plan_approved for each in statuses)
 
 
 def describe(need: CrewNeed) -> tuple[str, str, str]:

@@ -25,7 +25,8 @@ from agentroom_hub.room.work import changes, leases, matching
 @handles(ops.CLAIM_PATHS)
 async def claim_paths(act: Act, given: takes.ClaimPaths) -> gives.Granted:
     held = await claim(act, act.me, given.paths, take_over=given.take_over)
-    return gives.Granted(held, summary=f"You hold {leases.describe(held)}. Release them when you are done.")
+    end = "They end with your task." if all(each.task for each in held) else "Release them when you are done."
+    return gives.Granted(held, summary=f"You hold {leases.describe(held)}. {end}")
 
 
 async def claim(

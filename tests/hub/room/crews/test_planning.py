@@ -80,13 +80,24 @@ def test_approving_the_plan_accepts_the_leads_contract_and_its_workers_are_revie
 ):
     crew = hire_crew()
     said = crew.lead.propose_contract_change(doc="api", content="GET /cart", reason="Shared")["summary"]
-    assert "Go on with your plan" in said
+    assert "is accepted when your plan is" in said
+    assert ada.read_inbox()["messages"] == []
     crew.start("a")
     assert room.sam.get_contract(doc="api")["version"] == 1
     worker = crew.worker(1)
     assert "get_contract" in crew.told(worker.name)[0]
     said = worker.propose_contract_change(doc="models", content="Cart", reason="Shared")["summary"]
     assert f"waits for {crew.lead.name}" in said
+
+
+def test_a_lone_leads_contract_waits_for_its_person_even_with_no_new_task(room, hire_crew):
+    crew = hire_crew().start("a")
+    room.sam.extend_crew(id=crew.id, text="Write the API down")
+    crew.lead.propose_contract_change(doc="api", content="GET /cart", reason="Shared")
+    crew.propose()
+    assert (crew["stage"], room.sam.get_contract()["documents"]) == ("proposed", [])
+    room.sam.review_plan(id=crew.id, accept=True)
+    assert room.sam.get_contract(doc="api")["version"] == 1
 
 
 def test_adding_to_the_goal_lets_accepted_work_go_on_while_the_new_tasks_wait(room, hire_crew):
