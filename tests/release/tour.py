@@ -337,9 +337,11 @@ def landing(t):
 
 @step(needs="hire_crew")
 def crews(t):
-    with PlayedRunner(Caller(t, t.room.sam), id="ef" * 8, name="tower") as tower:
-        tower.at_hub = Caller(t, tower.at_hub)
-        crew = PlayedCrew(tower, goal="Bottle the pears", check_in="plan")
+    # A crew nudges nobody while a Request is open, so this one is made again at the end.
+    t.sam.withdraw_request(id=t.open_request)
+    with PlayedRunner(Caller(t, t.room.sam), id="cd" * 8, name="desk") as desk:
+        desk.at_hub = Caller(t, desk.at_hub)
+        crew = PlayedCrew(desk, goal="Bottle the pears", check_in="plan")
         crew.lead = Caller(t, crew.lead)
         (task,) = crew.propose("jars")
         t.sam.review_plan(id=crew.id, accept=True)
@@ -355,7 +357,7 @@ def crews(t):
         t.sam.list_crews()
         crew.end_retired()
 
-        book = PlayedPlaybook(tower)
+        book = PlayedPlaybook(desk)
         agent = Caller(t, book.start())
         agent.report_steps(note="Listed")
         t.sam.correct_run(id=1, text="Pears first", remember=True)
@@ -366,7 +368,10 @@ def crews(t):
         t.sam.remember_allowed(id=1)
         book.start()
         t.sam.cancel_run(id=2)
-        t.sam.delete_playbook(name=str(PlayedPlaybook(tower, CARD.replace("Release", "Pear")).id))
+        t.sam.delete_playbook(name=str(PlayedPlaybook(desk, CARD.replace("Release", "Pear")).id))
+    t.open_request = t.sam.request(text="Weigh the pears")["id"]
+    t.ada.read_inbox()
+    t.ada.ack(ids=[t.open_request], note="In grams")
 
 
 @step()

@@ -9,9 +9,9 @@ from agentroom_cli.link.session.sessions import Sessions
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import limits, quoting
 from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol.records import HIRED_WITHOUT_HOOKS
 
 _NO_HOOKS = "The host calls the room's tools but runs no hooks. Restart it, and run `agentroom doctor`."
-_HIRED_WITHOUT_HOOKS = "Its host runs no hooks of ours, so only its commits are checked."
 
 
 class GuardReport(Part):
@@ -40,7 +40,7 @@ class GuardReport(Part):
 
     async def answer_call(self, call: AgentCall) -> Answer | None:
         if isinstance(call, ExpectHooks):
-            self._hook_problem = "" if self._sessions else _HIRED_WITHOUT_HOOKS
+            self._hook_problem = "" if self._sessions else HIRED_WITHOUT_HOOKS
             self._report()
             return Answer(HooksChecked())
         # Only a host that has hooks names its call, and one of them should have come just before.

@@ -39,6 +39,8 @@ def _is_routine(event: Event) -> bool:
         case events.TaskEvent(task=task) if task.crew:
             is_bare_edit = isinstance(event, events.TaskEdited) and not event.note
             return task.draft or event.by_kind == "hub" or is_bare_edit
+        case events.HandedOver(task=task):
+            return bool(task and task.crew)
         case events.AgentJoined(agent=agent):
             return bool(agent.role)
         case events.AgentRemoved(agent=agent):

@@ -133,7 +133,7 @@ class Change(Struct, kw_only=True):
     crew: int | None = None
     # It lands there, and not on the base branch.
     crew_branch: CrewBranch = ""
-    # Its crew's person is to review it, whatever the project allows.
+    # For its crew's sake a person is to review it, whatever the project allows.
     for_person: bool = False
 
     @property

@@ -604,7 +604,7 @@ CORRECT_RUN = Operation(
 )
 CANCEL_RUN = Operation(
     "cancel_run", takes.ById, gives.Done,
-    "End your run, and park its agent. The owner can for any.",
+    "End your run, and stop its agent. The owner can for any.",
     people="viewer",
 )
 REMEMBER_ALLOWED = Operation(

@@ -81,6 +81,9 @@ class Person(Struct, kw_only=True):
     colour: int
 
 
+HIRED_WITHOUT_HOOKS = "Its host runs no hooks of ours, so only its commits are checked."
+
+
 class Agent(Struct, kw_only=True):
     name: str
     person: str
@@ -105,6 +108,11 @@ class Agent(Struct, kw_only=True):
     def host_name(self) -> str:
         # An older hub that changes `host` leaves `other_host` as it was.
         return self.other_host if self.host == "other" and self.other_host else self.host
+
+    @property
+    def has_host_without_hooks(self) -> bool:
+        """It is unguarded by its nature, and nothing is there to mend."""
+        return self.host == "other" and self.unguarded == HIRED_WITHOUT_HOOKS
 
     def shares_tree(self, tree: str) -> bool:
         return bool(tree) and tree == self.tree

@@ -123,7 +123,10 @@ async def run_checks(agent: AgentContext, work: RunWork) -> None:
         seconds = (await setup.project_settings(agent)).test_minutes * 60
         for rule in _rules(work, "check", run.card.commands):
             if rule not in machine.allowed.rules():
-                raise CommandError(f"{quoting.code(rule.detail)} is not accepted on {machine.settings.name}.")
+                raise CommandError(
+                    f"{quoting.code(rule.detail)} is no longer accepted on {machine.settings.name}.",
+                    "Cancel this run and start another, which asks again.",
+                )
             await setup.run_step(
                 agent, rule.detail, ["sh", "-c", rule.detail], agent.tree, seconds, processes=processes
             )

@@ -68,7 +68,7 @@ async def _of_worker(act: Act, state: CrewState, member: Member) -> Duty | None:
     change = state.change_of(task) if task else None
     if task is None or task.holder != member.name or task.status != "claimed":
         return None
-    if change and not state.needs_mending(change):
+    if state.waits_to_land(task):
         return None
     progress = change.commit if change else ""
     if any(each.agent == member.name for each in await waits.involving(act, member.name)):
@@ -90,7 +90,7 @@ async def _in_circle(act: Act, state: CrewState, member: Member, progress: str) 
         each.name: task
         for each, hire in state.in_role(WORKER)
         if hire.status.state in ("idle", "parked", "failed") and (task := state.task(each.task))
-        if not ((change := state.change_of(task)) and change.is_waiting)
+        if not state.waits_to_land(task)
     }
     waiters = [each for each in await waits.every(act) if {each.agent, each.holder} <= stopped.keys()]
     # For each agent that is reached, the one that this member waits for on the way there.
@@ -157,9 +157,8 @@ def why_stuck(state: CrewState, task: Task) -> str:
     if gone := [f"#{id}" for id, status in state.unmet.get(task.id, {}).items() if status == "cancelled"]:
         return f"Task {task_name(task)} depends on {listed(gone)}, which was cancelled."
     worker = next((hire for _, hire in state.present if hire.name == task.holder), None)
-    change = state.change_of(task)
     has_stopped = worker is not None and worker.status.state in ("idle", "parked", "failed")
-    if task.status == "blocked" and has_stopped and not (change and change.is_waiting):
+    if task.status == "blocked" and has_stopped and not state.waits_to_land(task):
         return (
             f"{task.holder} has set task {task_name(task)} to blocked: "
             f"{inline(task.note or 'no reason', 1500)}"

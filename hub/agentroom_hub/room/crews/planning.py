@@ -117,10 +117,12 @@ async def submit_report(act: Act, given: SubmitReport) -> gives.Done:
         )
     crew.report = given.note
     if not (crew.branch and given.work):
-        if crew.branch and given.work is None and not given.is_empty and _has_gathered(state):
+        if crew.branch and given.work is None and not given.is_empty and state.gathered:
             raise Refusal(
                 Code.INVALID, "Submitting the crew's branch needs agentroom's client in your worktree."
             )
+        # The base branch has all of the crew's already, as after a merge by hand.
+        await stages.mark_landed(act, state)
         await stages.end(act, state, "finished")
         return gives.Done(summary=f"{crew.person} has your report, and the crew is finished. End your turn.")
     change = await submitting.submit_crew_branch(act, crew, given.work, given.note)
@@ -130,7 +132,3 @@ async def submit_report(act: Act, given: SubmitReport) -> gives.Done:
         summary=f"The crew's work waits for a person as change {change.id}, with your report. "
         "End your turn: you will be woken if it comes back."
     )
-
-
-def _has_gathered(state: CrewState) -> bool:
-    return any(each.work and each.work.on_crew_branch for each in state.done)

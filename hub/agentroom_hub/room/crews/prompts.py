@@ -87,7 +87,7 @@ def goal_extended(text: str) -> str:
 
 
 def report_is_due(state: CrewState) -> str:
-    if (change := state.delivery) and change.stage == "returned" and not _has_new_work(state):
+    if (change := state.delivery) and change.stage == "returned":
         return (
             f"The crew's change {change.id} has come back, and list_changes(id={change.id}) says why. Mend "
             "a small thing yourself and call submit_report again, or create tasks for it and call "
@@ -107,8 +107,3 @@ def report_is_due(state: CrewState) -> str:
         "with a few lines for your user: what now works, what does not, and what they should look at. "
         "Claim only what you have seen."
     )
-
-
-def _has_new_work(state: CrewState) -> bool:
-    since = state.delivery.moved_at if state.delivery else state.crew.started_at
-    return any(each.stage == "landed" and each.moved_at > since for each in state.changes)

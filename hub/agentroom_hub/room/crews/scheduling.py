@@ -74,7 +74,7 @@ async def _let_go_of_the_finished(act: Act, state: CrewState) -> bool:
             continue
         has_task = task is not None and task.is_held and task.holder == member.name
         if hire.retired_by:
-            is_due = has_task and not _waits_to_land(state, task)
+            is_due = has_task and not (task and state.waits_to_land(task))
         elif state.crew.has_ended or (member.role == WORKER and not has_task):
             went_well = task.status == "done" if task else state.crew.stage == "finished"
             # A host reports what a turn has used only at its end.
@@ -85,11 +85,6 @@ async def _let_go_of_the_finished(act: Act, state: CrewState) -> bool:
             await staffing.let_go(act, state, hire)
             has_freed |= has_task
     return has_freed
-
-
-def _waits_to_land(state: CrewState, task: Task | None) -> bool:
-    change = state.change_of(task) if task else None
-    return change is not None and change.is_waiting
 
 
 def wants_reviewer(state: CrewState, change: Change) -> bool:

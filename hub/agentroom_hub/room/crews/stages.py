@@ -16,8 +16,12 @@ from agentroom_hub.room.work import changes, crews, dependencies, leases, task_u
 def move(act: Act, state: CrewState, stage: CrewStage) -> None:
     """The caller stores the crew."""
     state.crew.stage = stage
-    if stage != "delivered" and (change := state.delivery) and change.is_waiting:
-        changes.withdraw(act, change, "The crew has more to do, and will submit its branch again.")
+    if (change := state.delivery) is None or stage == "delivered":
+        return
+    # One that has come back can still be approved, so it must not outlast the start of further work.
+    if change.is_waiting or (change.stage == "returned" and stage != "closing"):
+        why = "The crew has more to do, and will submit its branch again."
+        changes.withdraw(act, change, "Its crew has ended." if stage in ("finished", "cancelled") else why)
 
 
 def stop(act: Act, state: CrewState, reason: str) -> None:
@@ -33,7 +37,7 @@ async def follow_work(act: Act, state: CrewState) -> None:
         move(act, state, "closing")
     elif crew.stage in ("closing", "delivered") and change:
         if change.stage == "landed" and not _has_work_after(state):
-            await _mark_landed(act, state, change.landed_as)
+            await mark_landed(act, state, change.landed_as)
             await end(act, state, "finished")
             return
         if change.stage == "withdrawn" and crew.stage == "delivered":
@@ -55,12 +59,16 @@ def _has_work_after(state: CrewState) -> bool:
     return max(landed, key=lambda each: each.moved_at).id != state.crew.change
 
 
-async def _mark_landed(act: Act, state: CrewState, commit: str) -> None:
+async def mark_landed(act: Act, state: CrewState, commit: str = "") -> None:
     """Now its tasks are done for everyone."""
-    for task in state.done:
-        if task.work and task.work.on_crew_branch:
+    for task in state.gathered:
+        if work := task.work:
             task.work = msgspec.structs.replace(
-                task.work, branch=state.base.branch, commit=commit, landed=True, on_crew_branch=False
+                work,
+                branch=state.base.branch,
+                commit=commit or work.commit,
+                landed=True,
+                on_crew_branch=False,
             )
             tasks.store(act, events.TaskEdited(task, ""))
             await dependencies.notify_dependents(act, task, task)
@@ -74,8 +82,8 @@ async def end(act: Act, state: CrewState, stage: CrewStage) -> None:
         for task in (*state.unfinished, *state.drafts):
             await task_updates.update_task(act, takes.UpdateTask(task.id, status="cancelled"))
             task.status = "cancelled"
-        if (change := state.delivery) and change.stage == "returned":
-            changes.withdraw(act, change, "Its crew has ended.")
+        for task in state.gathered:
+            await dependencies.notify_dependents(act, msgspec.structs.replace(task, status="cancelled"), task)
         await leases.end(act, await leases.kept_for(act, crew.id))
     crew.ended_at, crew.stopped, crew.stopped_by = act.now, "", ""
     crews.store(act, events.CrewEnded(crew))

@@ -20,6 +20,12 @@ def has_given_up_on_lead(state: CrewState, lead: Member) -> bool:
 
 async def mend(act: Act, state: CrewState, resting: Resting) -> bool:
     """Whether a task or a change has moved, so that the state must be read again."""
+    for task in state.unfinished:
+        change = state.change_of(task)
+        if change and change.is_waiting and not (task.is_held or state.waits_to_land(task)):
+            # Its worker is gone, and only a task whose change has come back gets another.
+            await stages.send_back(act, change, "Its tests fail.")
+            return True
     for member, hire in state.present:
         if not await resting.includes(act, hire):
             continue
@@ -58,11 +64,7 @@ async def _nudge_or_give_up(act: Act, state: CrewState, member: Member, hire: Hi
 
 async def _replace(act: Act, state: CrewState, member: Member, hire: Hire, duty: Duty) -> None:
     await staffing.let_go(act, state, hire)
-    if (task := state.task(member.task)) is None:
-        return
-    if (change := state.change_of(task)) and change.is_waiting:
-        await stages.send_back(act, change, "Its tests fail.")
-    if duty.after:
+    if duty.after and (task := state.task(member.task)):
         # Started at once, the next worker would run into the same files.
         await task_updates.update_task(
             act, takes.UpdateTask(task.id, depends_on=[*task.depends_on, duty.after])

@@ -82,6 +82,11 @@ class CrewState:
         return [each for each in self.tasks if each.status == "done"]
 
     @property
+    def gathered(self) -> list[Task]:
+        """Done, and only on the crew's branch."""
+        return [each for each in self.done if each.work and each.work.on_crew_branch]
+
+    @property
     def under_way(self) -> list[Task]:
         """Each takes one of the crew's places until it has landed."""
         return [
@@ -111,6 +116,11 @@ class CrewState:
     def needs_mending(self, change: Change) -> bool:
         has_failed = change.stage == "review" and change.own_run is not None and not change.own_run.passed
         return change.stage == "returned" or (has_failed and not (self.base.is_red or change.is_going_round))
+
+    def waits_to_land(self, task: Task) -> bool:
+        """It has a change that needs nothing more of a worker."""
+        change = self.change_of(task)
+        return change is not None and not self.needs_mending(change)
 
     def workers_of(self, task: Task) -> list[Member]:
         return [each for each in self.members if each.task == task.id]

@@ -49,7 +49,9 @@ async def hire_crew(act: Act, given: HireCrew) -> CrewHired:
         id=id,
         project=base.project,
         person=act.me,
-        title=shorten(" ".join(given.goal.splitlines()[0].split()), _TITLE_CHARACTERS),
+        title=shorten(
+            " ".join(given.goal.splitlines()[0].split()).rstrip(".") or given.goal[0], _TITLE_CHARACTERS
+        ),
         goal=given.goal,
         machines=[each.id for each in machines],
         hosts=_hosts(machines, given.agents),

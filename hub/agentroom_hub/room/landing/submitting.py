@@ -36,6 +36,9 @@ async def submit_task(act: Act, given: SubmitTask) -> Submitted:
             "Push your branch, and ask your user to run `agentroom change submit` there.",
         )
     change, summary = await _submit(act, await bases.of(act, act.project), given.work, task, "", given.note)
+    if task and task.status == "blocked":
+        task.status, task.note, task.note_by = "claimed", "", ""
+        tasks.store(act, events.TaskMoved(task, ""))
     return Submitted(change.id, change.commit, summary=f"{summary} {AFTER_SUBMITTING}")
 
 
@@ -48,6 +51,8 @@ async def submit_change(act: Act, given: SubmitChange) -> Submitted:
         raise Refusal(Code.CONFLICT, f"Task #{task.id} is {state}.", field="task")
     if task and task.holder and not act.may_control(act.roster.agents[task.holder]):
         raise Refusal(Code.FORBIDDEN, f"{task.holder} has task #{task.id}.", field="task")
+    if task and task.crew:
+        await crews.check_submitter(act, task, task.crew)
     change, summary = await _submit(act, base, given.work, task, given.title, given.note)
     return Submitted(change.id, change.commit, summary=summary)
 

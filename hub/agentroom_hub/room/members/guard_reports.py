@@ -21,6 +21,9 @@ async def report_guards(act: Act, given: takes.ReportGuards) -> gives.Done:
     act.put("agents", agent)
     act.emit(events.GuardsChanged(agent))
     await messages.withdraw_notices(act, [agent.name], _WARNING)
+    if agent.has_host_without_hooks:
+        # Its first prompt has told it what to do.
+        return gives.Done()
     if given.problem:
         # Urgent, because only an interrupt follows every tool's result, which is all that reaches it now.
         text = (

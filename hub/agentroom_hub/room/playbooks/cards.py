@@ -131,6 +131,9 @@ async def store(act: Act, playbook: Playbook, card: Card) -> None:
         raise Refusal(
             Code.NAME_TAKEN, f"The name {inline(card.name)} is taken, or is only a number.", field="text"
         )
+    if act.me != playbook.person:
+        # Machines accept commands under the key, some of them before their person puts them on the card.
+        playbook.key = secrets.token_hex(4)
     playbook.card, playbook.draft, playbook.version = card, "", playbook.version + 1
     act.put("playbooks", playbook)
     act.emit(events.PlaybookSaved(playbook.id, card.name))

@@ -49,12 +49,13 @@ async def _choose_lead(act: Act, request: Message, *, but: Collection[str] = ())
     def fitness(agent: Agent) -> tuple[object, ...]:
         state = here[agent.name]
         is_own = state.online and agent.person == request.by
-        return agent.name in crew_leads, state.online, agent.crew is None, is_own, state.active_at
+        return agent.name in crew_leads, state.online, is_own, state.active_at
 
     candidates = [
         agent
         for agent in act.roster.writing_agents()
         if not (agent.name in but or agent.paused or here[agent.name].dead)
+        if agent.crew is None or agent.name in crew_leads
     ]
     return max(candidates, key=fitness).name if candidates else None
 
@@ -67,7 +68,7 @@ async def _crew_leads_of(act: Act, person: str) -> list[str]:
 
 async def forward_open_requests(act: Act, newcomer: Agent) -> None:
     for request in await open_ones(act):
-        if request.lead is None:
+        if request.lead is None and newcomer.crew is None:
             _pass_lead(act, request, newcomer.name)
         receipts.address(act, request, [newcomer.name])
         act.emit(events.MessageForwarded(request, [newcomer.name]))

@@ -123,6 +123,8 @@ def _path_of(agent: str) -> str:
 
 
 def _troubles(act: Act, state: CrewState) -> Iterator[Trouble]:
+    if not state.machines:
+        yield Trouble("None of its machines is in the room any more. Cancel it.")
     for runner in state.machines:
         names = listed(member.name for member, hire in state.present if hire.runner == runner.id)
         if names and not runner.online:

@@ -67,6 +67,7 @@ IS_ROUTINE = """coalesce(CASE
         ELSE frame::json #>> '{task,draft}' = 'true' OR frame::json ->> 'by_kind' = 'hub'
              OR kind = 'task.edited' AND frame::json ->> 'note' = '' END
     WHEN kind = 'agent.joined' THEN frame::json #>> '{agent,role}' <> ''
+    WHEN kind = 'files.handed_over' THEN frame::json #>> '{task,crew}' IS NOT NULL
     WHEN kind = 'agent.removed' THEN frame::json #>> '{agent,crew}' IS NOT NULL
     WHEN kind = 'crew.ended' THEN (frame::json ->> 'by') <> (frame::json #>> '{crew,person}')
     WHEN kind = 'playbook.run_moved' THEN frame::json ->> 'stage' NOT IN ('review', 'stuck')

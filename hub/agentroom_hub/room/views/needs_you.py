@@ -5,6 +5,7 @@ from collections.abc import Collection
 from urllib.parse import quote
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import operations as ops
@@ -21,7 +22,7 @@ from agentroom_hub.room import consults
 from agentroom_hub.room.contract import decisions, documents
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
-from agentroom_hub.room.hiring import hires
+from agentroom_hub.room.hiring import hires, runners
 from agentroom_hub.room.members import waiting_room
 from agentroom_hub.room.members.waiting_room import Applicant
 from agentroom_hub.room.playbooks import runs
@@ -120,7 +121,7 @@ async def queues(
         queue += [each for each in asked if act.roster.agents[each.keeper].person == person][:EACH_KIND]
         queue += [*proposals, *undecided, *plans] if at_least(tier, "member") else []
     counts = Counter[tuple[str, type]]()
-    waiting_runs = [each for each in await runs.open_ones(act) if each.stage in ("review", "stuck")]
+    waiting_runs = await _waiting_runs(act)
     for person, need in (
         *crews.needs(act, at_work, stuck_hires),
         *((each.person, each) for each in waiting_runs),
@@ -131,6 +132,19 @@ async def queues(
             found[person].append(need)
     for unread in await _unread(act, list(found)):
         found[unread.person].append(unread.message)
+    return found
+
+
+async def _waiting_runs(act: Act) -> list[PlaybookRun]:
+    found = []
+    for run in await runs.open_ones(act):
+        if run.stage in ("review", "stuck"):
+            found.append(run)
+        elif (agent := act.roster.agents.get(run.agent)) and agent.runner:
+            runner = await runners.by_id(act, agent.runner)
+            if not runner.online:
+                note = f"{runner.name} is offline. Run `agentroom up` there."
+                found.append(replace(run, stage="stuck", note=note))
     return found
 
 

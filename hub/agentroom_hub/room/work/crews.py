@@ -38,7 +38,7 @@ def store(act: Act, event: events.CrewEvent) -> None:
 
 
 async def forget_person(act: Act, name: str) -> None:
-    """A newcomer may take the name, and must not get these crews. Their next round stops them."""
+    """A newcomer may take the name, and must not get these crews."""
     for crew in await at_work(act):
         if crew.person == name:
             # No member's name has a bracket.
@@ -90,10 +90,19 @@ async def check_edit(act: Act, task: Task, before: Task, status: str) -> None:
     _check_unassigned(task.assignee if task.assignee != before.assignee else None, crew)
     if task.project != before.project:
         raise Refusal(Code.CONFLICT, f"Crew {crew.id} works only in project {crew.project}.", field="project")
+    if act.caller.agent and before.closed and status == "open":
+        task.draft = True
     if act.me == crew.lead and status == "done" != before.status:
         raise Refusal(
             Code.CONFLICT, f"Task #{task.id} is done when its work lands.", "To drop it, cancel it."
         )
+
+
+async def check_submitter(act: Act, task: Task, crew: int) -> None:
+    """For a person who does a crew's task by hand."""
+    await own(act, crew, by_owner_too=True)
+    if task.draft:
+        raise Refusal(Code.NOT_READY, f"Task #{task.id} is in a plan that is not accepted yet.", field="task")
 
 
 def check_claim(act: Act, task: Task) -> None:

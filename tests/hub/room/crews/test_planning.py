@@ -174,3 +174,41 @@ def test_whoever_takes_the_name_of_a_person_who_left_does_not_get_their_crew(roo
         assert needs(room.sam) == ["Crew 1 is stopped. None of its machines is open to Kim (left) any more."]
         room.sam.cancel_crew(id=crew.id)
         assert crew.end_retired() == [crew.lead.name]
+
+
+def test_a_result_that_came_back_cannot_be_approved_once_there_is_more_work(room, hire_crew):
+    crew = hire_crew(check_in="end").start("a")
+    crew.land(1)
+    crew.sync()
+    outdated = crew.deliver()
+    room.sam.review_change(**outdated, accept=False, note="Add b")
+    crew.sync()
+    crew.start("b").land(2)
+    with refused("conflict", "withdrawn"):
+        room.sam.review_change(**outdated, accept=True)
+    assert crew.states == ["on the crew's branch"] * 2
+
+
+def test_what_depends_on_gathered_work_is_freed_by_a_merge_by_hand_and_told_of_a_cancel(room, ada, hire_crew):
+    def gather(goal):
+        crew = hire_crew(goal=goal, check_in="end")
+        (task,) = crew.propose(goal)
+        crew.land(task)
+        return crew, room.sam.create_task(title="After", depends_on=[task], assignee="ada")["id"]
+
+    merged, after = gather("a")
+    merged.lead.submit_report(note="Merged by hand", is_empty=True)
+    ada.claim_task(id=after)
+    room.sam.cancel_crew(id=gather("b")[0].id)
+    assert "Change its depends_on" in str(ada.read_inbox()["messages"])
+
+
+def test_only_its_person_decides_what_a_crew_does(room, kim, laptop, hire_crew):
+    crew = hire_crew(size=1).start("a", "b")
+    with refused("forbidden", "Crew 1 is Sam's"):
+        laptop.submit(kim, "kims", task=2)
+    room.sam.update_task(id=2, status="cancelled")
+    crew.lead.update_task(id=2, status="open", title="Something else")
+    assert crew.states == ["in work", "planned"]
+    assert "leads it" not in kim.request(text="Drop the login page")["summary"]
+    assert "lead-1 leads it" in room.sam.request(text="Keep the login page")["summary"]

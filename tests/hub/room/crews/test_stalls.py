@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support.played_runner import PlayedRunner
+from tests.support.played_crew import PlayedCrew
+from tests.support.played_runner import PlayedRunner, new_run
 from tests.support.room import refused
 from tests.support.waiting import until
 
@@ -212,3 +213,32 @@ def test_a_refusal_in_a_round_stops_the_crew_and_not_its_runner(room, laptop, hi
     room.sam.review_plan(id=crew.id, accept=True)
     assert crew.states == ["ready"]
     assert "at most 500 people and agents" in crew["stopped"]
+
+
+@pytest.mark.parametrize("fails_first", [True, False])
+def test_a_retired_worker_whose_tests_fail_is_replaced(room, laptop, hire_crew, fails_first):
+    crew = hire_crew().start("a")
+    first = crew.worker(1).name
+    change = crew.submit(1, passed=False if fails_first else None)
+    room.sam.retire_agent(agent=first)
+    crew.end_retired()
+    if not fails_first:
+        laptop.at_hub.report_change(**change, own_run=new_run(change["commit"], passed=False))
+    assert "read_diff(id=1)" in crew.told(crew.worker(1).name)[0]
+
+
+def test_a_worker_that_gives_up_on_its_failing_tests_wakes_the_lead(hire_crew):
+    crew = hire_crew().start("a")
+    crew.submit(1, passed=False)
+    crew.worker(1).update_task(id=1, status="blocked", note="No database")
+    crew.sync(crew.lead.name)
+    assert "No database" in crew.told(crew.lead.name)[-1]
+    crew.submit(1)
+    assert [crew.status["tasks"][0]["task"][each] for each in ("status", "note")] == ["claimed", ""]
+
+
+def test_the_owner_is_told_of_a_crew_that_has_lost_its_person_and_its_machine(room, kim):
+    with PlayedRunner(kim, id="cd" * 8, name="tower") as tower:
+        PlayedCrew(tower)
+    room.sam.remove(name="Kim")
+    assert "None of its machines is in the room" in str(room.sam.list_needs()["needs"])

@@ -1,7 +1,9 @@
 """Drafting, saving and running a playbook, with a played runner."""
 
 from tests.support.played_crew import CARD, PlayedPlaybook
+from tests.support.played_runner import PlayedRunner
 from tests.support.room import refused
+from tests.support.waiting import until
 
 
 def needs(person):
@@ -123,3 +125,15 @@ def test_a_run_that_stops_short_or_keeps_failing_reaches_its_person(room, laptop
     assert book.run["stage"] == "cancelled"
     room.sam.delete_playbook(name="Release notes")
     assert room.sam.list_playbooks()["playbooks"] == []
+
+
+def test_what_a_machine_has_accepted_lapses_when_someone_else_changes_the_card(room, kim):
+    with PlayedRunner(kim, id="cd" * 8, name="tower") as tower:
+        book = PlayedPlaybook(tower)
+        keys = [book.status["playbook"]["key"]]
+        for editor, word in ((kim, "warm"), (room.sam, "loud")):
+            editor.save_playbook(id=book.id, text=CARD.replace("plain", word))
+            keys.append(book.status["playbook"]["key"])
+        assert keys[0] == keys[1] != keys[2]
+        book.start()
+    until(lambda: "tower is offline" in needs(kim))
