@@ -9,8 +9,8 @@ from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.quoting import inline, listed
 
 _HEADINGS = ("Goal", "Inputs", "Rules", "Steps", "Checks", "Deliver", "Allowed")
-_HEADING = re.compile(r"(#{1,2})[ \t]+(.*)")
-_ITEM = re.compile(r"(?:[-*+]|\d{1,3}[.)])(?:[ \t]+(.*))?")
+_HEADING = re.compile(r"(#{1,2})\s+(.*)")
+_ITEM = re.compile(r"(?:[-*+]|\d{1,3}[.)])(?:\s+(.*))?")
 _INPUT = re.compile(r"`?([A-Za-z][\w-]{0,39})`?\s*(?:=\s*`([^`]*)`)?\s*(?::(.*))?", re.ASCII | re.DOTALL)
 _FROM_RUN = re.compile(r"\(from run (\d{1,9})\)\Z", re.IGNORECASE)
 _REVIEW = re.compile(r"\[ ?review ?\]", re.IGNORECASE)
@@ -157,7 +157,7 @@ def _known_heading(written: str) -> str | None:
 
 def _split(text: str) -> tuple[str, dict[str, list[str]]]:
     """Its name, and the lines under each heading."""
-    first, *lines = text.strip().split("\n")
+    first, *lines = text.strip().replace("\r", "\n").split("\n")
     if not ((title := _HEADING.fullmatch(first.rstrip())) and title[1] == "#"):
         raise _problem("The card must begin with its name, as `# Name`.")
     sections: dict[str, list[str]] = {}

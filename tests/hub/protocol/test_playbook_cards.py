@@ -21,6 +21,7 @@ def test_a_card_reads_the_same_however_it_was_saved():
     typed = CARD.replace("## Steps", "##  STEPS:").replace("- ", "* ").replace("[review]", "[Review]")
     typed = typed.replace("version:", "`Version` :").replace("1. ", "1) ").replace("\n", " \r\n")
     assert read("\ufeff\r\n" + typed) == card
+    assert read(CARD.replace("\n", "\r").replace("1. ", "1.\N{NO-BREAK SPACE}")) == card
 
 
 @pytest.mark.parametrize(
