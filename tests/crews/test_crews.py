@@ -41,9 +41,20 @@ def test_work_gathers_on_the_crews_branch_and_reaches_main_as_one_change_for_a_p
     first = whole["commit"]
     whole.approve()
     until(lambda: whole["commit"] != first, 60, crew.explain)
-    whole.land()
+
+    # The next worker starts without the lead's merge, so the lead has one more to do.
+    follow(
+        up,
+        ("adds to the goal", plan({"title": "More", "paths": ["api"]})[1]),
+        work(3, "echo three >> api"),
+        ("with conflicts in `api`", ["!run echo all > api", call("submit_report", note="Merged again.")]),
+    )
+    up.run("crew", "extend", "1", "And more")
+    crew.wait("proposed")
+    up.run("crew", "approve", "1")
+    Change(sams, crew.wait("delivered")["change"]).land()
     crew.wait("finished")
-    assert [sams.on_main("show", f"main:{each}") for each in ("models", "api")] == ["one\ntwo", "both"]
+    assert [sams.on_main("show", f"main:{each}") for each in ("models", "api")] == ["one\ntwo", "all"]
     assert sams.main in sams.runs("passed")
     until(lambda: not up.person.list_agents()["agents"], 60, crew.explain)
     assert [each.name for each in sams.machine.home.glob("agentroom-worktrees/*/*")] == ["_queue"]

@@ -52,7 +52,14 @@ def test_a_run_asks_only_for_what_is_never_remembered_and_a_failed_check_goes_ba
             "1. Look around",
             ["!ask git log -q README.md", "!ask rm -f junk", call("report_steps", note="Looked")],
         ),
-        ("2. Write it", ["!run echo 1 > stamp", call("report_steps", note="Written")]),
+        (
+            "2. Write it",
+            ["!run echo 1 > stamp", call("submit_task", note="Stamp"), call("report_steps", note="Written")],
+        ),
+        (
+            "has work that change 1 lacks",
+            [call("submit_task", note="Mend"), call("report_steps", note="Submitted")],
+        ),
         ("> wanted (.*)", [r"!run echo '\1' > stamp", call("report_steps", note="Mended")]),
     )
     first = up.hire("!ask git log\n!ask rm -f junk\n!ask ls && ls", until_state=None)
@@ -74,6 +81,7 @@ def test_a_run_asks_only_for_what_is_never_remembered_and_a_failed_check_goes_ba
     up.run("playbook", "continue", "1")
     until(lambda: up.person.list_playbooks()["playbooks"][0]["last_run"], 60, runner.explain)
     assert sorted(each.name for each in runner.tree.glob("[sp][tw]*")) == ["stamp"]
+    assert f"+{VERSION}" in up.run("change", "diff", "1").stdout
     shown = up.run("playbook", "show", "Stamps").stdout
     assert "1 message · 3 prompts" in shown.partition("First time")[2]
     assert "finished  0 messages · 1 prompt " in shown

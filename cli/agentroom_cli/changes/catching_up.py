@@ -52,5 +52,5 @@ async def include(git: Git, base: str, tip: str) -> None:
     if (ended := await (await git.with_identity()).run("merge", *options, tip, allowed=[1, 2])).status:
         raise CommandError(
             f"{code(base)} could not be merged into your worktree: {ended.words}",
-            "Put that right, and call again.",
+            "Edit away any conflict markers, and call again.",
         )

@@ -87,7 +87,7 @@ def retire(agent: str, /, *, options: Options = USUAL) -> None:
         show(done, done.summary, as_json=options.json)
         return
     note = _farewell(options, agent, done.seq)
-    said = note or "The base branch has all of its work."
+    said = note or "All of its work has landed."
     show({"name": agent, "note": note}, f"✓ {agent} is retired. {said}", as_json=options.json)
 
 

@@ -137,8 +137,8 @@ class Submissions(Part):
             git, gathered = self._git, await self._base()
             await submitting.check_at_rest(git)
             await gathered.fetch(git)
-            # Only to mend a change that has come back does a lead edit. Anything else of its own is scratch.
-            if any(
+            # A lead edits only to mend its change or to end a merge. Anything else of its own is scratch.
+            if await git.commit_of("MERGE_HEAD") or any(
                 each.delivers_crew and each.crew == replica.agent.crew for each in replica.changes.values()
             ):
                 said = await self._commit(

@@ -129,6 +129,8 @@ class CorrectRun(Arguments):
 
 class ReportSteps(Arguments):
     note: str
+    # The last that was done, so that a repeated report cannot count for the next steps.
+    step: int | None = None
 
     def __post_init__(self) -> None:
         self.note = change_note(fields.prose(self.note, "note"))

@@ -12,6 +12,7 @@ from agentroom_cli.link.hub.landed import has_landed
 from agentroom_cli.runner.agent.context import AgentContext
 from agentroom_hub.protocol.changes import Change
 from agentroom_hub.protocol.errors import Refusal
+from agentroom_hub.protocol.records import LEAD
 
 
 async def catch_up(agent: AgentContext, crew_branch: str, *, may_be_news: bool) -> str:
@@ -25,6 +26,9 @@ async def catch_up(agent: AgentContext, crew_branch: str, *, may_be_news: bool) 
         )
         tip = await base.tip()
         said = await catching_up.start_afresh(git, base.label, tip, partial(has_landed, machine.hub))
+        if not said and may_be_news and crew_branch and agent.hire.role == LEAD:
+            # It has mended the crew's change, and more has landed on the crew's branch since.
+            said = await catching_up.merge_base(git, base.label, tip)
         if not said and may_be_news and (change := await _own_change(agent, git)):
             # A lead's change goes to the project's base branch, and not to its crew's.
             base = await asyncio.to_thread(machine.base, change.crew_branch)

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from typing import Literal
 
+from agentroom_cli.changes import uncommitted
 from agentroom_cli.conversations.entries import sendable
 from agentroom_cli.errors import CommandError
 from agentroom_cli.link.session.approvals import can_be_shown
@@ -112,6 +113,16 @@ def checks_are_due(agent: AgentContext) -> bool:
     return run is not None and run.stage == "checking" and run.checks != agent.checked and is_at_rest
 
 
+async def _check_submitted(agent: AgentContext) -> None:
+    """The checks see the worktree, so they say nothing of a change that differs from it."""
+    git, changes = agent.machine.git.at(agent.tree), agent.machine.hub.replica.changes.values()
+    own = [each for each in changes if each.author == agent.hire.name]
+    if own and (
+        (await uncommitted.split(git))[0] or await git.commit_of("HEAD") not in (each.commit for each in own)
+    ):
+        raise CommandError(f"The worktree has work that change {own[-1].id} lacks.")
+
+
 async def run_checks(agent: AgentContext, work: RunWork) -> None:
     run, machine = work.run, agent.machine
     news = ReportChecks(run.id, run.checks, newly_allowed=_shareable(agent))
@@ -120,6 +131,7 @@ async def run_checks(agent: AgentContext, work: RunWork) -> None:
     variables = environment.for_tests() | agent.port_variables | inputs
     processes = Processes(f"{machine.mark}checks{agent.hire.key}", variables)
     try:
+        await _check_submitted(agent)
         seconds = (await setup.project_settings(agent)).test_minutes * 60
         for rule in _rules(work, "check", run.card.commands):
             if rule not in machine.allowed.rules():

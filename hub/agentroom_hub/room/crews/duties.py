@@ -11,7 +11,7 @@ from agentroom_hub.room.contract import documents
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.crews import prompts
 from agentroom_hub.room.crews.state import CrewState, Member
-from agentroom_hub.room.talk import requests
+from agentroom_hub.room.talk import messages, requests
 from agentroom_hub.room.work import waits
 
 _TIME_FOR_A_REQUEST = timedelta(minutes=5)
@@ -44,23 +44,11 @@ async def _waits_for_answer(act: Act, member: Member) -> bool:
         each.author == member.name for each in await documents.open_proposals(act)
     ):
         return True
-    return bool(
-        await act.fetch(
-            """SELECT FROM messages m, unnest("to") AS person
-               WHERE room = %(room)s AND "to" && %(people)s::text[]
-                 AND NOT notice AND NOT "to" <@ dismissed_by
-                 AND by = %(agent)s AND at >= %(since)s
-                 AND person = ANY(%(people)s) AND person <> ALL(dismissed_by)
-                 AND NOT EXISTS (SELECT FROM messages WHERE room = m.room AND reply_to = m.id AND by = person)
-                 AND NOT EXISTS (
-                     SELECT FROM crew_members WHERE room = m.room AND key = %(key)s AND spoken_to_at > m.at)
-               LIMIT 1""",
-            people=list(act.roster.people),
-            agent=member.name,
-            key=member.key,
-            since=member.hired_at,
-        )
+    query = (
+        "SELECT greatest(hired_at, spoken_to_at) FROM crew_members WHERE room = %(room)s AND key = %(key)s"
     )
+    (since,) = await act.column(query, key=member.key)
+    return await messages.awaits_person(act, member.name, since=since)
 
 
 async def _of_worker(act: Act, state: CrewState, member: Member) -> Duty | None:

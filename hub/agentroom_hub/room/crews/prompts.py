@@ -34,6 +34,12 @@ def for_lead(state: CrewState) -> str:
         else "Your user approves it, or sends it back to you."
     )
     so_far = earlier if state.tasks else ""
+    if change := state.delivery:
+        so_far += (
+            f"It has submitted the crew's work as change {change.id}, and list_changes(id={change.id}) says "
+            "what became of that. Your worktree lacks whatever it mended there itself: compare "
+            f"read_diff(id={change.id}).\n\n"
+        )
     return _fill(LEAD, crew, so_far=so_far, size=crew.size, approval=approval, person=crew.person)
 
 
@@ -102,8 +108,8 @@ def report_is_due(state: CrewState) -> str:
         if ids
     )
     return (
-        f"Every task has ended.{''.join(remarks)} Your worktree has the result. Check it against the goal. "
-        "If something is missing, create tasks for it and call submit_plan. Otherwise call submit_report, "
-        "with a few lines for your user: what now works, what does not, and what they should look at. "
-        "Claim only what you have seen."
+        f"Every task has ended.{''.join(remarks)} Your worktree has the result, and list_changes(id=...) "
+        "has each worker's note. Check it against the goal. If something is missing, create tasks for it "
+        "and call submit_plan. Otherwise call submit_report, with a few lines for your user: what now "
+        "works, what does not, and what they should look at. Claim only what you have seen."
     )

@@ -146,7 +146,8 @@ async def change_crew(act: Act, given: ChangeCrew) -> gives.Done:
     crew = await crews.own(act, given.id)
     if _set_limits(crew, given):
         crews.store(act, events.CrewChanged(crew))
-    limits_now = f"a size of {crew.size} and a budget of {tell_dollars(crew.budget.dollars)}"
+    money = f"{tell_dollars(crew.budget.dollars)} or {crew.budget.tokens:,} tokens"
+    limits_now = f"a size of {crew.size} and a budget of {money}"
     return gives.Done(
         summary=f"Crew {crew.id} has {limits_now}.{' It is still stopped.' * bool(crew.stopped)}"
     )
@@ -168,7 +169,7 @@ async def resume_crew(act: Act, given: ChangeCrew) -> gives.Done:
     _set_limits(crew, given)
     if words := budget.overspent(state):
         field = "budget" if state.spent.dollars >= crew.budget.dollars else "tokens"
-        raise Refusal(Code.CONFLICT, f"{words} Give it a larger budget.", field=field)
+        raise Refusal(Code.CONFLICT, f"{words} Give it a larger `{field}`.", field=field)
     if worn := budget.out_of_tries(state):
         crew.budget.tries = max(map(state.tries, worn)) + _FURTHER_TRIES
     if state.lead is None:

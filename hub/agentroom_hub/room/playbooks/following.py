@@ -35,10 +35,15 @@ async def _follow(act: Act, run: PlaybookRun, hire: Hire, resting: Resting) -> N
     if run.tally != hire.status.tally:
         run.tally = hire.status.tally
         runs.put(act, run)
+    if run.stage == "working" and hire.stopped_by:
+        run.note = f"{hire.stopped_by} has stopped {run.agent}."
+        runs.move(act, run, "stuck")
     # One that has failed is in its person's "Needs you" already.
     if run.stage != "working" or hire.status.state == "failed" or not await resting.includes(act, hire):
         return
     if any(each.agent == hire.name for each in await waits.involving(act, hire.name)):
+        return
+    if await messages.awaits_person(act, hire.name, since=run.started_at):
         return
     if run.nudges:
         run.note = f"{run.agent} has stopped before the end of its steps. Its conversation says why."

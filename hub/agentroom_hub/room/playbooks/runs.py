@@ -108,6 +108,11 @@ async def report_steps(act: Act, given: ReportSteps) -> gives.Done:
     run = next((each for each in await open_ones(act) if found and each.key == found[0].key), None)
     if not (found and run):
         raise Refusal(Code.CONFLICT, "You are running no playbook now.")
+    if given.step not in (None, due := run.card.parts[run.part][-1][0]):
+        raise Refusal(
+            Code.CONFLICT,
+            f"The steps to report now end with step {due}. If you have not been given that, end your turn.",
+        )
     run.note = given.note
     if run.part < len(run.card.parts) - 1:
         move(act, run, "review")

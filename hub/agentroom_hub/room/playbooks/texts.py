@@ -10,7 +10,7 @@ NUDGE = (
     "you cannot, say why and end your turn."
 )
 _BEFORE_REVIEW = "Your user reviews the result then, so submit nothing yet. Say in the note what to look at."
-_AT_THE_END = "That is the end of the playbook. Call `report_steps` last, with what you have delivered."
+_AT_THE_END = "That is the end of the playbook. Say in the note what you have delivered."
 
 
 def _read(name: str) -> str:
@@ -43,18 +43,19 @@ def for_start(run: PlaybookRun) -> str:
 def for_part(run: PlaybookRun) -> str:
     card, steps = run.card, run.card.parts[run.part]
     text = _block("Do now:", [f"{number}. {step.text}" for number, step in steps])
+    report = f"Last, call `report_steps(step={steps[-1][0]}, note=...)`."
     if run.part < len(card.parts) - 1:
-        return f"{text}\n{_BEFORE_REVIEW}".strip()
+        return f"{text}\n{report} {_BEFORE_REVIEW}".strip()
     text += _block(
         "See for yourself that:", [f"- {each.text}" for each in card.checks if not each.is_command]
     )
     text += _block("These are run for you once you report, and must pass:", card.commands)
     text += _block("Deliver:", [card.deliver] if card.deliver else [])
-    return f"{text}\n{_AT_THE_END}".strip()
+    return f"{text}\n{report} {_AT_THE_END}".strip()
 
 
 def for_failed_checks(failure: str) -> str:
     return (
-        f"A check of the playbook has failed: {inline(failure, 1000)} Mend the cause, and call report_steps "
-        "again."
+        f"A check of the playbook has failed: {inline(failure, 1000)} Mend the cause, submit again if you "
+        "had submitted, and call report_steps again."
     )

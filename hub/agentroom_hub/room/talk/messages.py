@@ -1,6 +1,7 @@
 """Sending messages. Every message is visible to the whole room; `to` says who must read it."""
 
 from collections.abc import Iterable
+from datetime import datetime
 
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import events, telling
@@ -150,4 +151,22 @@ async def ask(act: Act, given: takes.Ask) -> gives.Created:
     recipients = post(act, question)
     return gives.Created(
         question.id, summary=f"Asked {listed(recipients) or 'the room, which has no agent yet'}."
+    )
+
+
+async def awaits_person(act: Act, agent: str, *, since: datetime) -> bool:
+    """Whether a message of the agent's from that time on is still in a person's "Needs you"."""
+    return bool(
+        await act.fetch(
+            """SELECT FROM messages m, unnest("to") AS person
+               WHERE room = %(room)s AND "to" && %(people)s::text[]
+                 AND NOT notice AND NOT "to" <@ dismissed_by
+                 AND by = %(agent)s AND at >= %(since)s
+                 AND person = ANY(%(people)s) AND person <> ALL(dismissed_by)
+                 AND NOT EXISTS (SELECT FROM messages WHERE room = m.room AND reply_to = m.id AND by = person)
+               LIMIT 1""",
+            people=list(act.roster.people),
+            agent=agent,
+            since=since,
+        )
     )

@@ -137,3 +137,26 @@ def test_what_a_machine_has_accepted_lapses_when_someone_else_changes_the_card(r
         assert keys[0] == keys[1] != keys[2]
         book.start()
     until(lambda: "tower is offline" in needs(kim))
+
+
+def test_a_repeated_report_does_not_count_for_the_next_steps(room, laptop):
+    book = PlayedPlaybook(laptop)
+    agent = book.start()
+    assert "report_steps(step=1, " in book.told(agent.name)[0]
+    agent.report_steps(step=1, note="Listed")
+    room.sam.continue_run(id=1)
+    with refused("conflict", "end with step 2"):
+        agent.report_steps(step=1, note="Listed")
+    assert book.run["stage"] == "working"
+
+
+def test_a_run_waits_for_the_answer_to_a_question_and_is_stuck_once_its_agent_is_stopped(room, laptop):
+    book = PlayedPlaybook(laptop)
+    agent = book.start()
+    agent.send_message(text="Which tag?", to="Sam")
+    book.sync(agent.name)
+    assert len(book.told(agent.name)) == 1
+    room.sam.stop_agent(agent=agent.name)
+    assert (book.run["stage"], book.run["note"]) == ("stuck", f"Sam has stopped {agent.name}.")
+    room.sam.continue_run(id=1)
+    assert book.run["stage"] == "working"
