@@ -91,6 +91,17 @@ class Machine:
         files = self.home.glob(".agentroom/links/*/pid")
         return [int(text) for file in files if (text := file.read_text().strip())]
 
+    @contextmanager
+    def frozen_links(self):
+        pids = self.link_pids()
+        try:
+            for pid in pids:
+                os.kill(pid, signal.SIGSTOP)
+            yield
+        finally:
+            for pid in pids:
+                os.kill(pid, signal.SIGCONT)
+
     def kill_link(self):
         """Fails unless the machine has exactly one link, and that is a process."""
         (pid,) = self.link_pids()

@@ -20,6 +20,9 @@ COVERAGE = {name: value for name, value in os.environ.items() if name == "COVERA
 PINNED = {
     "claude": "node_modules/@anthropic-ai/claude-code-*/claude",
     "codex": "node_modules/@openai/codex-*/vendor/*/bin/codex",
+    "opencode": "node_modules/opencode-*/bin/opencode",
+    "copilot": "node_modules/@github/copilot-*/copilot",
+    "gemini": "node_modules/@google/gemini-cli/bundle/gemini.js",
     "husky": "node_modules/husky/bin.js",
     "lefthook": "node_modules/lefthook-*/bin/lefthook",
     "gh": "gh/bin/gh",

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
 from agentroom_hub.protocol import cost_texts
-from agentroom_hub.protocol.records import Message
+from agentroom_hub.protocol.records import Agent, Message
 from agentroom_hub.room.search import words
 from agentroom_web.prose import markdown
 
@@ -94,6 +94,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def guarded_when(agent: Agent) -> str:
+    return {"before": "before an edit", "afterwards": "only afterwards"}.get(
+        agent.first_guard, "only at commit"
+    )
+
+
 def host_title(host: str) -> str:
     return host.replace("-", " ").title()
 
@@ -123,6 +129,7 @@ BY_NAME = {
         duration,
         counted,
         colour,
+        guarded_when,
         host_title,
         report_path,
         cost_texts.tell_dollars,

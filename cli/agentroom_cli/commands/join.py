@@ -78,6 +78,7 @@ def _report(joined: joining.Joined, *, as_json: bool) -> None:
     config, installed = joined.membership.config, list(_installed(joined))
     warnings = [_unrelated(joined.kinship)] if joined.kinship.unrelated_to else []
     warnings += (f"Edits may not be checked: {problem}" for problem in joined.problems)
+    warnings += filter(None, [HOSTS[config.host].caveat])
     agent = joined.membership
     if not agent.is_worktree_agent and (own := agents.own_agent(agent.clone, agent.worktree, config.host)):
         warnings.append(

@@ -145,6 +145,8 @@ class _Checks:
     def hooks(self) -> Iterator[CheckResult]:
         if not self._host.has_hooks:
             return
+        if caveat := self._host.caveat:
+            yield CheckResult("host", "note", caveat.removesuffix("."))
         others = [step.what for step in self._steps if step.what not in ("Protocol", "Tools")]
         edits = self._edits(*others)
         if lack := self._lack("hooks", [*edits, hook_launcher(self._target, self._membership)]):

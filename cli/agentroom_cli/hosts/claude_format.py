@@ -1,13 +1,12 @@
 """The format of hook input and output that Claude Code defined and Codex adopted."""
 
-import json
 import shlex
 from collections.abc import Mapping
 
 import msgspec
 from msgspec import Raw, Struct
 
-from agentroom_cli.hosts import mcp_tools
+from agentroom_cli.hosts import payloads
 from agentroom_cli.hosts.adapter import Adapter
 from agentroom_cli.hosts.events import HookEvent, HookKind, HookOutput, Reply
 from agentroom_cli.install.target import SERVER
@@ -46,16 +45,13 @@ class ToolInput(Struct):
 
 
 class ClaudeFormatAdapter(Adapter):
-    has_hooks = True
+    has_hooks = is_usual = can_be_woken = takes_page_answers = True
     # The host's events that we use, by their names in a payload.
     kinds: Mapping[str, HookKind]
 
-    def read(self, data: bytes) -> HookEvent | None:
-        try:
-            payload = _decode(data)
-        except (msgspec.DecodeError, ValueError, RecursionError):
-            return None
-        if payload.hook_event_name not in self.kinds:
+    def read(self, data: bytes, environment: Mapping[str, str]) -> HookEvent | None:
+        payload = payloads.decode(data, Payload)
+        if payload is None or payload.hook_event_name not in self.kinds:
             return None
         name = payload.tool_name
         hook = HookEvent(
@@ -73,10 +69,12 @@ class ClaudeFormatAdapter(Adapter):
         if hook.kind == "permission":
             hook.asks = _spelled_out(payload, tool)
         if name.startswith("mcp__") and not hook.room_tool:
-            short_name = name.rpartition("__")[2]
-            hook.may_write = not mcp_tools.only_reads(short_name)
-            hook.edits = mcp_tools.written_files(short_name, _mcp_arguments(payload))
+            payloads.read_mcp_call(hook, name.rpartition("__")[2], _mcp_arguments(payload))
         return self.complete(hook, payload, tool)
+
+    def is_aside(self, hook: HookEvent) -> bool:
+        """The one that picks a title has no transcript."""
+        return not (hook.transcript or hook.tool)
 
     def warning_script(self, warning: str) -> str:
         answer = hook_output("EVENT", context=warning, systemMessage=warning).stdout.decode()
@@ -90,15 +88,6 @@ class ClaudeFormatAdapter(Adapter):
     def complete(self, hook: HookEvent, payload: Payload, tool: ToolInput) -> HookEvent | None:
         """Adds what each host writes in its own way."""
         return hook
-
-
-def _decode(data: bytes) -> Payload:
-    try:
-        return msgspec.json.decode(data, type=Payload)
-    except msgspec.DecodeError:
-        # JavaScript can cut an emoji in two. msgspec refuses the half, and the edit would go unchecked.
-        mended = json.dumps(json.loads(data), ensure_ascii=False).encode(errors="replace")
-        return msgspec.json.decode(mended, type=Payload)
 
 
 def _tool_input(payload: Payload) -> ToolInput:

@@ -88,9 +88,11 @@ class JsonEntry(_Edit, frozen=True, tag="JsonEntry"):
 
     keys: list[str]
     value: Any
+    # The program that reads the file accepts them.
+    allows_comments: bool = False
 
     def put_in(self, text: str | None) -> str:
-        text = _some_json(text)
+        text = _checked(text, self.allows_comments)
         present = _value_at(text, self.keys)
         if present is _ABSENT:
             return _create(text, self.keys, self.value)
@@ -101,7 +103,7 @@ class JsonEntry(_Edit, frozen=True, tag="JsonEntry"):
             return text
         theirs = _value_at(original, self.keys)
         if theirs is not _ABSENT:
-            return JsonEntry(self.keys, theirs).put_in(text)
+            return JsonEntry(self.keys, theirs, allows_comments=True).put_in(text)
         return _prune(json_text.delete(text, self.keys), self.keys[:-1], original)
 
 
@@ -110,9 +112,10 @@ class JsonItem(_Edit, frozen=True, tag="JsonItem"):
 
     keys: list[str]
     value: Any
+    allows_comments: bool = False
 
     def put_in(self, text: str | None) -> str:
-        text = _some_json(text)
+        text = _checked(text, self.allows_comments)
         if _value_at(text, self.keys) is _ABSENT:
             return _create(text, self.keys, [self.value])
         return (
@@ -133,11 +136,19 @@ class JsonItem(_Edit, frozen=True, tag="JsonItem"):
 
 
 def _some_json(text: str | None) -> str:
-    return text if text and text.strip() else "{}\n"
+    if text and json_text.without_comments(text).strip():
+        return text
+    return f"{text.rstrip()}\n{{}}\n".lstrip() if text else "{}\n"
+
+
+def _checked(text: str | None, allows_comments: bool) -> str:
+    if not allows_comments:
+        json.loads(_some_json(text))
+    return _some_json(text)
 
 
 def _value_at(text: str | None, keys: list[str]) -> Any:
-    node = json.loads(_some_json(text))
+    node = json.loads(json_text.without_comments(_some_json(text)))
     for depth, key in enumerate(keys):
         if not isinstance(node, dict):
             place = f"`{'.'.join(keys[:depth])}`" if depth else "the value at line 1"

@@ -1,6 +1,6 @@
 """Edits a JSON document as text, so that every byte outside the edit stays as its owner wrote it.
 
-The text must be valid, and `keys` must lead through containers that exist.
+The text must be valid but for its comments, and `keys` must lead through containers that exist.
 """
 
 import json
@@ -13,6 +13,12 @@ Keys = Sequence[str | int]
 _decode = json.JSONDecoder().raw_decode
 _TOKEN = re.compile(r"[^\s,:]")
 _INDENT = re.compile(r"^[ \t]+(?=\S)", re.MULTILINE)
+_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*"|(//[^\r\n]*|/\*.*?\*/)', re.DOTALL)
+
+
+def without_comments(text: str) -> str:
+    """Every other character keeps its place."""
+    return _STRING_OR_COMMENT.sub(lambda found: re.sub(".", " ", found[1]) if found[1] else found[0], text)
 
 
 class _Member(NamedTuple):
@@ -24,32 +30,43 @@ class _Member(NamedTuple):
 
 def insert(text: str, keys: Keys, key: str | None, value: object) -> str:
     """Adds a last member to the object at `keys` or, with no `key`, a last item to the array."""
-    opening = _start_of(text, keys)
-    members, closing = _members(text, opening)
+    plain = without_comments(text)
+    opening, indent = _start_of(plain, keys), _indent(plain)
+    members, closing = _members(plain, opening)
     if members:
-        gap = text[opening + 1 : members[0].start]
-        member = _spell(key, value, gap, _indent(text))
+        gap = re.sub(r"(?s).*?(\r?\n[^\n]*)\Z", r"\1", plain[opening + 1 : members[0].start])
+        member = _spell(key, value, gap, indent)
         return f"{text[: members[-1].end]},{gap or ' '}{member}{text[members[-1].end :]}"
-    margin = _margin(text, opening)
-    gap = f"\n{margin}{_indent(text)}"
-    return f"{text[: opening + 1]}{gap}{_spell(key, value, gap, _indent(text))}\n{margin}{text[closing:]}"
+    margin = _margin(plain, opening)
+    gap = f"\n{margin}{indent}"
+    return f"{text[:closing].rstrip()}{gap}{_spell(key, value, gap, indent)}\n{margin}{text[closing:]}"
 
 
 def replace(text: str, keys: Keys, value: object) -> str:
-    start = _start_of(text, keys)
-    spelled = _spell(None, value, f"\n{_margin(text, start)}", _indent(text))
-    return text[:start] + spelled + text[_decode(text, start)[1] :]
+    plain = without_comments(text)
+    start = _start_of(plain, keys)
+    spelled = _spell(None, value, f"\n{_margin(plain, start)}", _indent(plain))
+    return text[:start] + spelled + _after_cut(text, start, _decode(plain, start)[1])
 
 
 def delete(text: str, keys: Keys) -> str:
-    opening = _start_of(text, keys[:-1])
-    members, closing = _members(text, opening)
+    plain = without_comments(text)
+    opening = _start_of(plain, keys[:-1])
+    members, closing = _members(plain, opening)
     position = _position(members, keys[-1])
     if len(members) == 1:
-        return text[: opening + 1] + text[closing:]
-    if position == 0:
-        return text[: members[0].start] + text[members[1].start :]
-    return text[: members[position - 1].end] + text[members[position].end :]
+        start, end = opening + 1, closing
+    elif position == 0:
+        start, end = members[0].start, members[1].start
+    else:
+        start, end = members[position - 1].end, members[position].end
+    return text[:start] + _after_cut(text, start, end)
+
+
+def _after_cut(text: str, start: int, end: int) -> str:
+    """We write no comments, so any in the cut are a person's, and stay."""
+    comments = filter(None, _STRING_OR_COMMENT.findall(text, start, end))
+    return "".join(f" {each}\n" for each in comments) + text[end:]
 
 
 def _spell(key: str | None, value: object, gap: str, indent: str) -> str:

@@ -68,5 +68,10 @@ def _in_clone(target: Target, owner: str) -> list[FileEdit]:
     clone = target.clone
     trees = [clone.root, *filter(None, map(clone.worktree_named, clone.checked_out_worktrees()))]
     folders = [clone.git_folder, *(tree for tree in trees if (tree / ".git").exists())]
-    # Only the nearest folders count, since a removed worktree may have lain inside another.
-    return [each for each in ledger.recorded(owner) if not set(folders).isdisjoint(each.file.parents[:2])]
+    return [each for each in ledger.recorded(owner) if not set(folders).isdisjoint(_roots_of(each.file))]
+
+
+def _roots_of(file: Path) -> list[Path]:
+    """Only the nearest folders count, since a removed worktree may have lain inside another."""
+    around_hidden = [each.parent for each in file.parents[:3] if each.name.startswith(".")]
+    return [*file.parents[:2], *around_hidden[:1]]

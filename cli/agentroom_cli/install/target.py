@@ -39,6 +39,19 @@ class Target(NamedTuple):
     def portable_source(self, kind: str) -> str:
         return self.portable(kind, '[ -r "$f" ] && . "$f"; exit 0')
 
+    def portable_run(self, kind: str) -> str:
+        """For a host that refuses a call when its hook fails: this always exits with 0."""
+        return self.portable(kind, '[ -r "$f" ] && /bin/sh "$f"; exit 0')
+
+    @property
+    def portable_server(self) -> list[str]:
+        """The arguments with which `sh` starts the MCP server."""
+        return ["-c", self.portable("mcp", 'exec sh "$f"')]
+
+    @property
+    def trees(self) -> list[Path]:
+        return list(dict.fromkeys([self.project_folder, *self.clone.linked_trees()]))
+
     def shown(self, file: Path) -> str:
         return (
             str(file.relative_to(self.clone.root))

@@ -26,7 +26,8 @@ def default_host(clone: Clone, name: str | None) -> Adapter:
     joined = [*filter(None, (primary_of(clone, host) for host in HOSTS)), *agents.of_worktrees(clone)]
     named = {each.config.host for each in joined if name and same_name(each.config.name, name)}
     installed = {host.name for host in HOSTS.values() if host.program and shutil.which(host.program)}
-    for hosts in (named, installed, {each.config.host for each in joined}):
+    usual = {name for name in installed if HOSTS[name].is_usual}
+    for hosts in (named, usual, {each.config.host for each in joined}, installed):
         if len(hosts) == 1:
             return HOSTS[hosts.pop()]
     programs = [f"`{host.program}`" for host in HOSTS.values() if host.name in installed]

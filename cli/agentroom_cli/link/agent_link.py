@@ -5,6 +5,8 @@ import logging
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from agentroom_cli.git.trees import Trees
 from agentroom_cli.hosts.events import HookEvent, Reply
 from agentroom_cli.hosts.registry import HOSTS
@@ -15,6 +17,7 @@ from agentroom_cli.link.guards.at_commit import AtCommit
 from agentroom_cli.link.guards.before_call import BeforeCall
 from agentroom_cli.link.guards.handover_in import HandoverIn
 from agentroom_cli.link.guards.handover_out import HandoverOut
+from agentroom_cli.link.guards.without_hooks import WithoutHooks
 from agentroom_cli.link.hub.connection import Connection
 from agentroom_cli.link.hub.offline_resume import OfflineResume
 from agentroom_cli.link.hub.outbox import Outbox
@@ -27,6 +30,7 @@ from agentroom_cli.link.session.activity import ActivityReporter
 from agentroom_cli.link.session.approvals import Approvals
 from agentroom_cli.link.session.inbox import Inboxes
 from agentroom_cli.link.session.instructions import Instructions
+from agentroom_cli.link.session.late_context import LateContext
 from agentroom_cli.link.session.loop_limit import LoopLimit
 from agentroom_cli.link.session.mcp_servers import McpServers
 from agentroom_cli.link.session.readings import Readings
@@ -47,6 +51,7 @@ class AgentLink:
         """A new part is one more line here. A hook goes through the parts in this order."""
         self.membership = membership
         config, host, saved = membership.config, HOSTS[membership.config.host], SavedState(membership)
+        self._host = host
         trees = self._trees = Trees(membership.clone)
         parts = self._parts = Parts()
         add = parts.add
@@ -58,7 +63,7 @@ class AgentLink:
         self.status = add(Status(hub, saved))
 
         sessions = self.sessions = add(Sessions(hub, host, saved, parts.on_turn_change))
-        self.guard_report = add(GuardReport(hub, outbox, sessions))
+        self.guard_report = add(GuardReport(hub, outbox, sessions, host))
         self.worktree = add(Worktree(hub, outbox, trees, membership, saved))
         inboxes = add(Inboxes(hub, outbox, sessions, membership.root, saved))
         loop_limit = add(LoopLimit(hub, outbox, saved, parts.on_turn_change))
@@ -70,11 +75,13 @@ class AgentLink:
         handover_out = add(HandoverOut(hub, outbox, trees, saved))
         handover_in = add(HandoverIn(hub, saved))
         after_call = add(AfterCall(hub, outbox, trees, handover_out, saved, loop_limit.reset))
-        add(BeforeCall(hub, outbox, trees, after_call, handover_out, handover_in))
+        before_call = add(BeforeCall(hub, outbox, trees, after_call, handover_out, handover_in))
+        add(WithoutHooks(before_call, after_call))
         self.at_commit = AtCommit(hub, after_call, handover_out)
 
         add(Turns(host, hub, outbox, sessions, inboxes, after_call, loop_limit, waker))
         add(Instructions(host, membership))
+        add(LateContext(host))
         submissions = add(Submissions(hub, trees, membership, saved))
         add(
             Tools(
@@ -120,19 +127,17 @@ class AgentLink:
 
     async def answer_hook(self, hook: HookEvent) -> Reply:
         reply = Reply()
-        if self.membership.config.hired and _is_runners_business(hook):
+        # The runner answers a hired agent's prompts.
+        if self.membership.config.hired and (hook.kind == "permission" or self._host.is_aside(hook)):
             return reply
+        if hook.kind == "prompt" and not self._host.has_start_hook and hook.session not in self.sessions:
+            await self._parts.answer_hook(replace(hook, kind="start"), reply)
         await self._parts.answer_hook(hook, reply)
         self._parts.after_hook(hook, reply)
         return reply
 
     async def answer_call(self, call: AgentCall) -> Answer:
         return await self._parts.answer_call(call)
-
-
-def _is_runners_business(hook: HookEvent) -> bool:
-    """The runner answers prompts. An adapter's own session, which picks a title, has no transcript."""
-    return hook.kind == "permission" or not (hook.transcript or hook.tool)
 
 
 async def keep_running(part: Part) -> None:

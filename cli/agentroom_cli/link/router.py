@@ -13,10 +13,12 @@ from pathlib import Path
 from agentroom_cli.errors import CommandError
 from agentroom_cli.git.process import GitFailed
 from agentroom_cli.git.trees import Trees, real
+from agentroom_cli.hosts.adapter import Adapter
 from agentroom_cli.hosts.events import HookEvent, Reply
 from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.identity import agents
 from agentroom_cli.identity.membership import Membership
+from agentroom_cli.install.target import Target
 from agentroom_cli.link.agent_link import AgentLink
 from agentroom_cli.link.guards import before_call
 from agentroom_cli.link.ipc import calls
@@ -42,9 +44,9 @@ class Router:
         self._came_from: dict[str, Path] = {}
 
     async def answer_hook(self, hook: HookEvent) -> Reply:
-        if other := HOSTS[self._host].impostor(hook):
-            problem = f"{other} runs this clone's {self._host} hooks, but is not an agent in the room."
-            return await self._answer_as_nobody(hook, CommandError(problem), is_readable=False)
+        for other in HOSTS.values():
+            if self._host in other.also_runs_hooks_of and other.hook_variable in hook.environment:
+                return await self._answer_other_host(hook, other)
         before = next((link for link in self._running if hook.session in link.sessions), None)
         if before and hook.kind not in _CAN_CHANGE_AGENT:
             return await before.answer_hook(hook)
@@ -68,6 +70,14 @@ class Router:
         reply = await link.answer_hook(hook)
         self._introduce(link, hook, reply, is_new=is_new)
         return reply
+
+    async def _answer_other_host(self, hook: HookEvent, other: Adapter) -> Reply:
+        if Target(self._clone, other).launcher("hook").exists():
+            # Its own hooks have run too.
+            return Reply()
+        problem = f"{other.title} runs this clone's {self._host} hooks, but is not an agent in the room."
+        error = CommandError(problem, f"Run `agentroom join --agent {other.name}`.")
+        return await self._answer_as_nobody(hook, error, is_readable=False)
 
     def _worktree_of(self, hook: HookEvent, link: AgentLink | None) -> Path:
         if link is None:

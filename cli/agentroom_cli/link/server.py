@@ -92,9 +92,11 @@ async def answer(router: Router, host: Adapter, parts: list[bytes]) -> Response:
     _, payload, variables, parent = parts
     output, reply = HookOutput(), Reply()
     try:
-        if event := host.read(payload):
-            pairs = (each.partition("=")[::2] for each in variables.decode(errors="replace").split("\0"))
-            event.environment, event.parent = dict(pairs), int(parent)
+        environment = dict(
+            each.partition("=")[::2] for each in variables.decode(errors="replace").split("\0")
+        )
+        if event := host.read(payload, environment):
+            event.environment, event.parent = {**environment, **event.environment}, int(parent)
             reply = await router.answer_hook(event)
             output = host.write(event, reply)
     except Exception:

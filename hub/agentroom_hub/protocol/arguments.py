@@ -7,7 +7,7 @@ from msgspec import UNSET, Meta, UnsetType
 from agentroom_hub.protocol import fields, limits, path_lists, patterns, quoting
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.fields import Arguments, Count, Id, Ids
-from agentroom_hub.protocol.records import Host, Reach, TaskStatus, Tier, Turn
+from agentroom_hub.protocol.records import Guarded, Host, Reach, TaskStatus, Tier, Turn
 
 Obstacle = Literal["unshared", "absent", "unreadable", "folder"]
 
@@ -417,6 +417,7 @@ class ReportProject(Arguments):
 
 class ReportGuards(Arguments):
     problem: Annotated[str, Meta(max_length=limits.DECISION_CHARACTERS)]
+    guarded: Guarded = ""
 
 
 class ReportWorktree(Arguments):

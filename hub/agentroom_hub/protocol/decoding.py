@@ -26,6 +26,8 @@ FALLBACKS: dict[object, str] = {
     # The next editor is warned, and is not sent to pull what may not be there.
     records.Reach: "unpushed",
     records.Host: "other",
+    # No more protection is claimed than is sure.
+    records.Guarded: "commit",
     records.Turn: "working",
     records.RequestStatus: "open",
     records.ReceiptState: "sent",

@@ -13,6 +13,8 @@ from agentroom_hub.protocol.patterns import Pattern
 # travels in a new field, as `Agent.other_host` does.
 Tier = Literal["viewer", "guest", "member", "owner"]
 Host = Literal["claude-code", "codex", "other"]
+# The earliest point at which an agent's edit is checked. Empty where its link has not said.
+Guarded = Literal["", "before", "afterwards", "commit"]
 Speaker = Literal["person", "agent", "hub"]
 Urgency = Literal["normal", "question", "urgent", "request"]
 TaskStatus = Literal["open", "claimed", "blocked", "done", "cancelled"]
@@ -81,9 +83,6 @@ class Person(Struct, kw_only=True):
     colour: int
 
 
-HIRED_WITHOUT_HOOKS = "Its host runs no hooks of ours, so only its commits are checked."
-
-
 class Agent(Struct, kw_only=True):
     name: str
     person: str
@@ -103,6 +102,7 @@ class Agent(Struct, kw_only=True):
     role: str = ""
     # Its work starts from this branch and lands there, in place of the base branch.
     crew_branch: CrewBranch = ""
+    guarded: Guarded = ""
 
     @property
     def host_name(self) -> str:
@@ -110,9 +110,8 @@ class Agent(Struct, kw_only=True):
         return self.other_host if self.host == "other" and self.other_host else self.host
 
     @property
-    def has_host_without_hooks(self) -> bool:
-        """It is unguarded by its nature, and nothing is there to mend."""
-        return self.host == "other" and self.unguarded == HIRED_WITHOUT_HOOKS
+    def first_guard(self) -> Guarded:
+        return self.guarded or ("commit" if self.host == "other" else "before")
 
     def shares_tree(self, tree: str) -> bool:
         return bool(tree) and tree == self.tree

@@ -18,7 +18,7 @@ def payload(host, name):
 
 
 def read(host, name):
-    return HOSTS[host].read(payload(host, name))
+    return HOSTS[host].read(payload(host, name), {})
 
 
 def answer(host, name, reply):
@@ -173,7 +173,7 @@ def test_a_wake_is_the_nudge_alone_on_stderr():
     assert output == HookOutput(stderr=b"read your inbox", status=2)
 
 
-@pytest.mark.parametrize("host", [host.name for host in HOSTS.values() if host.has_hooks])
+@both_hosts
 def test_the_hooks_ready_made_warning_is_in_its_hosts_format(host):
     ready_made = json.loads(_link_down_warning(f"/shop/.agentroom/{host}"))
     warning = "agentroom is not checking edits: its link is down. Run `agentroom doctor`."

@@ -1,4 +1,4 @@
-"""What the rigs of both hosts share."""
+"""What the rigs of all hosts share."""
 
 import subprocess
 import uuid

@@ -26,6 +26,10 @@ class Raw(NamedTuple):
         handler.wfile.write(self.body.encode())
 
 
+def server_sent(*events):
+    return Raw(200, "".join(f"data: {each}\n\n" for each in events), {"Content-Type": "text/event-stream"})
+
+
 @dataclass
 class Request:
     body: dict
@@ -76,9 +80,14 @@ class Handler(BaseHTTPRequestHandler):
 
 
 def plain_text(value):
-    """The text in messages of either API, without their structure."""
+    """The text in messages of any API, without their structure."""
     if isinstance(value, list):
         return "\n".join(filter(None, map(plain_text, value)))
     if isinstance(value, dict):
-        return plain_text([value.get(key) for key in ("text", "content", "output")])
+        return plain_text(
+            [
+                value.get(key)
+                for key in ("text", "content", "output", "parts", "functionResponse", "response", "error")
+            ]
+        )
     return value or ""

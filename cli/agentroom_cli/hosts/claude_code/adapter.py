@@ -8,7 +8,7 @@ from types import MappingProxyType
 
 from agentroom_cli.conversations.transcript import Item
 from agentroom_cli.errors import CommandError
-from agentroom_cli.hosts.acp_setup import AcpSetup
+from agentroom_cli.hosts.acp_setup import AcpSetup, NpmAdapter
 from agentroom_cli.hosts.claude_code import checks, login, settings, transcript
 from agentroom_cli.hosts.claude_code.call_watcher import CallWatcher
 from agentroom_cli.hosts.claude_format import (
@@ -31,6 +31,7 @@ _TAIL_BYTES = 32 * 1024
 
 class ClaudeCode(ClaudeFormatAdapter):
     name = "claude-code"
+    title = "Claude Code"
     program = "claude"
     tested_version = "2.1.358"
     settings_files = (checks.LOCAL_SETTINGS,)
@@ -59,10 +60,9 @@ class ClaudeCode(ClaudeFormatAdapter):
 
     def acp(self, target: Target) -> AcpSetup:
         return AcpSetup(
-            package="@agentclientprotocol/claude-agent-acp",
-            version="0.101.0",
-            node=22,
-            program_variable="CLAUDE_CODE_EXECUTABLE",
+            start=NpmAdapter(
+                "@agentclientprotocol/claude-agent-acp", "0.101.0", 22, "CLAUDE_CODE_EXECUTABLE"
+            ),
             asking_mode="default",
             editing_mode="acceptEdits",
             sign_in="claude auth login",
@@ -133,9 +133,6 @@ class ClaudeCode(ClaudeFormatAdapter):
 
     def steps(self, target: Target) -> list[Step]:
         return settings.steps(target)
-
-    def impostor(self, hook: HookEvent) -> str:
-        return "Copilot CLI" if "COPILOT_PROJECT_DIR" in hook.environment else ""
 
     def user_settings(self, target: Target) -> list[Path]:
         return checks.settings_files(target)

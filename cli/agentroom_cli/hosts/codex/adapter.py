@@ -9,7 +9,7 @@ from types import MappingProxyType
 from agentroom_cli.apply_patch import patched_files
 from agentroom_cli.conversations.transcript import Item
 from agentroom_cli.errors import CommandError
-from agentroom_cli.hosts.acp_setup import AcpSetup
+from agentroom_cli.hosts.acp_setup import AcpSetup, NpmAdapter
 from agentroom_cli.hosts.claude_format import (
     CONTEXT_EVENTS,
     ClaudeFormatAdapter,
@@ -29,6 +29,7 @@ _REFUSED = "agentroom refused this call. Its note beside this result says why."
 
 class Codex(ClaudeFormatAdapter):
     name = "codex"
+    title = "Codex"
     program = "codex"
     tested_version = "0.177.3"
     settings_files = (settings.HOOKS_FILE, settings.CONFIG_FILE)
@@ -52,10 +53,7 @@ class Codex(ClaudeFormatAdapter):
         # A worktree's own settings lack our server where git tracks them.
         overrides = {f"mcp_servers.{SERVER}": settings.server_table(target)}
         return AcpSetup(
-            package="@agentclientprotocol/codex-acp",
-            version="2.13.0",
-            node=20,
-            program_variable="CODEX_PATH",
+            start=NpmAdapter("@agentclientprotocol/codex-acp", "2.13.0", 20, "CODEX_PATH"),
             asking_mode="read-only",
             editing_mode="workspace-write",
             sign_in="codex login",

@@ -39,9 +39,7 @@ def steps(target: Target) -> list[Step]:
         )
         for event, settings in _HOOKS.items()
     ]
-    servers = [
-        server(target, tree) for tree in dict.fromkeys([target.project_folder, *target.clone.linked_trees()])
-    ]
+    servers = [server(target, tree) for tree in target.trees]
     return [protocol_step(target.project_folder / "AGENTS.md"), Step("Hooks", hooks), Step("Tools", servers)]
 
 
@@ -54,7 +52,7 @@ def server_table(target: Target) -> dict[str, object]:
     # Not `required`: a teammate who has not joined could then not start Codex at all.
     return {
         "command": "sh",
-        "args": ["-c", target.portable("mcp", 'exec sh "$f"')],
+        "args": target.portable_server,
         "default_tools_approval_mode": "approve",
         "omit_tools_from": ["deferred"],
         "env_vars": _FOR_ADVISORS.split(),

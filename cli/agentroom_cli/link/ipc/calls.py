@@ -10,7 +10,7 @@ from secrets import token_hex
 from msgspec import Raw, Struct, field
 
 from agentroom_hub.protocol.changes import BaseBranch
-from agentroom_hub.protocol.records import Agent, submits
+from agentroom_hub.protocol.records import Agent, Guarded, submits
 
 # The first part of a call on the socket. A hook's is "hook".
 CALL = b"errand"
@@ -90,8 +90,25 @@ class MayWake(Struct):
 class ExpectHooks(Struct, tag="ExpectHooks"):
     """A runner says that its agent's model has spoken, so a host that runs hooks has run one by now."""
 
+    # For a host that runs none: when the runner has its edits checked.
+    instead: Guarded = ""
+
 
 class HooksChecked(Struct): ...
+
+
+class CheckCall(Struct, tag="CheckCall", kw_only=True):
+    """A runner stands in for the hook before a tool call, or after it, of a host that runs none."""
+
+    has_ended: bool
+    cwd: str
+    edits: list[str]
+    command: str | None
+    may_write: bool
+
+
+class CallVerdict(Struct):
+    refusal: str = ""
 
 
 class CheckCommit(Struct, tag="CheckCommit"):
@@ -145,5 +162,5 @@ class Address(Struct):
     cwd: str = ""
 
 
-AgentCall = UseTool | Remind | PanelEnded | GetStatus | CheckIn | Resume | SpendWake | ExpectHooks
+AgentCall = UseTool | Remind | PanelEnded | GetStatus | CheckIn | Resume | SpendWake | ExpectHooks | CheckCall
 LinkCall = AgentCall | CheckCommit | WhoCalls | StopAgent

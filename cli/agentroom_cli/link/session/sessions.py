@@ -150,7 +150,7 @@ class Sessions(Part):
             self._note_process(session, hook.parent)
         session.heard_at, session.worktree = time.time(), hook.worktree or session.worktree
         if not hook.subagent:
-            session.terminal = self._host.terminal(hook)
+            session.terminal = self._host.terminal(hook, session.terminal)
         if hook.kind == "before_tool" and hook.room_tool:
             recent = dict([*self._room_calls.items()][-_CALLS_KEPT:])
             self._room_calls = recent | {hook.call: None if hook.subagent else session}
@@ -159,7 +159,8 @@ class Sessions(Part):
                 session.warned = False
             case "prompt" if not hook.subagent:
                 session.rest()
-                session.working, session.reminders = True, 0
+                # Some hosts report our own nudge as a prompt, which must not start the count again.
+                session.working, session.reminders = True, session.reminders * hook.from_host
             case "before_tool" if not hook.subagent:
                 session.working, session.asking = True, False
             case "permission":

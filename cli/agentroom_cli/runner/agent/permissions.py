@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+from agentroom_cli.install.target import SERVER
 from agentroom_cli.link.session.approvals import can_be_shown
 from agentroom_cli.runner.acp import messages
 from agentroom_cli.runner.agent import asking, playbooks
@@ -16,7 +17,7 @@ from agentroom_hub.protocol.conversations import Entry
 from agentroom_hub.protocol.hiring import Allow
 
 # A model words these anew each time, and they do not change what runs.
-_COMMENTARY = {"command", "description", "timeout", "cwd"}
+_COMMENTARY = {"command", "commands", "description", "timeout", "cwd"}
 
 
 def rule_for(call: messages.ToolCall, entry: Entry, tree: Path) -> Rule:
@@ -41,6 +42,8 @@ def _paths(call: messages.ToolCall) -> list[str]:
 def is_free(
     agent: AgentContext, call: messages.ToolCall, rule: Rule, *, trusted: bool, host_mode: Allow | None
 ) -> bool:
+    if _is_room_tool(call):
+        return True
     if rule in agent.machine.allowed.rules():
         playbooks.note_allowed(agent, rule)
         return True
@@ -50,6 +53,14 @@ def is_free(
     if agent.allow == "ask" or host_mode in ("edits", "all") or call.kind != "edit" or not _paths(call):
         return False
     return all(_is_plain_file(agent.tree, path, trusted=trusted) for path in _paths(call))
+
+
+def _is_room_tool(call: messages.ToolCall) -> bool:
+    """Of the hosts that ask about these, only Gemini CLI names the server."""
+    match call.meta:
+        case {"gemini-cli": {"mcp": {"server_name": str(server)}}}:
+            return server == SERVER
+    return False
 
 
 def _is_plain_file(tree: Path, path: str, *, trusted: bool) -> bool:

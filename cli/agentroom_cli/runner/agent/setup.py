@@ -165,7 +165,7 @@ async def _instructions(agent: AgentContext) -> str:
         text
         + f"- Each change must pass `test` in {PROJECT_FILE}: {quoting.code(test)}\n" * bool(test)
         + _POINTERS * agent.record.has_only_lfs_pointers
-        + "- If your briefing is below, do not call for it.\n" * HOSTS[agent.host.adapter].has_hooks
+        + "- If your briefing is below, do not call for it.\n" * agent.host.has_tool_hooks
     )
 
 

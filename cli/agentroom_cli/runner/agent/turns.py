@@ -12,7 +12,6 @@ import msgspec
 from agentroom_cli import clock
 from agentroom_cli.conversations.entries import sendable
 from agentroom_cli.errors import CommandError
-from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.install.instructions import protocol_text
 from agentroom_cli.install.target import SERVER
@@ -23,6 +22,7 @@ from agentroom_cli.runner.acp.failures import AdapterEnded, LoginProblem
 from agentroom_cli.runner.acp.recorder import Recorder
 from agentroom_cli.runner.acp.session import Json, Session, start_adapter
 from agentroom_cli.runner.agent import following_base, permissions, questions
+from agentroom_cli.runner.agent.call_checks import CallChecks
 from agentroom_cli.runner.agent.context import AgentContext
 from agentroom_cli.runner.agent.record import Prompt
 from agentroom_cli.runner.machine import adapters
@@ -64,6 +64,10 @@ class Turns:
         self._mode: Allow | None = None
         self._hooks_check: asyncio.Task[None] | None = None
         self._questions: set[asyncio.Task[Any]] = set()
+        self._call_checks = None if agent.host.has_tool_hooks else CallChecks(agent, membership)
+        # Each is told once, so that an agent which only tries again does not go on for ever.
+        self._told_refusals: set[str] = set()
+        self._reported_tokens = 0
 
     @asynccontextmanager
     async def session(self) -> AsyncIterator[Session]:
@@ -139,7 +143,7 @@ class Turns:
 
     def _servers(self) -> list[Json]:
         """A host that has hooks finds the room's tools in its own settings."""
-        if HOSTS[self._agent.host.adapter].has_hooks:
+        if self._agent.host.has_tool_hooks:
             return []
         which = [
             f"--clone={self._membership.root}",
@@ -163,6 +167,8 @@ class Turns:
             self._forget(prompt)
             return
         self._prompt = prompt
+        if prompt.kind != "ours":
+            self._told_refusals.clear()
         self.heard_at = began_at = clock.now()
         self._recorder.begin_turn()
         turn = asyncio.create_task(session.prompt(self._words(prompt)))
@@ -183,6 +189,8 @@ class Turns:
             self._status.seconds += round(clock.now() - began_at)
             self._prompt, self.is_stopping = None, False
             self._steered.clear()
+            if self._call_checks:
+                self._call_checks.end_turn()
 
     async def _catch_up(self, prompt: Prompt) -> None:
         """Not within a turn that was cut short. A slash command takes no further words."""
@@ -198,11 +206,12 @@ class Turns:
 
     def _words(self, prompt: Prompt) -> str:
         text = CARRY_ON if prompt.was_heard else prompt.text
-        if self._record.has_had_turn or HOSTS[self._agent.host.adapter].has_hooks:
+        if self._record.has_had_turn or self._agent.host.has_tool_hooks:
             return text
         opening = "[agentroom] Call the agentroom tool `briefing` first."
         if self._agent.hire.role not in (LEAD, REVIEWER):
             opening += " Call `claim_paths` before you edit a file that is not leased to you."
+        opening += " If a call is rejected with no reason, end your turn: you will then be told why."
         return "\n\n".join([protocol_text(), self._membership.config.instructions, opening, text])
 
     async def _watch(self, session: Session, turn: asyncio.Task[messages.TurnEnd]) -> None:
@@ -234,7 +243,8 @@ class Turns:
         agent, recorder = self._agent, self._recorder
         agent.log.fail_unfinished_calls()
         if turn.done() and not turn.exception() and (usage := turn.result().usage):
-            self._status.tokens += max(usage.total_tokens, 0)
+            self._status.tokens += max(usage.total_tokens - self._reported_tokens, 0)
+            self._reported_tokens = usage.total_tokens if agent.host.reports_total_usage else 0
         if self.is_stopping:
             self._forget(prompt)
             if not turn.done():
@@ -274,6 +284,8 @@ class Turns:
             self._count_cost(msgspec.convert(update, messages.UsageUpdate).cost)
         elif self._recorder.record(update):
             self._note_life()
+            if self._call_checks and update["sessionUpdate"].startswith("tool_call"):
+                self._call_checks.note(msgspec.convert(update, messages.ToolCall))
 
     def _note_life(self) -> None:
         self.heard_at = clock.now()
@@ -288,6 +300,8 @@ class Turns:
 
     async def _check_hooks(self) -> None:
         """The link tells the room if no hook has run."""
+        if self._call_checks:
+            await self._call_checks.run()
         with suppress(CommandError):
             await ask_link_async(self._membership, ExpectHooks(), HooksChecked)
 
@@ -308,12 +322,24 @@ class Turns:
         self._note_life()
         # A host may go on by itself between turns, as when a background command ends. Nobody started that.
         trusted = self._prompt is not None and self._prompt.trusted
+        if self._call_checks and (refusal := await self._call_checks.refusal_of(call)):
+            self._tell_refusal(refusal, trusted=trusted)
+            return permissions.outcome(request, allows=False)
         if permissions.is_free(agent, call, rule, trusted=trusted, host_mode=self._mode):
             return permissions.outcome(request, allows=True)
         asking = permissions.ask_person(agent, call, rule, trusted=trusted)
         if (allows := await self._wait_for_person(asking)) is None:
             return {"outcome": {"outcome": "cancelled"}}
         return permissions.outcome(request, allows=allows)
+
+    def _tell_refusal(self, refusal: str, *, trusted: bool) -> None:
+        """ACP has no place for a reason, so it is the next prompt."""
+        self._agent.log.note(f"Refused. {refusal}")
+        if refusal not in self._told_refusals:
+            self._told_refusals.add(refusal)
+            text = f"[agentroom] The room refused a call of yours, and your user did not. {refusal}"
+            self._record.prompts.append(Prompt(text, "ours", trusted=trusted))
+            self._agent.save()
 
     async def elicit(self, request: messages.Elicitation) -> Json:
         self._note_life()

@@ -11,7 +11,7 @@ from msgspec import Struct
 from agentroom_cli.errors import CommandError
 from agentroom_cli.git.clone import Clone
 from agentroom_cli.hosts import versions
-from agentroom_cli.hosts.acp_setup import AcpSetup
+from agentroom_cli.hosts.acp_setup import AcpSetup, NpmAdapter
 from agentroom_cli.hosts.adapter import Adapter
 from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.install.target import Target
@@ -33,6 +33,13 @@ class Host(Struct, kw_only=True):
     environment: dict[str, str] = {}
     modes: dict[Allow, str] = {}
     sign_in: str = ""
+    # Its hooks run in a terminal, but not when it is hired.
+    skips_tool_hooks: bool = False
+    reports_total_usage: bool = False
+
+    @property
+    def has_tool_hooks(self) -> bool:
+        return HOSTS[self.adapter].has_hooks and not self.skips_tool_hooks
 
     @property
     def name(self) -> str:
@@ -47,7 +54,8 @@ class Host(Struct, kw_only=True):
 def find(clone: Clone, tree: Path, configured: dict[str, AgentCommand]) -> Iterator[Host]:
     built_in = {name: setup for name, host in HOSTS.items() if (setup := host.acp(Target(clone, host, tree)))}
     for name, setup in built_in.items():
-        yield _built_in(HOSTS[name], setup, configured.get(name, AgentCommand()))
+        if HOSTS[name].is_usual or name in configured or shutil.which(HOSTS[name].program):
+            yield _built_in(HOSTS[name], setup, configured.get(name, AgentCommand()))
     for name in sorted(configured.keys() - built_in.keys()):
         own = configured[name]
         offer = HostOffer(name=name, cheap_model=own.cheap_model.strip())
@@ -58,7 +66,11 @@ def find(clone: Clone, tree: Path, configured: dict[str, AgentCommand]) -> Itera
 
 def _built_in(adapter: Adapter, setup: AcpSetup, own: AgentCommand) -> Host:
     program = shutil.which(adapter.program)
-    found = {setup.program_variable: str(Path(program).absolute())} if program else {}
+    modes: dict[Allow, str] = {
+        "ask": setup.asking_mode,
+        "edits": setup.editing_mode,
+        "all": setup.editing_mode,
+    }
     host = Host(
         offer=HostOffer(
             name=adapter.name,
@@ -67,24 +79,36 @@ def _built_in(adapter: Adapter, setup: AcpSetup, own: AgentCommand) -> Host:
         ),
         adapter=adapter.name,
         command=own.words,
-        package=setup.package,
-        version=setup.version,
-        environment={**setup.environment, **found, **own.env},
-        modes={"ask": setup.asking_mode, "edits": setup.editing_mode, "all": setup.editing_mode},
+        environment={**setup.environment, **own.env},
+        modes=modes if setup.asking_mode else {},
         sign_in=setup.sign_in,
+        skips_tool_hooks=not setup.runs_tool_hooks,
+        reports_total_usage=setup.reports_total_usage,
     )
+    if isinstance(setup.start, NpmAdapter):
+        _use_adapter(host, setup.start, adapter.program)
+    else:
+        host.command = host.command or [adapter.program, *setup.start]
     if host.command:
         _check_command(host)
-    elif setup.program_variable not in host.environment:
-        host.refuse(CommandError(f"`{adapter.program}` is not on the PATH.", f"Install it, {_AGAIN}"))
-    elif (node := _node_version()) < setup.node:
-        has = f"this machine has Node {node}" if node else "`node` is not on the PATH"
-        host.refuse(CommandError(f"its adapter needs Node {setup.node}, and {has}.", f"Install it, {_AGAIN}"))
     if program and not host.offer.problem:
         host.offer.pays = _payer(adapter, setup)
         if too_old := versions.problem(adapter, versions.installed(adapter)):
             host.refuse(too_old)
     return host
+
+
+def _use_adapter(host: Host, npm: NpmAdapter, program: str) -> None:
+    host.package, host.version = npm.package, npm.version
+    if found := shutil.which(program):
+        host.environment.setdefault(npm.program_variable, str(Path(found).absolute()))
+    if host.command:
+        return
+    if npm.program_variable not in host.environment:
+        host.refuse(CommandError(f"`{program}` is not on the PATH.", f"Install it, {_AGAIN}"))
+    elif (node := _node_version()) < npm.node:
+        has = f"this machine has Node {node}" if node else "`node` is not on the PATH"
+        host.refuse(CommandError(f"its adapter needs Node {npm.node}, and {has}.", f"Install it, {_AGAIN}"))
 
 
 def _check_command(host: Host) -> None:

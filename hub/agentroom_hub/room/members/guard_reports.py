@@ -15,15 +15,14 @@ _WARNING = "Your edits may not be checked against leases."
 @handles(ops.REPORT_GUARDS)
 async def report_guards(act: Act, given: takes.ReportGuards) -> gives.Done:
     agent = act.roster.agents[act.me]
-    if agent.unguarded == given.problem:
+    before = agent.unguarded, agent.guarded
+    agent.unguarded, agent.guarded = given.problem, given.guarded or agent.guarded
+    if (agent.unguarded, agent.guarded) != before:
+        act.put("agents", agent)
+        act.emit(events.GuardsChanged(agent))
+    if agent.unguarded == before[0]:
         return gives.Done()
-    agent.unguarded = given.problem
-    act.put("agents", agent)
-    act.emit(events.GuardsChanged(agent))
     await messages.withdraw_notices(act, [agent.name], _WARNING)
-    if agent.has_host_without_hooks:
-        # Its first prompt has told it what to do.
-        return gives.Done()
     if given.problem:
         # Urgent, because only an interrupt follows every tool's result, which is all that reaches it now.
         text = (

@@ -1,0 +1,97 @@
+"""Guards an agent whose host runs no hooks, by what ACP tells of its tool calls."""
+
+import asyncio
+import shlex
+from contextlib import suppress
+
+from agentroom_cli.errors import CommandError
+from agentroom_cli.identity.membership import Membership
+from agentroom_cli.link.ipc.calls import CallVerdict, CheckCall, ExpectHooks, HooksChecked
+from agentroom_cli.link.ipc.client import ask_link_async
+from agentroom_cli.runner.acp.messages import ToolCall
+from agentroom_cli.runner.agent.context import AgentContext
+from agentroom_hub.protocol.records import Guarded
+
+_EDITS = ("edit", "delete", "move")
+_READS = ("read", "search", "think", "fetch", "switch_mode")
+
+
+class CallChecks:
+    def __init__(self, agent: AgentContext, membership: Membership) -> None:
+        self._agent, self._membership = agent, membership
+        # An update names only what has changed, so each call's kind and files are kept until it ends.
+        self._open: dict[str, CheckCall] = {}
+        self._asked: set[str] = set()
+        self._ended: asyncio.Queue[CheckCall] = asyncio.Queue()
+        # Nothing says that an unknown agent asks before it edits, until it has.
+        self._guarded: Guarded = "before" if agent.host.skips_tool_hooks else "afterwards"
+        self._has_edited_unasked = False
+
+    async def refusal_of(self, call: ToolCall) -> str:
+        """For a request for permission. Empty if the call may go ahead."""
+        self.note(call)
+        self._asked.add(call.tool_call_id)
+        if (check := self._open.get(call.tool_call_id)) is None:
+            return ""
+        if check.edits and not self._has_edited_unasked:
+            self._guarded = "before"
+        try:
+            return (await ask_link_async(self._membership, check, CallVerdict)).refusal
+        except CommandError as error:
+            # No fault of ours may block an edit.
+            self._agent.log.note(f"A call goes ahead unchecked. {error}")
+            return ""
+
+    def note(self, call: ToolCall) -> None:
+        id = call.tool_call_id
+        if call.kind is not None and call.kind not in _READS:
+            self._open[id] = self._check_for(call)
+        if call.status in ("completed", "failed") and (check := self._open.pop(id, None)):
+            if check.edits and call.status == "completed" and id not in self._asked:
+                self._guarded, self._has_edited_unasked = "afterwards", True
+            self._asked.discard(id)
+            check.has_ended = True
+            self._ended.put_nowait(check)
+
+    def _check_for(self, call: ToolCall) -> CheckCall:
+        diffs = (each.path for each in call.content or [] if each.type == "diff")
+        paths = [*(each.path for each in call.locations or []), *diffs] if call.kind in _EDITS else []
+        command = _command(call) if call.kind == "execute" else None
+        return CheckCall(
+            has_ended=False,
+            cwd=str(self._agent.tree),
+            edits=list(dict.fromkeys(paths)),
+            command=command,
+            # A call of another kind may be one of the room's own tools, which must never be held.
+            may_write=call.kind in (*_EDITS, "execute") and not paths and command is None,
+        )
+
+    def end_turn(self) -> None:
+        """An agent need not report its calls at all."""
+        self._open.clear()
+        self._asked.clear()
+        cwd = str(self._agent.tree)
+        self._ended.put_nowait(CheckCall(has_ended=True, cwd=cwd, edits=[], command=None, may_write=True))
+
+    async def run(self) -> None:
+        told: Guarded = ""
+        while True:
+            with suppress(CommandError):
+                if told != (guarded := self._guarded):
+                    await ask_link_async(self._membership, ExpectHooks(guarded), HooksChecked)
+                    told = guarded
+            check = await self._ended.get()
+            with suppress(CommandError):
+                await ask_link_async(self._membership, check, CallVerdict)
+
+
+def _command(call: ToolCall) -> str | None:
+    match call.raw_input:
+        case {"command": str(line)}:
+            return line
+        case {"command": list(words)}:
+            return shlex.join(map(str, words))
+        case None:
+            # Gemini CLI gives it only there.
+            return call.title
+    return None
