@@ -589,7 +589,7 @@ RUN_PLAYBOOK = Operation(
 )
 REPORT_STEPS = Operation(
     "report_steps", playbooks.ReportSteps, gives.Done,
-    "Say that the playbook's steps that you were given are done, then end your turn. note is for your user.",
+    "Say that your steps are done, then end your turn. note is for your user.",
     agents="member",
 )
 CONTINUE_RUN = Operation(
