@@ -171,11 +171,24 @@ def test_a_long_conversation_is_paged_and_any_output_can_be_read_and_none_is_sto
         assert room.sql(f"SELECT 1 FROM {table} t WHERE t::text ~ 'chatter 130|Line 129'") == []
 
 
-def test_an_agent_without_hooks_is_shown_as_unguarded_and_its_commits_are_checked(up, room, ada):
+def test_an_agent_without_hooks_is_checked_when_it_asks_afterwards_and_at_commit(up, room, ada):
+    def guarded():
+        return room.sam.snapshot()["agents"][-1]["guarded"]
+
     ada.claim_paths(paths=["README.md"])
     agent = up.hire("!run echo mine > README.md; git commit -qam Mine 2>&1")
     assert "is leased by ada" in agent.said()
-    until(lambda: any("no hooks" in each["unguarded"] for each in room.sam.snapshot()["agents"]))
+    assert "`README.md`, which you hold, changed in" in until(ada.inbox)
+    until(lambda: guarded() == "afterwards")
+
+    agent.say("!write README.md theirs\n!write notes.md mine\n!ask rm README.md")
+    until(
+        lambda: "The room refused a call of yours" in str(up.received("session/prompt")),
+        explain=agent.explain,
+    )
+    assert [(agent.tree / name).read_text() for name in ("README.md", "notes.md")] == ["mine\n", "mine"]
+    assert ada.held()["notes.md"] == agent.name
+    until(lambda: guarded() == "before")
     (server,) = up.received("session/new")[0]["params"]["mcpServers"]
     call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "briefing"}}
     assert (

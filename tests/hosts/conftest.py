@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.release.releases import RELEASES, InstalledRelease
 from tests.support import network
 from tests.support.agents import ClaudeCode, Codex
 from tests.support.programs import unavailable
@@ -14,6 +15,9 @@ def pytest_configure(config):
     targets = [(config.invocation_params.dir / argument).resolve() for argument in config.args]
     only_these_tests = all(target.is_relative_to(Path(__file__).resolve().parent) for target in targets)
     if only_these_tests and not network.is_isolated() and network.can_isolate():
+        # Installing one needs the network.
+        for release in RELEASES.values() if config.option.markexpr != "smoke" else ():
+            InstalledRelease(release)
         network.isolate()
 
 
@@ -27,7 +31,7 @@ def pytest_runtest_setup():
 
 @pytest.fixture(params=[ClaudeCode, Codex], ids=lambda rig: rig.host)
 def rig(request):
-    """Each host's class in turn."""
+    """The classes of the two usual hosts in turn. `test_every_host.py` runs the others too."""
     return request.param
 
 

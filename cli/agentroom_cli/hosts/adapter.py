@@ -21,6 +21,8 @@ class Adapter(HostSetup):
     # In its person's terminal: whether it can be woken, and whether the page can answer its prompts.
     can_be_woken = False
     takes_page_answers = False
+    # It switches git's hooks off for the commands that it runs, and so the commit check too.
+    skips_git_hooks = False
     # Without one, a session starts at its first prompt.
     has_start_hook = True
     # For a host that drops what is said before a tool call: the hooks whose answers do reach its model.

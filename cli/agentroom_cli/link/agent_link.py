@@ -75,9 +75,10 @@ class AgentLink:
         handover_out = add(HandoverOut(hub, outbox, trees, saved))
         handover_in = add(HandoverIn(hub, saved))
         after_call = add(AfterCall(hub, outbox, trees, handover_out, saved, loop_limit.reset))
-        before_call = add(BeforeCall(hub, outbox, trees, after_call, handover_out, handover_in))
-        add(WithoutHooks(before_call, after_call))
         self.at_commit = AtCommit(hub, after_call, handover_out)
+        early_check = self.at_commit if host.skips_git_hooks else None
+        before_call = add(BeforeCall(hub, outbox, trees, after_call, handover_out, handover_in, early_check))
+        add(WithoutHooks(before_call, after_call))
 
         add(Turns(host, hub, outbox, sessions, inboxes, after_call, loop_limit, waker))
         add(Instructions(host, membership))

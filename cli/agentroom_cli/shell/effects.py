@@ -30,6 +30,7 @@ class Effects(NamedTuple):
     folders: tuple[str, ...] = ()  # Where it goes to do more than read, which may be another worktree.
     discards: tuple[str, ...] = ()  # The files and folders whose uncommitted changes git throws away.
     publishes: bool = False  # It commits or pushes.
+    commits: bool = False
 
 
 class TooMuch(Exception):
@@ -46,6 +47,7 @@ class Findings:
     folders: dict[str, None] = field(default_factory=dict)
     discards: dict[str, None] = field(default_factory=dict)
     publishes: bool = False
+    commits: bool = False
     new_folders: set[str] = field(default_factory=set)
     steps: int = 0
     # Processor time, so that a busy machine gives the same answer as an idle one.
@@ -71,6 +73,7 @@ class Findings:
             folders,
             tuple(self.discards),
             self.publishes,
+            self.commits,
         )
 
 

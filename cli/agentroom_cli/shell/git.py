@@ -32,6 +32,7 @@ def git(args: list[str], shell: Shell, stdin: str) -> None:
     command, *args = options.operands or ["help"]
     options = parse(args, "--output")
     shell.found.publishes |= command in ("commit", "push")
+    shell.found.commits |= command == "commit"
     shell.discard(*_discarded(command, args, shell))
     if paths := _taken_from_another_commit(command, args, shell):
         # As a removal, a folder stands for every tracked file in it.

@@ -1,6 +1,7 @@
 """Pieces go into a text and come out of it without disturbing the rest."""
 
 import json
+import re
 import tomllib
 
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentroom_cli.install.edits import Block, JsonEntry, JsonItem, TomlTable
+from agentroom_cli.install.json_text import without_comments
 
 TABLE = TomlTable(["servers", "ours"], {"command": "sh", "args": ["-c", 'say "hi"']})
 BLOCK = Block("<!-- begin -->", "<!-- end -->", "ours\n")
@@ -92,3 +94,27 @@ def test_a_block_is_brought_up_to_date_where_it_stands():
 def test_a_block_without_its_end_is_not_guessed_at():
     with pytest.raises(ValueError, match="line 2"):
         BLOCK.put_in("a\n<!-- begin -->\nthe user's text\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '// Mine\n{\n  // First\n  "url": "http://a/*b*/", // Last\n  "hooks": {"a": [1 /* one */]}\n}\n',
+        '{\n  "hooks": {\n    // None yet\n  } // "quoted\n}\n',
+        "// Nothing but this",
+    ],
+)
+def test_comments_stay_where_the_reader_accepts_them(text):
+    edits = [JsonItem(["hooks", "a"], 2, allows_comments=True), JsonEntry(["ours"], 3, allows_comments=True)]
+    comments = re.findall(r"// .*|/\* .*?\*/", text)
+    edited = edits[1].put_in(edits[0].put_in(text))
+    parsed = json.loads(without_comments(edited))
+    assert (parsed["hooks"]["a"][-1], parsed["ours"]) == (2, 3)
+    restored = edits[0].take_out(
+        edits[1].take_out(edited.replace('"ours"', '/* Added */ "ours"'), text), text
+    )
+    assert all(each in edited and each in restored for each in comments)
+    assert "/* Added */" in restored
+    assert json.loads(without_comments(restored)) == json.loads(without_comments(text).strip() or "{}")
+    with pytest.raises(ValueError, match="line"):
+        JsonEntry(["ours"], 3).put_in(text)

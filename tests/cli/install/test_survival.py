@@ -195,6 +195,10 @@ def test_copilot_is_told_that_it_is_not_the_agent_whose_hooks_it_runs(teammate, 
         assert "Copilot CLI runs this clone's claude-code hooks" in answer.warning
     assert holder.held() == {"web/**": "kim-codex"}
 
+    machine.agentroom("join", "--agent", "copilot", cwd=clone)
+    answer = teammate.edit("web/cart.js")
+    assert (answer.warning, answer.refusal) == ("", None)
+
 
 def test_doctor_names_a_home_that_cannot_be_written(room, machine, clone):
     join(room, machine, clone, "claude-code")

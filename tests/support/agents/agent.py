@@ -77,7 +77,7 @@ class Agent(Conversation):
 
     def finish(self, text="Done."):
         """Close the turn. Returns None if it ended, or what the model is told if it was continued."""
-        turns = self.ended_turns()
+        turns = self.ended_turns() if self.terminal else 0
         super().finish(text)
 
         def ended():

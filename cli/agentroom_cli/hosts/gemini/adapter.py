@@ -49,6 +49,7 @@ class Gemini(PerWorktreeAdapter):
     tested_version = "0.72.0"
     settings_files = (settings.FILE,)
     instructions_file = "GEMINI.md"
+    skips_git_hooks = True
     context_only_at = ("start", "prompt", "after_tool")
 
     def hook_edits(self, target: Target, tree: Path) -> list[FileEdit]:

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from agentroom_cli.git.checkout import Checkout
 from agentroom_cli.git.process import GitFailed
 from agentroom_cli.git.trees import TreePath
 from agentroom_cli.link.guards import verdicts
@@ -11,6 +12,7 @@ from agentroom_cli.link.guards.after_call import AfterCall
 from agentroom_cli.link.guards.handover_out import HandoverOut
 from agentroom_cli.link.hub.connection import HOOK_WAIT_SECONDS, Connection
 from agentroom_cli.link.ipc.calls import CommitVerdict
+from agentroom_hub.protocol.quoting import code, listed
 
 
 @dataclass
@@ -23,6 +25,20 @@ class AtCommit:
         """Whether the agent or its subagent has written there in this session, or has unpushed work there."""
         bases = self.handover_out.bases.files.values()
         return self.after_call.tracks(tree) or any(base.tree == str(tree) for base in bases)
+
+    async def refusal_before(self, tree: Path) -> str:
+        """For a host that skips git's hooks. Nothing is staged yet, so every changed file counts."""
+        checkout = Checkout(tree)
+        places = (place for path in await checkout.dirty() if (place := TreePath(tree, path)).is_leasable)
+        held = [place.path for place in verdicts.held_elsewhere(self.connection.replica, places)]
+        leased = (await self.check(tree, await checkout.blobs_on_disk(held))).leased if held else {}
+        if not leased:
+            return ""
+        files = listed(f"{code(path)} ({holder})" for path, holder in sorted(leased.items()))
+        return (
+            f"agentroom stopped this commit, since files that others hold have changed here: {files}. If "
+            "that was you, restore them or ask for them first. If it was your user, ask them to commit."
+        )
 
     async def check(self, tree: Path, staged: dict[str, str]) -> CommitVerdict:
         current = await self.connection.current(HOOK_WAIT_SECONDS)

@@ -11,6 +11,7 @@ from agentroom_cli.git.trees import TreePath, Trees, by_tree, real
 from agentroom_cli.hosts.events import HookEvent, Reply
 from agentroom_cli.link.guards import uncommitted_work, verdicts
 from agentroom_cli.link.guards.after_call import AfterCall
+from agentroom_cli.link.guards.at_commit import AtCommit
 from agentroom_cli.link.guards.handover_in import HandoverIn
 from agentroom_cli.link.guards.handover_out import HandoverOut
 from agentroom_cli.link.guards.write_targets import WriteTargets, find_targets, touch_our_files, tracked_files
@@ -39,7 +40,10 @@ class BeforeCall(Part):
         after_call: AfterCall,
         handover_out: HandoverOut,
         handover_in: HandoverIn,
+        at_commit: AtCommit | None,
     ) -> None:
+        """`at_commit` is for a host under which git runs no hook."""
+        self._at_commit = at_commit
         self._connection = connection
         self._outbox = outbox
         self._trees = trees
@@ -92,6 +96,8 @@ class BeforeCall(Part):
         shared = [] if all(map(self._is_plainly_ours, places)) else await self._trees.shared(places)
         if not verdicts.clashes(replica, _files(shared)):
             reply.refusal = await uncommitted_work.refusal(replica, [*discarded, *targets.removed])
+        if effects.commits and self._at_commit and self._connection.is_current and not reply.refusal:
+            reply.refusal = await self._at_commit.refusal_before(self._trees.around(hook.cwd))
         if shared and not reply.refusal:
             reply = await self._judge_files(hook, shared, seconds)
         if places and not reply.refusal:
