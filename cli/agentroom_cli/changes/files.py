@@ -14,7 +14,7 @@ _SENSITIVE = re.compile(
         agentroom\.toml | \.agentroom | \.worktreeinclude | \.gitmodules | \.envrc
       | \.husky | \.githooks | \.?lefthook(?:-local)?(?:\.\w+)? | \.pre-commit-config\.ya?ml
       | \.claude | \.codex | \.cursor | \.gemini | \.opencode | \.agents | opencode\.jsonc? | \.?mcp\.json
-      | \.github/(?:hooks|workflows|copilot)
+      | \.github/(?:hooks|workflows|copilot|extensions)
     )(?:/|$)""",
     re.IGNORECASE | re.VERBOSE,
 )

@@ -1,4 +1,4 @@
-"""Cursor and Antigravity need accounts, so these run their installed hooks on input in the documented form."""
+"""Cursor and Antigravity need accounts, so their installed hooks are run on input as documented."""
 
 import json
 
