@@ -68,7 +68,7 @@ def test_events_that_we_do_not_use_are_no_hook_event():
 @both_hosts
 @pytest.mark.parametrize("junk", [b"", b"{", b"[]", b'{"hook_event_name": 1}', b'{"cwd": "\xff"}'])
 def test_input_that_is_no_event_is_no_hook_event(host, junk):
-    assert HOSTS[host].read(junk) is None
+    assert HOSTS[host].read(junk, {}) is None
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_an_edit_names_every_file_that_it_would_change(host, name, edits):
 def test_an_edit_is_seen_whatever_it_writes(content):
     event = json.loads(payload("claude-code", "PreToolUse.Write"))
     event["tool_input"] = {"content": content, "file_path": "/shop/a.py"}
-    assert HOSTS["claude-code"].read(json.dumps(event).encode()).edits == ["/shop/a.py"]
+    assert HOSTS["claude-code"].read(json.dumps(event).encode(), {}).edits == ["/shop/a.py"]
 
 
 @both_hosts
@@ -110,7 +110,7 @@ def test_an_mcp_tools_arguments_are_not_taken_for_a_command_or_a_file(host):
     event = json.loads(payload(host, "PreToolUse.mcp")) | {
         "tool_input": {"command": "rm a", "file_path": "a"}
     }
-    hook = HOSTS[host].read(json.dumps(event).encode())
+    hook = HOSTS[host].read(json.dumps(event).encode(), {})
     assert (hook.command, hook.file, hook.edits) == (None, None, [])
 
 

@@ -25,6 +25,7 @@ class CallChecks:
         self._ended: asyncio.Queue[CheckCall] = asyncio.Queue()
         # Nothing says that an unknown agent asks before it edits, until it has.
         self._guarded: Guarded = "before" if agent.host.skips_tool_hooks else "afterwards"
+        self._told: Guarded = ""
         self._has_edited_unasked = False
 
     async def refusal_of(self, call: ToolCall) -> str:
@@ -73,16 +74,19 @@ class CallChecks:
         cwd = str(self._agent.tree)
         self._ended.put_nowait(CheckCall(has_ended=True, cwd=cwd, edits=[], command=None, may_write=True))
 
-    async def run(self) -> None:
-        told: Guarded = ""
-        while True:
+    async def tell_link(self) -> None:
+        """Also before the first turn, since a link looks only for changes that are later than its start."""
+        if self._told != (guarded := self._guarded):
             with suppress(CommandError):
-                if told != (guarded := self._guarded):
-                    await ask_link_async(self._membership, ExpectHooks(guarded), HooksChecked)
-                    told = guarded
+                await ask_link_async(self._membership, ExpectHooks(guarded), HooksChecked)
+                self._told = guarded
+
+    async def run(self) -> None:
+        while True:
             check = await self._ended.get()
             with suppress(CommandError):
                 await ask_link_async(self._membership, check, CallVerdict)
+            await self.tell_link()
 
 
 def _command(call: ToolCall) -> str | None:

@@ -161,6 +161,8 @@ class Turns:
         # In its mode for editing, a host also runs commands such as `rm` without asking.
         await self._set_mode(session, agent.allow if prompt.trusted else "ask")
         await self._catch_up(prompt)
+        if self._call_checks:
+            await self._call_checks.tell_link()
         earlier = await agent.processes.running()
         if self.is_stopping:
             self.is_stopping = False
