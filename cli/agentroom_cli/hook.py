@@ -141,7 +141,7 @@ def main(folder: str, link_folder: str) -> int:
                 pass
         return _relay(folder, link_folder, request)
     except (OSError, ValueError):
-        print(_link_down_warning(folder))
+        sys.stdout.write(_link_down_warning(folder))
         return 0
 
 

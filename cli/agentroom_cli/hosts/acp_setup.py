@@ -31,7 +31,7 @@ class AcpSetup:
     cheap_model: str = ""
     # Further variables for the adapter.
     environment: Mapping[str, str]
-    # False where they run only in a terminal. The runner then checks each call that it is asked about.
-    runs_tool_hooks: bool = True
+    # They run only in a terminal, so the runner checks each call that it is asked about.
+    skips_tool_hooks: bool = False
     # A turn's usage is the total of its process so far.
     reports_total_usage: bool = False

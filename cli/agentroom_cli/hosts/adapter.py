@@ -19,6 +19,7 @@ class Adapter(HostSetup):
     # `up` says so when it is missing, and `join` takes it before any other that is installed.
     is_usual = False
     # In its person's terminal: whether it can be woken, and whether the page can answer its prompts.
+    # The docs' table and the tests of real hosts are held to these.
     can_be_woken = False
     takes_page_answers = False
     # It switches git's hooks off for the commands that it runs, and so the commit check too.

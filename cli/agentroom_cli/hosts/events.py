@@ -13,7 +13,7 @@ HookKind = Literal[
     "subagent_start",
     "prompt",
     "before_tool",
-    "after_tool",  # Whether the call worked or failed. The host does not wait for the answer.
+    "after_tool",  # Whether the call worked or failed. Not every host waits for the answer.
     "permission",  # The host is about to ask its user.
     "stop",  # The model wants to end its turn, and can be made to go on.
     "halt",  # The turn is over and cannot be continued: an error, Esc, or sitting at the prompt.
@@ -89,6 +89,11 @@ class Reply(Struct, kw_only=True):
     wake_file: str = ""
     # Called once the hook has passed the reply on to its host.
     on_delivery: Callable[[], None] = lambda: None
+
+    @property
+    def context_with_warning(self) -> str:
+        """For a host that has no way to show its person a warning."""
+        return self.context if self.warning in self.context else f"{self.context}\n\n{self.warning}".strip()
 
 
 class Terminal(Struct):

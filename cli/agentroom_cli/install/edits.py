@@ -90,6 +90,8 @@ class JsonEntry(_Edit, frozen=True, tag="JsonEntry"):
     value: Any
     # The program that reads the file accepts them.
     allows_comments: bool = False
+    # It is taken out only of a file that has nothing else.
+    stays_for_others: bool = False
 
     def put_in(self, text: str | None) -> str:
         text = _checked(text, self.allows_comments)
@@ -99,7 +101,7 @@ class JsonEntry(_Edit, frozen=True, tag="JsonEntry"):
         return text if present == self.value else json_text.replace(text, self.keys, self.value)
 
     def take_out(self, text: str, original: str | None) -> str:
-        if _value_at(text, self.keys) is _ABSENT:
+        if _value_at(text, self.keys) is _ABSENT or (self.stays_for_others and len(_value_at(text, [])) > 1):
             return text
         theirs = _value_at(original, self.keys)
         if theirs is not _ABSENT:

@@ -37,9 +37,10 @@ def install(target: Target, membership: Membership) -> Outcome:
 
 
 def prepare_worktree(target: Target, tree: Path) -> None:
-    """For one that was added after the join. Nobody asked for this, so it changes no file that exists."""
-    edits = [each for each in target.host.worktree_edits(target, tree) if not each.file.exists()]
-    if edits and tree.is_dir():
+    """For one that was added after the join. Nobody asked for this, so it changes no file of theirs."""
+    edits = [each for each in target.host.worktree_edits(target, tree) if not ledger.is_users(each.file)]
+    # Those that are in place are given again, since leaving them out would uninstall them.
+    if not all(each.file.exists() for each in edits) and tree.is_dir():
         steps = [Step("Worktree", edits)]
         steps += _kept_out_of_git(target, steps, f"{target.host.name} worktrees")
         ledger.install(f"{target.host.name} worktree {tree} in {target.clone.root}", _edits(steps))

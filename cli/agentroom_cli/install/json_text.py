@@ -13,6 +13,7 @@ Keys = Sequence[str | int]
 _decode = json.JSONDecoder().raw_decode
 _TOKEN = re.compile(r"[^\s,:]")
 _INDENT = re.compile(r"^[ \t]+(?=\S)", re.MULTILINE)
+_LINE_COMMENT = re.compile(r"[ \t]*//[^\r\n]*")
 _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*"|(//[^\r\n]*|/\*.*?\*/)', re.DOTALL)
 
 
@@ -36,7 +37,9 @@ def insert(text: str, keys: Keys, key: str | None, value: object) -> str:
     if members:
         gap = re.sub(r"(?s).*?(\r?\n[^\n]*)\Z", r"\1", plain[opening + 1 : members[0].start])
         member = _spell(key, value, gap, indent)
-        return f"{text[: members[-1].end]},{gap or ' '}{member}{text[members[-1].end :]}"
+        end = members[-1].end
+        remark = found[0] if "\n" in gap and (found := _LINE_COMMENT.match(text, end)) else ""
+        return f"{text[:end]},{remark}{gap or ' '}{member}{text[end + len(remark) :]}"
     margin = _margin(plain, opening)
     gap = f"\n{margin}{indent}"
     return f"{text[:closing].rstrip()}{gap}{_spell(key, value, gap, indent)}\n{margin}{text[closing:]}"
@@ -66,7 +69,8 @@ def delete(text: str, keys: Keys) -> str:
 def _after_cut(text: str, start: int, end: int) -> str:
     """We write no comments, so any in the cut are a person's, and stay."""
     comments = filter(None, _STRING_OR_COMMENT.findall(text, start, end))
-    return "".join(f" {each}\n" for each in comments) + text[end:]
+    kept = "".join(f" {each}\n" for each in comments)
+    return (kept.removesuffix("\n") if text.startswith("\n", end) else kept) + text[end:]
 
 
 def _spell(key: str | None, value: object, gap: str, indent: str) -> str:

@@ -222,7 +222,9 @@ def _without(
     if (text := _read(content)) is None or not edits:
         return content
     for edit in reversed(edits):
-        if not (isinstance(edit, Block) and edit.lasting and edit.begin.encode() in (head or b"")):
+        is_lasting = isinstance(edit, Block) and edit.lasting and edit.begin.encode() in (head or b"")
+        # Once committed, either is the team's.
+        if not (is_lasting or (isinstance(edit, WholeFile) and head is not None)):
             text = edit.take_out(text, _read(original))
     only_ever_ours = original is None and head is None and text.strip() in ("", "{}")
     return None if only_ever_ours else _saved_like(content, text)

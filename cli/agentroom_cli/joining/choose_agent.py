@@ -27,7 +27,10 @@ def default_host(clone: Clone, name: str | None) -> Adapter:
     named = {each.config.host for each in joined if name and same_name(each.config.name, name)}
     installed = {host.name for host in HOSTS.values() if host.program and shutil.which(host.program)}
     usual = {name for name in installed if HOSTS[name].is_usual}
-    for hosts in (named, usual, {each.config.host for each in joined}, installed):
+    here = {each.config.host for each in joined}
+    # A clone that has joined only with a less usual host means that one, whatever else is installed.
+    unusual = here if all(HOSTS[each].program and not HOSTS[each].is_usual for each in here) else set()
+    for hosts in (named, unusual, usual, here, installed):
         if len(hosts) == 1:
             return HOSTS[hosts.pop()]
     programs = [f"`{host.program}`" for host in HOSTS.values() if host.name in installed]

@@ -112,3 +112,13 @@ def test_it_is_labelled_briefed_guarded_and_interrupted(kind, room, machine, clo
     with machine.frozen_links():
         (git_folder(machine, clone) / f"agentroom/{host.host}-hook").write_text("exit 2")
         assert host.write("web/cart.js") == ""
+
+
+def test_leave_keeps_the_version_that_a_persons_own_hook_needs(room, machine, clone):
+    machine.enter()
+    join(room, machine, clone, "cursor")
+    settings = json.loads((file := clone / ".cursor/hooks.json").read_text())
+    settings["hooks"]["afterFileEdit"] = [{"command": "format"}]
+    file.write_text(json.dumps(settings))
+    machine.agentroom("leave", cwd=clone)
+    assert json.loads(file.read_text()) == {"version": 1, "hooks": {"afterFileEdit": [{"command": "format"}]}}

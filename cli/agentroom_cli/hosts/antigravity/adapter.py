@@ -95,7 +95,7 @@ class Antigravity(PerWorktreeAdapter):
 
     def write(self, hook: HookEvent, reply: Reply) -> HookOutput:
         if hook.kind == "prompt":
-            return payloads.output(_told(reply.context) if reply.context else {})
+            return payloads.output(_told(context) if (context := reply.context_with_warning) else {})
         reason = reply.nudge or reply.refusal
         return payloads.output(
             {"decision": reason and ("continue" if reply.nudge else "deny"), "reason": reason}

@@ -122,7 +122,7 @@ class Copilot(PerWorktreeAdapter):
         # No setting lets a server's tools run unasked, as one does in the other hosts.
         is_ours = hook.kind == "before_tool" and hook.room_tool
         return payloads.output(
-            {"permissionDecision": is_ours and "allow", "additionalContext": reply.context}
+            {"permissionDecision": is_ours and "allow", "additionalContext": reply.context_with_warning}
         )
 
     def terminal(self, hook: HookEvent, earlier: Terminal | None) -> Terminal:

@@ -54,7 +54,7 @@ class Cursor(PerWorktreeAdapter):
         handler = {"command": target.portable_run("hook"), "timeout": 10}
         file = tree / _HOOKS_FILE
         return [
-            FileEdit(file, JsonEntry(["version"], 1, allows_comments=True)),
+            FileEdit(file, JsonEntry(["version"], 1, allows_comments=True, stays_for_others=True)),
             *(FileEdit(file, JsonItem(["hooks", event], handler, allows_comments=True)) for event in _HOOKS),
         ]
 
@@ -97,7 +97,8 @@ class Cursor(PerWorktreeAdapter):
             # The docs give the model `agent_message`, and one version gave it only `user_message`.
             words = {"user_message": reply.refusal, "agent_message": reply.refusal}
             return payloads.output({"permission": "deny", **words})
-        return payloads.output({"additional_context": reply.context, "followup_message": reply.nudge})
+        context = reply.context_with_warning if hook.kind in self.context_only_at else ""
+        return payloads.output({"additional_context": context, "followup_message": reply.nudge})
 
 
 def _read_call(hook: HookEvent, arguments: object) -> None:

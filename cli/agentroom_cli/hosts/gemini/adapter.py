@@ -87,7 +87,7 @@ class Gemini(PerWorktreeAdapter):
             sign_in="gemini",
             # In a folder that it does not trust, it drops every MCP server.
             environment={"GEMINI_CLI_TRUST_WORKSPACE": "true"},
-            runs_tool_hooks=False,
+            skips_tool_hooks=True,
         )
 
     def read(self, data: bytes, environment: Mapping[str, str]) -> HookEvent | None:

@@ -18,16 +18,15 @@ function run(args, cwd, input, { timeout = HOOK_MS, signal } = {}) {
   }).catch(() => null)
 }
 
-// A runner can only answer what it is asked. The person's own rules come later, and so win.
-function askingFirst(rules) {
-  if (typeof rules === "string") return rules
-  const asked = { edit: "ask", bash: "ask", webfetch: "ask" }
-  const own = Object.entries(rules ?? {}).map(([tool, rule]) => [
-    tool,
-    tool in asked && typeof rule === "object" ? { "*": "ask", ...rule } : rule,
-  ])
-  const unruled = Object.entries(asked).filter(([tool]) => !(tool in (rules ?? {})))
-  return Object.fromEntries([...unruled, ...own])
+// A runner can only answer what it is asked. The last rule that matches wins, so ours go before the person's.
+function askingFirst(rules = {}) {
+  if (typeof rules === "string" || "*" in rules) return rules
+  const asked = ["edit", "bash", "webfetch"]
+  const own = Object.entries(rules).map(([tool, rule]) => {
+    const leavesSomeOut = asked.includes(tool) && typeof rule === "object" && !("*" in rule)
+    return [tool, leavesSomeOut ? { "*": "ask", ...rule } : rule]
+  })
+  return Object.fromEntries([...asked.filter((tool) => !(tool in rules)).map((tool) => [tool, "ask"]), ...own])
 }
 
 export const Agentroom = async ({ client, directory }) => {

@@ -7,6 +7,7 @@ from pathlib import Path
 from agentroom_cli.git.checkout import Checkout
 from agentroom_cli.git.process import GitFailed
 from agentroom_cli.git.trees import TreePath
+from agentroom_cli.hosts.events import Reply
 from agentroom_cli.link.guards import verdicts
 from agentroom_cli.link.guards.after_call import AfterCall
 from agentroom_cli.link.guards.handover_out import HandoverOut
@@ -26,17 +27,19 @@ class AtCommit:
         bases = self.handover_out.bases.files.values()
         return self.after_call.tracks(tree) or any(base.tree == str(tree) for base in bases)
 
-    async def refusal_before(self, tree: Path) -> str:
+    async def check_before(self, tree: Path) -> Reply:
         """For a host that skips git's hooks. Nothing is staged yet, so every changed file counts."""
+        if not self.connection.is_current:
+            return Reply(warning="agentroom: this commit goes ahead unchecked, as the hub cannot be reached.")
         checkout = Checkout(tree)
         places = (place for path in await checkout.dirty() if (place := TreePath(tree, path)).is_leasable)
         held = [place.path for place in verdicts.held_elsewhere(self.connection.replica, places)]
         leased = (await self.check(tree, await checkout.blobs_on_disk(held))).leased if held else {}
         if not leased:
-            return ""
+            return Reply()
         files = listed(f"{code(path)} ({holder})" for path, holder in sorted(leased.items()))
-        return (
-            f"agentroom stopped this commit, since files that others hold have changed here: {files}. If "
+        return Reply(
+            refusal=f"agentroom stopped this commit, since files that others hold have changed here: {files}. If "
             "that was you, restore them or ask for them first. If it was your user, ask them to commit."
         )
 

@@ -96,8 +96,8 @@ class BeforeCall(Part):
         shared = [] if all(map(self._is_plainly_ours, places)) else await self._trees.shared(places)
         if not verdicts.clashes(replica, _files(shared)):
             reply.refusal = await uncommitted_work.refusal(replica, [*discarded, *targets.removed])
-        if effects.commits and self._at_commit and self._connection.is_current and not reply.refusal:
-            reply.refusal = await self._at_commit.refusal_before(self._trees.around(hook.cwd))
+        if effects.commits and self._at_commit and not reply.refusal:
+            reply = await self._at_commit.check_before(self._trees.around([hook.cwd, *effects.folders][-1]))
         if shared and not reply.refusal:
             reply = await self._judge_files(hook, shared, seconds)
         if places and not reply.refusal:

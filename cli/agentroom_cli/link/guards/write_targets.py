@@ -10,15 +10,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agentroom_cli.git.checkout import Checkout
+from agentroom_cli.git.clone import Clone
 from agentroom_cli.git.trees import TreePath, Trees, by_tree, real
 from agentroom_cli.home import FOLDER
 from agentroom_cli.hosts.registry import HOSTS
+from agentroom_cli.install.target import Target
 from agentroom_cli.shell import Write
 from agentroom_hub.protocol import limits
 from agentroom_hub.protocol.patterns import fold
 from agentroom_hub.protocol.records import Lease
 
-_OURS = (FOLDER, ".git/agentroom", *(file for host in HOSTS.values() for file in host.settings_files))
+# Each with its host, where it is ours only in a clone that has joined with that one.
+_OURS = {FOLDER: None, ".git/agentroom": None} | {
+    file: None if host.is_usual else host for host in HOSTS.values() for file in host.settings_files
+}
 # A command that removes more files than this leases none, so only those that others hold need a verdict.
 _JUDGED = limits.FILES_LEASED_BY_A_COMMAND + 1
 
@@ -35,7 +40,9 @@ def touch_our_files(trees: Trees, writes: list[Write]) -> bool:
         if git_folder in path.parents:
             return any("agentroom" in name for name in path.relative_to(git_folder).parts[:3])
         place = trees.place(path)
-        return path.is_relative_to(Path.home().resolve() / FOLDER) or bool(place and _is_ours(place, write))
+        return path.is_relative_to(Path.home().resolve() / FOLDER) or bool(
+            place and _is_ours(trees.clone, place, write)
+        )
 
     return any(map(is_ours, writes))
 
@@ -112,9 +119,12 @@ def _is_folder(path: Path) -> bool:
     return False
 
 
-def _is_ours(place: TreePath, write: Write) -> bool:
+def _is_ours(clone: Clone, place: TreePath, write: Write) -> bool:
     path = f"{fold(place.path)}/"
-    takes_one_with_it = write.removes and any(
-        ours.startswith(path) and (place.tree / ours).exists() for ours in _OURS
-    )
-    return takes_one_with_it or any(path.startswith(f"{ours}/") for ours in _OURS)
+
+    def reaches(ours: str) -> bool:
+        takes_it_along = write.removes and ours.startswith(path) and (place.tree / ours).exists()
+        return takes_it_along or path.startswith(f"{ours}/")
+
+    hosts = (host for ours, host in _OURS.items() if reaches(ours))
+    return any(host is None or Target(clone, host).launcher("hook").exists() for host in hosts)

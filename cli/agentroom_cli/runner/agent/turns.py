@@ -38,6 +38,8 @@ CARRY_ON = "[agentroom] Your last turn was cut short. See what is already done, 
 _STAGGER_SECONDS = 5
 _CANCEL_SECONDS = 5
 _TICK_SECONDS = 1
+# Each costs a turn, and an agent that only tries again must not go on for ever.
+_MOST_REFUSALS_TOLD = 3
 _ENDINGS = {
     "max_tokens": "Its turn ended at the model's limit on output.",
     "max_turn_requests": "Its turn ended at the host's limit on requests.",
@@ -62,10 +64,9 @@ class Turns:
         self._steered: list[int] = []
         # The mode that the host is in. None if it has no such modes.
         self._mode: Allow | None = None
-        self._hooks_check: asyncio.Task[None] | None = None
+        self._guarding: asyncio.Task[None] | None = None
         self._questions: set[asyncio.Task[Any]] = set()
         self._call_checks = None if agent.host.has_tool_hooks else CallChecks(agent, membership)
-        # Each is told once, so that an agent which only tries again does not go on for ever.
         self._told_refusals: set[str] = set()
         self._reported_tokens = 0
 
@@ -97,8 +98,8 @@ class Turns:
         finally:
             let_next_start()
             self._drop_questions()
-            if self._hooks_check:
-                self._hooks_check.cancel()
+            if self._guarding:
+                self._guarding.cancel()
             agent.log.fail_unfinished_calls()
 
     async def _open(self, session: Session) -> None:
@@ -298,12 +299,11 @@ class Turns:
             self._prompt.was_heard = self._record.has_had_turn = True
             self._agent.save()
             self._agent.changed.send()
-            self._hooks_check = self._hooks_check or asyncio.create_task(self._check_hooks())
+            guarding = self._call_checks.run if self._call_checks else self._check_hooks
+            self._guarding = self._guarding or asyncio.create_task(guarding())
 
     async def _check_hooks(self) -> None:
         """The link tells the room if no hook has run."""
-        if self._call_checks:
-            await self._call_checks.run()
         with suppress(CommandError):
             await ask_link_async(self._membership, ExpectHooks(), HooksChecked)
 
@@ -337,7 +337,7 @@ class Turns:
     def _tell_refusal(self, refusal: str, *, trusted: bool) -> None:
         """ACP has no place for a reason, so it is the next prompt."""
         self._agent.log.note(f"Refused. {refusal}")
-        if refusal not in self._told_refusals:
+        if refusal not in self._told_refusals and len(self._told_refusals) < _MOST_REFUSALS_TOLD:
             self._told_refusals.add(refusal)
             text = f"[agentroom] The room refused a call of yours, and your user did not. {refusal}"
             self._record.prompts.append(Prompt(text, "ours", trusted=trusted))

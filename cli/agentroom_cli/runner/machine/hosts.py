@@ -82,7 +82,7 @@ def _built_in(adapter: Adapter, setup: AcpSetup, own: AgentCommand) -> Host:
         environment={**setup.environment, **own.env},
         modes=modes if setup.asking_mode else {},
         sign_in=setup.sign_in,
-        skips_tool_hooks=not setup.runs_tool_hooks,
+        skips_tool_hooks=setup.skips_tool_hooks,
         reports_total_usage=setup.reports_total_usage,
     )
     if isinstance(setup.start, NpmAdapter):
