@@ -98,7 +98,10 @@ def test_in_a_terminal_it_is_woken_and_its_prompt_reaches_the_page(agent, room, 
     agent.env["OPENCODE_PERMISSION"] = '{"bash": "ask"}'
     agent.open_terminal()
     agent.prompt()
-    agent.answer(say("Done."))
+    until(lambda: turn_of(room, me.name) == "working", explain=agent.screen)
+    agent.terminal.press("Escape")
+    agent.terminal.wait_for(agent.escape_sign)
+    agent.terminal.press("Escape")
     until(lambda: turn_of(room, me.name) == "idle", explain=agent.screen)
 
     assert declared.can_be_woken

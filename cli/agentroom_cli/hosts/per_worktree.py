@@ -20,9 +20,12 @@ class PerWorktreeAdapter(Adapter):
     @abstractmethod
     def server_edits(self, target: Target, tree: Path) -> list[FileEdit]: ...
 
+    def protocol_file(self, root: Path) -> Path:
+        return root / self.instructions_file
+
     def steps(self, target: Target) -> list[Step]:
         return [
-            protocol_step(target.project_folder / self.instructions_file),
+            protocol_step(self.protocol_file(target.project_folder)),
             Step("Hooks", [each for tree in target.trees for each in self.hook_edits(target, tree)]),
             Step("Tools", [each for tree in target.trees for each in self.server_edits(target, tree)]),
         ]

@@ -20,6 +20,12 @@ def has_protocol(file: Path) -> bool:
     return file.is_file() and _BEGIN.encode() in file.read_bytes()
 
 
+def agents_or_claudes_file(root: Path) -> Path:
+    """For a host that reads both. OpenCode reads CLAUDE.md only while there is no AGENTS.md."""
+    shared, claudes = root / "AGENTS.md", root / "CLAUDE.md"
+    return claudes if claudes.exists() and not shared.exists() else shared
+
+
 def protocol_step(file: Path, *, local: bool = False) -> Step:
     # The blank lines are those that a Markdown formatter would add.
     block = Block(

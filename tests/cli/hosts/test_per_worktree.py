@@ -1,5 +1,7 @@
 """Settings of which each worktree has a copy."""
 
+import json
+
 from agentroom_cli.git.clone import Clone
 from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.install import installer
@@ -30,3 +32,15 @@ def test_the_settings_of_a_host_are_ours_only_once_it_has_joined(teammate, machi
     assert teammate.edit(".gemini/settings.json").refusal is None
     machine.agentroom("join", "--agent", "gemini", cwd=clone)
     assert "agentroom's own set-up" in teammate.edit(".gemini/settings.json").refusal
+
+
+def test_gemini_is_warned_wherever_a_joined_clone_lacks_its_hooks(room, machine, clone):
+    machine.enter()
+    join(room, machine, clone, "gemini")
+    (group,) = json.loads((machine.home / ".gemini/settings.json").read_text())["hooks"]["SessionStart"]
+    command = group["hooks"][0]["command"]
+    said = [
+        machine.run("sh", "-c", command, cwd=each).stdout for each in (machine.home, clone, clone / "web")
+    ]
+    assert said[:2] == ["", ""]
+    assert "not checking edits" in json.loads(said[2])["systemMessage"]

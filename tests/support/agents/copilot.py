@@ -7,6 +7,7 @@ from tests.support.programs import REPOSITORY
 class Copilot(ChatAgent):
     host = program = "copilot"
     ready_sign = "commands"
+    escape_sign = "again"
 
     def prepare(self):
         (folder := self.machine.home / ".copilot").mkdir()

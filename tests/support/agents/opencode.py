@@ -6,6 +6,7 @@ from tests.support.agents.chat import ChatAgent, call
 class OpenCode(ChatAgent):
     host = program = "opencode"
     ready_sign = "Ask anything"
+    escape_sign = "again"
 
     def prepare(self):
         provider = {

@@ -15,6 +15,7 @@ from agentroom_cli.hosts.copilot import settings
 from agentroom_cli.hosts.events import HookEvent, HookKind, HookOutput, Reply, Terminal
 from agentroom_cli.hosts.per_worktree import PerWorktreeAdapter
 from agentroom_cli.identity.membership import Membership
+from agentroom_cli.install.instructions import agents_or_claudes_file
 from agentroom_cli.install.ledger import FileEdit
 from agentroom_cli.install.target import SERVER, Outcome, Target
 
@@ -29,7 +30,7 @@ _HOOKS: dict[str, HookKind] = {
     "agentStop": "stop",
     "sessionEnd": "end",
 }
-_FROM_EXTENSION: dict[str, HookKind] = {"listen": "moved", "wakeCheck": "wake_check"}
+_FROM_EXTENSION: dict[str, HookKind] = {"listen": "moved", "idle": "halt", "wakeCheck": "wake_check"}
 _LISTENS = "AGENTROOM_LISTENS"
 
 
@@ -51,6 +52,9 @@ class Copilot(PerWorktreeAdapter):
     can_be_woken = True
     hook_variable = "COPILOT_PROJECT_DIR"
     also_runs_hooks_of = ("claude-code",)
+
+    def protocol_file(self, root: Path) -> Path:
+        return agents_or_claudes_file(root)
 
     def hook_edits(self, target: Target, tree: Path) -> list[FileEdit]:
         return settings.hooks(target, tree, list(_HOOKS))

@@ -27,3 +27,6 @@ session.on("assistant.turn_start", async () => {
     if (nudge) await session.send({ prompt: nudge }).catch(() => {})
   })
 })
+
+// Esc runs no hook.
+session.on("abort", () => ask("idle"))

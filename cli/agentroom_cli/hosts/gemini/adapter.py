@@ -59,7 +59,7 @@ class Gemini(PerWorktreeAdapter):
         return [settings.server(target, tree)]
 
     def steps(self, target: Target) -> list[Step]:
-        return [*super().steps(target), settings.subfolder_warning(target)]
+        return [*super().steps(target), settings.warning_step(target)]
 
     def follow_up(self, target: Target, membership: Membership) -> Outcome:
         advice = [

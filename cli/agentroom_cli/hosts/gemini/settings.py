@@ -15,9 +15,9 @@ from agentroom_cli.install.target import SERVER, Step, Target
 
 FILE = ".gemini/settings.json"
 _HOOK_MILLISECONDS = 10_000
-_IN_SUBFOLDER = (
-    "agentroom is not checking edits, since Gemini CLI reads a project's hooks only from the folder in which "
-    "it starts. Start it again in the repository's root."
+_NO_HOOKS_HERE = (
+    f"agentroom is not checking edits, since this folder's {FILE} lacks its hooks. Start Gemini CLI in a "
+    "worktree's root. If this is one, run `agentroom join --agent gemini`."
 )
 
 
@@ -39,12 +39,14 @@ def server(target: Target, tree: Path) -> FileEdit:
     return FileEdit(tree / FILE, JsonEntry(["mcpServers", SERVER], entry, allows_comments=True))
 
 
-def subfolder_warning(target: Target) -> Step:
+def warning_step(target: Target) -> Step:
     """The user's hooks run in every folder, and only a joined clone has this one's launcher."""
-    command = f"[ -e .git ] && exit 0; {target.portable_run('subfolder')}"
-    script = WholeFile(payloads.echo({"systemMessage": _IN_SUBFOLDER}) + "\n")
-    hook = _hook(_home() / FILE, "SessionStart", f"{SERVER}-subfolder", command)
-    return Step("A warning in subfolders", [hook, FileEdit(target.launcher("subfolder"), script)])
+    command = f"grep -qs {target.launcher('hook').name} {FILE} && exit 0; {target.portable_run('warning')}"
+    script = WholeFile(payloads.echo({"systemMessage": _NO_HOOKS_HERE}) + "\n")
+    hook = _hook(_home() / FILE, "SessionStart", f"{SERVER}-warning", command)
+    return Step(
+        "A warning in folders without the hooks", [hook, FileEdit(target.launcher("warning"), script)]
+    )
 
 
 def files(target: Target) -> list[Path]:

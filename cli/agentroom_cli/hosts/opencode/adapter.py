@@ -17,7 +17,7 @@ from agentroom_cli.hosts.adapter import Adapter
 from agentroom_cli.hosts.events import HookEvent, HookKind, HookOutput, Reply, Terminal
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.install.edits import WholeFile
-from agentroom_cli.install.instructions import protocol_step
+from agentroom_cli.install.instructions import agents_or_claudes_file, protocol_step
 from agentroom_cli.install.ledger import FileEdit
 from agentroom_cli.install.target import SERVER, Outcome, Step, Target
 
@@ -52,7 +52,7 @@ class OpenCode(Adapter):
         source = files(__package__).joinpath("plugin.js").read_text("utf-8")
         plugin = WholeFile(source.replace("__FIND_LAUNCHER__", json.dumps(find)))
         return [
-            protocol_step(_instructions(target.project_folder)),
+            protocol_step(agents_or_claudes_file(target.project_folder)),
             Step("Hooks", [FileEdit(folder / "agentroom.js", plugin)]),
         ]
 
@@ -123,9 +123,3 @@ def _read_call(hook: HookEvent, arguments: dict[str, Any]) -> None:
         payloads.read_mcp_call(hook, hook.tool.partition("_")[2], arguments)
     else:
         hook.file = file
-
-
-def _instructions(root: Path) -> Path:
-    """OpenCode reads CLAUDE.md only while there is no AGENTS.md, so making one would hide it."""
-    shared, claudes = root / "AGENTS.md", root / "CLAUDE.md"
-    return claudes if claudes.exists() and not shared.exists() else shared

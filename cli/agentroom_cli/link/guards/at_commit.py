@@ -39,8 +39,8 @@ class AtCommit:
             return Reply()
         files = listed(f"{code(path)} ({holder})" for path, holder in sorted(leased.items()))
         return Reply(
-            refusal=f"agentroom stopped this commit, since files that others hold have changed here: {files}. If "
-            "that was you, restore them or ask for them first. If it was your user, ask them to commit."
+            refusal=f"agentroom stopped this commit, as others hold files that changed here: {files}. "
+            "If that was you, restore them or ask for them first. If it was your user, ask them to commit."
         )
 
     async def check(self, tree: Path, staged: dict[str, str]) -> CommitVerdict:

@@ -10,10 +10,15 @@ from agentroom_cli.link.ipc.calls import CallVerdict, CheckCall, ExpectHooks, Ho
 from agentroom_cli.link.ipc.client import ask_link_async
 from agentroom_cli.runner.acp.messages import ToolCall
 from agentroom_cli.runner.agent.context import AgentContext
+from agentroom_cli.runner.agent.record import Prompt
 from agentroom_hub.protocol.records import Guarded
 
 _EDITS = ("edit", "delete", "move")
 _READS = ("read", "search", "think", "fetch", "switch_mode")
+_REFUSED = "[agentroom] The room refused a call of yours in your last turn, and your user did not. It said:"
+# Each costs a turn, and an agent that only tries again must not go on for ever.
+_MOST_EXPLANATIONS = 3
+_MOST_REASONS = 5
 
 
 class CallChecks:
@@ -27,21 +32,37 @@ class CallChecks:
         self._guarded: Guarded = "before" if agent.host.skips_tool_hooks else "afterwards"
         self._told: Guarded = ""
         self._has_edited_unasked = False
+        # Those of this turn, and how many turns in a row have begun with such.
+        self._refusals: list[str] = []
+        self._explained = 0
 
-    async def refusal_of(self, call: ToolCall) -> str:
-        """For a request for permission. Empty if the call may go ahead."""
+    async def refuses(self, call: ToolCall) -> bool:
+        """For a request for permission."""
         self.note(call)
         self._asked.add(call.tool_call_id)
         if (check := self._open.get(call.tool_call_id)) is None:
-            return ""
+            return False
         if check.edits and not self._has_edited_unasked:
             self._guarded = "before"
         try:
-            return (await ask_link_async(self._membership, check, CallVerdict)).refusal
+            refusal = (await ask_link_async(self._membership, check, CallVerdict)).refusal
         except CommandError as error:
             # No fault of ours may block an edit.
             self._agent.log.note(f"A call goes ahead unchecked. {error}")
-            return ""
+            return False
+        if refusal:
+            self._agent.log.note(f"Refused. {refusal}")
+            self._refusals.append(refusal)
+        return bool(refusal)
+
+    def explain_refusals(self, ended: Prompt) -> None:
+        """ACP has no place for a reason, so those of a turn are the very next prompt."""
+        self._explained = self._explained + 1 if ended.text.startswith(_REFUSED) else 0
+        if self._refusals and self._explained < _MOST_EXPLANATIONS:
+            reasons = list(dict.fromkeys(self._refusals))[-_MOST_REASONS:]
+            text = "\n\n".join([_REFUSED, *reasons])
+            self._agent.record.prompts.insert(0, Prompt(text, "ours", trusted=ended.trusted))
+            self._agent.save()
 
     def note(self, call: ToolCall) -> None:
         id = call.tool_call_id
@@ -71,6 +92,7 @@ class CallChecks:
         """An agent need not report its calls at all."""
         self._open.clear()
         self._asked.clear()
+        self._refusals.clear()
         cwd = str(self._agent.tree)
         self._ended.put_nowait(CheckCall(has_ended=True, cwd=cwd, edits=[], command=None, may_write=True))
 

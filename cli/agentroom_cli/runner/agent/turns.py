@@ -38,8 +38,6 @@ CARRY_ON = "[agentroom] Your last turn was cut short. See what is already done, 
 _STAGGER_SECONDS = 5
 _CANCEL_SECONDS = 5
 _TICK_SECONDS = 1
-# Each costs a turn, and an agent that only tries again must not go on for ever.
-_MOST_REFUSALS_TOLD = 3
 _ENDINGS = {
     "max_tokens": "Its turn ended at the model's limit on output.",
     "max_turn_requests": "Its turn ended at the host's limit on requests.",
@@ -67,7 +65,6 @@ class Turns:
         self._guarding: asyncio.Task[None] | None = None
         self._questions: set[asyncio.Task[Any]] = set()
         self._call_checks = None if agent.host.has_tool_hooks else CallChecks(agent, membership)
-        self._told_refusals: set[str] = set()
         self._reported_tokens = 0
 
     @asynccontextmanager
@@ -170,8 +167,6 @@ class Turns:
             self._forget(prompt)
             return
         self._prompt = prompt
-        if prompt.kind != "ours":
-            self._told_refusals.clear()
         self.heard_at = began_at = clock.now()
         self._recorder.begin_turn()
         turn = asyncio.create_task(session.prompt(self._words(prompt)))
@@ -187,6 +182,8 @@ class Turns:
                 # The host may have been starting one just then.
                 await agent.processes.end_commands(earlier, session.pid)
             self._finish(prompt, turn)
+            if self._call_checks and not self.is_stopping:
+                self._call_checks.explain_refusals(prompt)
         finally:
             turn.cancel()
             self._status.seconds += round(clock.now() - began_at)
@@ -324,8 +321,7 @@ class Turns:
         self._note_life()
         # A host may go on by itself between turns, as when a background command ends. Nobody started that.
         trusted = self._prompt is not None and self._prompt.trusted
-        if self._call_checks and (refusal := await self._call_checks.refusal_of(call)):
-            self._tell_refusal(refusal, trusted=trusted)
+        if self._call_checks and await self._call_checks.refuses(call):
             return permissions.outcome(request, allows=False)
         if permissions.is_free(agent, call, rule, trusted=trusted, host_mode=self._mode):
             return permissions.outcome(request, allows=True)
@@ -333,15 +329,6 @@ class Turns:
         if (allows := await self._wait_for_person(asking)) is None:
             return {"outcome": {"outcome": "cancelled"}}
         return permissions.outcome(request, allows=allows)
-
-    def _tell_refusal(self, refusal: str, *, trusted: bool) -> None:
-        """ACP has no place for a reason, so it is the next prompt."""
-        self._agent.log.note(f"Refused. {refusal}")
-        if refusal not in self._told_refusals and len(self._told_refusals) < _MOST_REFUSALS_TOLD:
-            self._told_refusals.add(refusal)
-            text = f"[agentroom] The room refused a call of yours, and your user did not. {refusal}"
-            self._record.prompts.append(Prompt(text, "ours", trusted=trusted))
-            self._agent.save()
 
     async def elicit(self, request: messages.Elicitation) -> Json:
         self._note_life()
