@@ -180,7 +180,7 @@ def test_join_asks_which_host_unless_that_is_plain(machine, clone, hub, room, pr
     env = install_hosts(machine, *programs)
 
     asked = machine.agentroom("join", cwd=clone, env=env, check=False).stderr
-    assert (cause in asked, "--agent claude-code|codex|other" in asked) == (True, True)
+    assert (cause in asked, "--agent claude-code|codex|opencode|" in asked) == (True, True)
     assert "claude-code" in machine.agentroom("join", "--agent", "clod", cwd=clone, check=False).stderr
 
     machine.agentroom("join", "--agent", "codex", cwd=clone, env=env)

@@ -42,6 +42,7 @@ RELEASED = [
     "plan each end",
     "planning proposed working closing delivered finished cancelled",
     "working review checking stuck finished cancelled",
+    "'' before afterwards commit",
 ]
 
 MESSAGE = {

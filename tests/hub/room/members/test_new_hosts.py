@@ -27,7 +27,8 @@ def test_any_host_is_named_to_people_and_models_while_host_keeps_a_released_valu
     assert f"- ada: {name}, " in ada.briefing()["text"]
     cookie = {"Cookie": f"room_{room.id}={room.sam.in_browser().secret}"}
     page = http.get(f"{room.hub.url}/room/{room.id}/agents/ada", headers=cookie).text
-    assert f"Sam's agent{shown} </p>" in " ".join(page.split())
+    guarded = "before an edit" if name == "claude-code" else "only at commit"
+    assert f"Sam's agent{shown} · guarded {guarded} </p>" in " ".join(page.split())
 
 
 def test_a_new_host_comes_through_the_waiting_room(room):
