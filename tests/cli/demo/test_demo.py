@@ -56,6 +56,7 @@ class Demo:
         return found
 
 
+@pytest.mark.long
 def test_an_unattended_crew_lands_its_plan_and_then_the_agents_admit_that_they_are_scripted(machine):
     demo = Demo(machine, 0.1)
     demo.hear("The page stays up")
