@@ -131,6 +131,7 @@ def test_hired_it_is_guarded_asks_before_a_command_and_resumes(agent, room, riva
     machine = agent.machine
     rival.claim_paths(paths=["web/"])
     install_adapters(machine)
+    agent.env["OPENCODE_PERMISSION"] = '{"bash": {"rm *": "deny"}}'
     up = Up(machine, agent.clone, "--hub", room.hub.url, "--pair", room.sam.pair()["code"], env=agent.env)
     assert machine.git("status", "--porcelain", cwd=agent.clone) == ""
     hired = up.hire("Build the cart", agent=agent.host, until_state=None)
@@ -142,6 +143,10 @@ def test_hired_it_is_guarded_asks_before_a_command_and_resumes(agent, room, riva
     # With no hook to give the reason, it is the next prompt.
     assert "leased by kim-codex" in (told if "leased" in told else agent.do(say("Rejected.")))
     agent.do(write("notes.md", "Pears\n"))
+    if agent.host == "opencode":
+        # Its person's own rule holds, and nobody is asked.
+        agent.do(shell("rm notes.md"))
+        assert (hired.tree / "notes.md").exists()
     agent.answer(shell("echo 1 > made.txt"))
     card = up.prompt_card(room)
     assert card["detail"] == "echo 1 > made.txt"
@@ -161,8 +166,9 @@ def test_hired_it_is_guarded_asks_before_a_command_and_resumes(agent, room, riva
 
     hired.order("park")
     hired.wait("parked")
-    id = room.sam.request(text="Use cents")["id"]
+    hired.say("Go on")
     agent.follow(hired)
+    id = room.sam.request(text="Use cents")["id"]
     assert "Build the cart" in json.dumps(agent.request.body)
     agent.do(tool("read_inbox"))
     assert "Use cents" in json.dumps(agent.request.body)

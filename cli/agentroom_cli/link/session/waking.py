@@ -66,7 +66,9 @@ class Waker(Part):
         if not isinstance(call, SpendWake):
             return None
         await self._connection.catch_up()
-        has_news = any(message.wakes for message in self._connection.replica.unseen().values())
+        # The hub has told the runner of news. A link that is still connecting cannot say otherwise.
+        unseen = self._connection.replica.unseen().values()
+        has_news = not self._connection.is_current or any(message.wakes for message in unseen)
         return Answer(MayWake(has_news and self._loop_limit.spend()))
 
     async def answer_hook(self, hook: HookEvent, reply: Reply) -> None:
