@@ -12,6 +12,8 @@ def main(folder: Path, link_folder: Path) -> None:
     # A git hook may have started us, and these would tie every git command to that one commit.
     for name in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR"):
         os.environ.pop(name, None)
+    # A hired agent may have started us, and its runner ends all that has this mark when the agent ends.
+    os.environ.pop("AGENTROOM_RUNNER", None)
     link_folder.mkdir(parents=True, exist_ok=True)
     os.chdir(link_folder)
     # The kernel frees the lock however this process ends.

@@ -47,7 +47,8 @@ def marked(mark: str, sessions: Collection[int] = ()) -> set[psutil.Process]:
     while pending:
         if (process := pending.pop()) not in found:
             found.add(process)
-            pending += children.get(process.pid, []) + members.get(process.pid, [])
+            if not _is_link(process):
+                pending += children.get(process.pid, []) + members.get(process.pid, [])
     return found.difference(*(members.get(each.pid, []) for each in found if _is_link(each)))
 
 
