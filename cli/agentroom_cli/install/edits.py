@@ -144,9 +144,10 @@ def _some_json(text: str | None) -> str:
 
 
 def _checked(text: str | None, allows_comments: bool) -> str:
+    text = _some_json(text)
     if not allows_comments:
-        json.loads(_some_json(text))
-    return _some_json(text)
+        json.loads(text)
+    return text
 
 
 def _value_at(text: str | None, keys: list[str]) -> Any:

@@ -26,6 +26,11 @@ class Target(NamedTuple):
         """In the git folder, where a sandboxed model cannot write and a commit cannot plant a file."""
         return self.clone.git_folder / "agentroom" / f"{self.host.name}-{kind}"
 
+    @property
+    def has_hook_launcher(self) -> bool:
+        """The clone has joined with this host, or `up` has installed it."""
+        return self.launcher("hook").exists()
+
     def portable(self, kind: str, script: str) -> str:
         """`script`, with the launcher's path in $f, found in a way that is the same on every machine.
 

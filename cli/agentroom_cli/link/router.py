@@ -72,7 +72,7 @@ class Router:
         return reply
 
     async def _answer_other_host(self, hook: HookEvent, other: Adapter) -> Reply:
-        if Target(self._clone, other).launcher("hook").exists():
+        if Target(self._clone, other).has_hook_launcher:
             # Its own hooks have run too.
             return Reply()
         problem = f"{other.title} runs this clone's {self._host} hooks, but is not an agent in the room."

@@ -127,4 +127,4 @@ def _is_ours(clone: Clone, place: TreePath, write: Write) -> bool:
         return takes_it_along or path.startswith(f"{ours}/")
 
     hosts = (host for ours, host in _OURS.items() if reaches(ours))
-    return any(host is None or Target(clone, host).launcher("hook").exists() for host in hosts)
+    return any(host is None or Target(clone, host).has_hook_launcher for host in hosts)

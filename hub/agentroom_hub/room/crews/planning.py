@@ -67,7 +67,9 @@ def _accept(act: Act, state: CrewState) -> None:
 
 async def open_proposals(act: Act, state: CrewState) -> list[Proposal]:
     """The lead's changes to the contract, which are part of its plan."""
-    return [each for each in await documents.open_proposals(act) if each.author == state.crew.lead]
+    own = (each for each in await documents.open_proposals(act) if each.author == state.crew.lead)
+    # Accepting one makes the others for its document stale, so only the latest of each counts.
+    return list({each.doc: each for each in own}.values())
 
 
 @handles(ops.REVIEW_PLAN)
@@ -94,8 +96,7 @@ async def _approve(act: Act, state: CrewState, note: str) -> None:
     if not (state.drafts or state.unfinished or state.done):
         raise Refusal(Code.CONFLICT, "The plan has no task left. Add one, send it back, or cancel the crew.")
     _check_dependencies(state)
-    # Accepting one makes the others for its document stale, so only the latest of each counts.
-    for proposal in {each.doc: each for each in await open_proposals(act, state)}.values():
+    for proposal in await open_proposals(act, state):
         await proposals.review(act, takes.ReviewProposal(proposal.id, accept=True))
     await messages.withdraw_notices(act, [crew.lead], f"{act.me} reviewed your proposal ")
     if note:

@@ -125,6 +125,10 @@ async def report_steps(act: Act, given: ReportSteps) -> gives.Done:
     return gives.Done(summary="End your turn. The checks then run, and you will be told if one fails.")
 
 
+async def hire_of(act: Act, run: PlaybookRun) -> Hire | None:
+    return next((each for each in (await hires.all_of(act)).values() if each.key == run.key), None)
+
+
 async def _own_run(act: Act, id: int) -> tuple[PlaybookRun, Hire]:
     run = await by_id(act, id)
     if run.person != act.me:
@@ -170,7 +174,7 @@ async def cancel_run(act: Act, given: takes.ById) -> gives.Done:
         raise Refusal(Code.FORBIDDEN, f"Run {run.id} is {run.person}'s.")
     if not run.ended_at:
         move(act, run, "cancelled")
-        if hire := next((each for each in (await hires.all_of(act)).values() if each.key == run.key), None):
+        if hire := await hire_of(act, run):
             await hires.order(act, hire, "stop")
     return gives.Done(summary=f"Run {run.id} is {run.stage}. {run.agent} keeps its work until you retire it.")
 

@@ -68,9 +68,9 @@ async def _state(act: Act, crew: int) -> CrewState:
 
 
 async def _plan(act: Act, state: CrewState) -> Plan:
-    # An approval accepts only the latest for each document.
-    latest = {each.doc: each.id for each in await planning.open_proposals(act, state)}
-    proposals = await feed.proposals_by_id(act, latest.values())
+    proposals = await feed.proposals_by_id(
+        act, [each.id for each in await planning.open_proposals(act, state)]
+    )
     proposals.sort(key=lambda each: each.proposal.id)
     return Plan(state.crew.id, state.crew.plan, state.drafts, proposals)
 

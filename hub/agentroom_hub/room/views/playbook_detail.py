@@ -90,7 +90,7 @@ async def of_run(act: Act, id: int) -> RunDetail:
     playbook = await cards.by_id(act, run.playbook)
     return RunDetail(
         run,
-        next((each for each in (await hires.all_of(act)).values() if each.key == run.key), None),
+        await runs.hire_of(act, run),
         cards.may_edit(act, playbook),
         [each for each in run.newly_allowed if each not in (playbook.card or run.card).allowed],
     )
