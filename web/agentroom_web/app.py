@@ -30,6 +30,7 @@ from agentroom_web import (
     feed_routes,
     landing_routes,
     lobby,
+    office,
     palette,
     refusals,
     room_page,
@@ -54,12 +55,13 @@ def create_app() -> Litestar:
     return Litestar(
         route_handlers=[
             *lobby.ROUTES,
+            *office.ROUTES,
             *room_page.ROUTES,
             *feed_routes.ROUTES,
             *agent_routes.ROUTES,
             *landing_routes.ROUTES,
             *views.ROUTES,
-            palette.choices,
+            *palette.ROUTES,
             static,
             *http.ROUTES,
             websocket.follow,

@@ -1,4 +1,4 @@
-"""Keeps a room's open pages current. However many there are, a process reads and renders each change once."""
+"""Keeps a room's open pages and offices current. A process reads and renders each change once for all."""
 
 import asyncio
 import logging
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from agentroom_hub.api.hub import Hub
+from agentroom_hub.api.request_context import Connection
 from agentroom_hub.live.channels import EncodedFrame
 from agentroom_hub.live.closing import CloseReason
 from agentroom_hub.live.send_queue import SendQueue
@@ -17,6 +18,7 @@ from agentroom_hub.room.core import presence, threads
 from agentroom_hub.room.talk.approvals import Approval
 from agentroom_hub.room.views import feed
 from agentroom_web import page_state, personal
+from agentroom_web.office_state import Drawn, OfficeRoom
 from agentroom_web.page_state import PageData, PageState
 from agentroom_web.personal import PersonalPanels
 
@@ -36,7 +38,10 @@ class Broadcast:
     def __init__(self, hub: Hub, room: str, head: int) -> None:
         # Each with the person whose page it is.
         self.queues: dict[SendQueue, str] = {}
+        # Each with its person, and what it was last sent.
+        self.offices: dict[SendQueue, tuple[str, Drawn | None]] = {}
         self.state: PageState | None = None
+        self._is_prompting = False
         self._personal: dict[str, PersonalPanels] = {}
         self._arrived: set[str] = set()
         self._hub = hub
@@ -54,6 +59,10 @@ class Broadcast:
             queue.push(self.state.whole)
         self._personal.pop(person, None)
         self._arrived.add(person)
+        self._stale.set()
+
+    def add_office(self, queue: SendQueue, person: str) -> None:
+        self.offices[queue] = person, None
         self._stale.set()
 
     def _on_frame(self, encoded: EncodedFrame) -> None:
@@ -90,15 +99,12 @@ class Broadcast:
         except Exception as error:
             if not isinstance(error, Refusal):
                 log.exception("A room could not be drawn.")
-            for queue in self.queues:
+            for queue in (*self.queues, *self.offices):
                 queue.end(_INTERRUPTED)
 
     @property
     def _refresh_seconds(self) -> float:
-        prompting = any(
-            isinstance(need, Approval) for panels in self._personal.values() for need in panels.queue
-        )
-        return _PROMPT_SECONDS if prompting else presence.HEARTBEAT_SECONDS
+        return _PROMPT_SECONDS if self._is_prompting else presence.HEARTBEAT_SECONDS
 
     async def _refresh(self) -> None:
         messages, proposals, self._messages, self._proposals = self._messages, self._proposals, set(), set()
@@ -107,7 +113,13 @@ class Broadcast:
         async with self._hub.rooms.as_hub(self._room, repeatable_read=True) as act:
             data = await page_state.read(act, same_work_as)
             touched = await feed.messages_by_id(act, messages) + await feed.proposals_by_id(act, proposals)
-            own = await personal.read(act, set(self.queues.values()), data)
+            # One that arrives during this read is served by the next.
+            readers, in_office = set(self.queues.values()), {name for name, _ in self.offices.values()}
+            everyone = await personal.read(act, readers | in_office, data)
+        own = {name: everyone[name] for name in everyone.keys() & readers}
+        self._is_prompting = any(
+            isinstance(need, Approval) for panels in everyone.values() for need in panels.queue
+        )
         before = self.state
         self._arrived.clear()
         now, shared = await threads.run(self._room, _draw, self._room, data, before, touched)
@@ -123,6 +135,19 @@ class Broadcast:
             queue.push(shared or _KEEP_ALIVE)
             if person in private:
                 queue.push(private[person])
+        await self._update_offices(
+            [
+                OfficeRoom.of(act, name, data.people, data.landing, everyone[name].queue)
+                for name in everyone.keys() & in_office
+            ]
+        )
+
+    async def _update_offices(self, views: list[OfficeRoom]) -> None:
+        drawn = await threads.run(self._room, _draw_offices, views) if views else {}
+        for queue, (person, before) in self.offices.items():
+            if now := drawn.get(person):
+                queue.push(now.since(self._room, before) or _KEEP_ALIVE)
+                self.offices[queue] = person, now
 
 
 def _draw(
@@ -136,6 +161,10 @@ def _draw_personal(state: PageState, panels: dict[str, PersonalPanels]) -> dict[
     return {name: own.update(state) for name, own in panels.items()}
 
 
+def _draw_offices(views: list[OfficeRoom]) -> dict[str, Drawn]:
+    return {each.person: each.draw() for each in views}
+
+
 class Broadcasts:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
@@ -145,17 +174,24 @@ class Broadcasts:
         return self._by_room[room].state if room in self._by_room else None
 
     @contextmanager
-    def watch(self, room: str, head: int, queue: SendQueue, person: str) -> Iterator[None]:
+    def watch(
+        self, room: str, head: int, queue: SendQueue, person: str, *, in_office: bool
+    ) -> Iterator[None]:
         """The queue gets the whole page state and then every change, so a page needs no cursor to resume."""
         broadcast = self._by_room.get(room)
         if broadcast is None or broadcast.task.done():
             broadcast = self._by_room[room] = Broadcast(self._hub, room, head)
-        broadcast.add(queue, person)
+        (broadcast.add_office if in_office else broadcast.add)(queue, person)
         try:
             yield
         finally:
-            del broadcast.queues[queue]
-            if not broadcast.queues:
+            del (broadcast.offices if in_office else broadcast.queues)[queue]
+            if not (broadcast.queues or broadcast.offices):
                 broadcast.task.cancel()
                 if self._by_room.get(room) is broadcast:
                     del self._by_room[room]
+
+
+def broadcasts_of(connection: Connection) -> Broadcasts:
+    broadcasts: Broadcasts = connection.app.state.broadcasts
+    return broadcasts

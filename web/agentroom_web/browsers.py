@@ -64,6 +64,11 @@ async def seat_in(connection: Connection, room: str) -> Act | None:
         raise
 
 
+async def seats_of(connection: Connection) -> list[Act]:
+    """Their transactions have ended, so they serve only for the room, the roster and the caller."""
+    return [seat for room in rooms_of(connection) if (seat := await seat_in(connection, room))]
+
+
 def newcomer(request: AnyRequest) -> Bearer:
     return replace(bearer_with(request, ""), in_browser=True)
 

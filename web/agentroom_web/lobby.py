@@ -12,7 +12,6 @@ from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol.codes import read_code
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.results import Waiting
-from agentroom_hub.room.core.act import Act
 from agentroom_web import browsers, forms, refusals, signing_in, waiting_room
 from agentroom_web.rendering import page
 
@@ -49,7 +48,7 @@ async def _join(request: AnyRequest, form: dict[str, str]) -> Response[str]:
     if not (code := read_code(form["code"])):
         raise Refusal(Code.INVALID, "Give a code such as K7QX-M3PA-9TRW, or an invitation.", field="code")
     # A second seat or ticket would replace the cookie, which may be this person's only key to the first.
-    for seat in await _seats(request):
+    for seat in await browsers.seats_of(request):
         if seat.code == code:
             return browsers.go_to(seat.room.id)
     for knock in await waiting_room.knocks_of(request):
@@ -79,14 +78,10 @@ def _retry_key(request: AnyRequest) -> str | None:
     return key if re.fullmatch("[0-9a-f]{48}", key) else None
 
 
-async def _seats(request: AnyRequest) -> list[Act]:
-    return [seat for room in browsers.rooms_of(request) if (seat := await browsers.seat_in(request, room))]
-
-
 async def _lobby(
     request: AnyRequest, template: str, typed: dict[str, str] | None = None, refusal: Refusal | None = None
 ) -> Response[str]:
-    seats, knocks = await _seats(request), await waiting_room.knocks_of(request)
+    seats, knocks = await browsers.seats_of(request), await waiting_room.knocks_of(request)
     taken = {(seat.room.id, seat.me) for seat in seats}
     response = page(
         template,

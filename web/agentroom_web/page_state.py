@@ -31,7 +31,8 @@ class PageData(NamedTuple):
     # By the id of the panel's element, which is also the name of its template.
     panels: dict[str, object]
     entries: list[feed.Entry]
-    # Each person's "Needs you" is made from these too.
+    # Each person's "Needs you", and their office, are made from these too.
+    people: list[overview.PersonStatus]
     landing: Landing
     crews: list[CrewStatus]
 
@@ -65,13 +66,13 @@ _WORK: dict[str, Callable[[Act], Awaitable[object]]] = {
 
 async def read(act: Act, same_work_as: "PageState | None" = None) -> PageData:
     """Reuses the work panels of `same_work_as`, if given: messages and tool calls do not change them."""
-    agents = act.roster.agents
+    agents, people = act.roster.agents, await overview.people(act)
     panels: dict[str, object] = {
         # An open view reloads when this changes.
         "head": act.head,
         "welcome": not agents,
         "name": act.room.name,
-        "people": await overview.people(act),
+        "people": people,
         "still_open": await catch_up.still_open(act),
         "audience": list(agents),
     }
@@ -81,14 +82,14 @@ async def read(act: Act, same_work_as: "PageState | None" = None) -> PageData:
     state = Landing() if same_work_as and not same_work_as.has_bases else await landing.read(act)
     panels |= await _landing_panels(act, state)
     panels["crews"] = at_work = await crews.at_work(act)
-    return PageData(colours_of(act), panels, await feed.latest(act), state, at_work)
+    return PageData(colours_of(act), panels, await feed.latest(act), people, state, at_work)
 
 
 async def _landing_panels(act: Act, state: Landing) -> dict[str, object]:
     bases, queue = landing.bases_in_use(act, state), landing.queue(state)
     outlook = await conflicts.ahead(act) if state.bases else conflicts.Outlook([], [])
     return {
-        "bases": sorted(bases, key=lambda each: not each.is_red),
+        "bases": bases,
         "landing": (queue[: overview.ROWS], len(queue), [each for each in bases if each.rules.problem]),
         "conflicts": (outlook, sorted({each.branch for each in state.bases.values()}), overview.ROWS),
     }

@@ -22,6 +22,7 @@ from agentroom_web.views import ViewParams
 
 _EACH = 6
 _RESULTS = 10
+_ELSEWHERE = 30
 
 
 class Choice(NamedTuple):
@@ -59,9 +60,35 @@ _ACTIONS = [
 ]
 
 
+def _typed(request: AnyRequest) -> str:
+    return forms.arguments_from({"q": request.query_params.get("q", "")}, ViewParams).q.strip()
+
+
+@get("/room/office/choices")
+async def office_choices(request: AnyRequest) -> Response[str]:
+    return page(
+        "office/choices.html", elsewhere=_elsewhere(await browsers.seats_of(request), _typed(request))
+    )
+
+
+def _elsewhere(seats: list[Act], typed: str, *more: Choice) -> dict[str, list[Choice]]:
+    """Rooms and their agents. These paths start at the hub's root."""
+    rooms = sorted(Choice(each.room.name, f"/room/{each.room.id}") for each in seats)
+    agents = sorted(
+        Choice(f"{name} · {each.room.name}", f"/room/{each.room.id}/agents/{quote(name)}")
+        for each in seats
+        for name in each.roster.agents
+    )
+    groups = {"Rooms": [*rooms, *more], "Their agents": agents}
+    return {
+        heading: [each for each in group if _fits(each, typed)][:_ELSEWHERE]
+        for heading, group in groups.items()
+    }
+
+
 @get("/room/{room:str}/choices")
 async def choices(request: AnyRequest, room: FromPath[str]) -> Response[str]:
-    typed = forms.arguments_from({"q": request.query_params.get("q", "")}, ViewParams).q.strip()
+    typed = _typed(request)
     async with browsers.seated_in(request, room) as act:
         groups = {
             heading: [each for each in group if _fits(each, typed)][:_EACH]
@@ -69,6 +96,7 @@ async def choices(request: AnyRequest, room: FromPath[str]) -> Response[str]:
         }
         held = await _holders(act, typed) if typed else None
         found = await search.newest(act, typed, _EACH) if typed else search.Results([])
+    others = [each for each in await browsers.seats_of(request) if each.room.id != room] if typed else []
     listed = {each.path for each in groups["Tasks"] + groups["Changes"] + groups["Crews"]}
     results = [each for each in found.results if f"{each.kind}s/{each.id}" not in listed]
     # What people and agents wrote comes before the lines that the hub wrote about them.
@@ -81,6 +109,7 @@ async def choices(request: AnyRequest, room: FromPath[str]) -> Response[str]:
         typed=typed,
         is_path=holders.looks_like_path(typed),
         groups=groups,
+        elsewhere=_elsewhere(others, typed, Choice("Office", "/office")) if typed else {},
         holders=held,
         results=results[:_RESULTS],
         complete=found.complete,
@@ -155,3 +184,6 @@ def _actions(act: Act) -> list[Choice]:
         for each in _ACTIONS + toggles
         if each.operation is None or at_least(act.tier, operation_named(each.operation).people or "owner")
     ]
+
+
+ROUTES = [office_choices, choices]

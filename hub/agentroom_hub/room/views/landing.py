@@ -101,7 +101,8 @@ async def read(act: Act) -> Landing:
 
 def bases_in_use(act: Act, landing: Landing) -> list[BaseBranch]:
     """A runner gives its project a base branch even if nobody means to land anything there."""
-    return [each for each in landing.bases.values() if each.rules.configured or "change" in act.counters]
+    used = [each for each in landing.bases.values() if each.rules.configured or "change" in act.counters]
+    return sorted(used, key=lambda each: not each.is_red)
 
 
 def queue(landing: Landing) -> list[Progress]:

@@ -9,7 +9,7 @@ const settling = new WeakMap();
 let pointer, aimedAt, replacedAt;
 
 const sentBy = (control) => control?.closest("[hx-vals]").getAttribute("hx-vals");
-const meaningOf = (control) => control && `${control.textContent} ${sentBy(control)}`;
+const meaningOf = (control) => control && `${control.closest("[data-room]")?.dataset.room} ${control.textContent} ${sentBy(control)}`;
 const objectIn = (sent) => JSON.parse(sent).shown;
 const isNear = (one, other) => Math.hypot(one.x - other.x, one.y - other.y) < SLACK;
 const underPointer = () => pointer && meaningOf(document.elementFromPoint(pointer.x, pointer.y)?.closest(CONTROLS));

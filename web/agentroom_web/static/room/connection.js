@@ -1,6 +1,6 @@
 // Shows the socket's state, and tells the other scripts before and after it changes the page.
 const connection = document.getElementById("connection");
-const { home, me } = document.getElementById("room").dataset;
+const { home, room, me } = document.querySelector("[data-home]").dataset;
 // The hub sends something at least every 15 seconds.
 const SILENCE = 40_000;
 let socket, watchdog;
@@ -11,16 +11,19 @@ function show(state, words) {
   connection.textContent = words;
 }
 
-// The seat that this page shows has ended, so nothing of the room stays on screen.
+// A seat that this page shows has ended, so nothing of its room stays on screen.
 function leave(reason) {
+  if (!room) return location.reload();
   sessionStorage.setItem(`${home}/ended`, reason);
   location.replace(`${home}/ended`);
 }
 
 // An open socket outlives the cookie that it was opened with, so each tab tells the others who it is.
-const tabs = new BroadcastChannel(`seat ${home}`);
-tabs.onmessage = ({ data }) => data === me || leave("");
-tabs.postMessage(me);
+if (room) {
+  const tabs = new BroadcastChannel("seats");
+  tabs.onmessage = ({ data }) => data.room === room && data.me !== me && leave("");
+  tabs.postMessage({ room, me });
+}
 
 // A socket whose network has gone can take minutes to notice. This makes htmx replace it now.
 function giveUp() {
@@ -48,5 +51,6 @@ connection.addEventListener("htmx:ws:after:message:incoming", () => {
 });
 connection.addEventListener("htmx:ws:close", () => show("connecting", "Reconnecting"));
 addEventListener("offline", giveUp);
+document.addEventListener("room:reconnect", giveUp);
 // A page that comes back from the browser's history has lost its socket for good.
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());

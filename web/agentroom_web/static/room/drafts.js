@@ -1,6 +1,6 @@
 // A form shows what the hub last sent, with the person's changes laid over it. The changes outlast live updates,
 // leaving the view and a reload, until they are sent or discarded.
-const { home } = document.getElementById("room").dataset;
+const { home } = document.querySelector("[data-home]").dataset;
 const FORMS = "form[hx-vals]";
 
 const sentWith = (form) => JSON.parse(form.getAttribute("hx-vals"));

@@ -1,6 +1,6 @@
 // Ctrl K. The hub lists the choices; this moves among them.
 const [palette, choices, jump] = ["palette", "choices", "jump"].map((id) => document.getElementById(id));
-const { home } = document.getElementById("room").dataset;
+const { home } = document.querySelector("[data-home]").dataset;
 const input = palette.querySelector("input");
 const options = () => [...choices.querySelectorAll("[role=option]")];
 let chosen = 0;

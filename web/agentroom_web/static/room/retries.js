@@ -1,12 +1,14 @@
 // Gives each write an idempotency key, and keeps it until the hub has answered. So sending the same thing again,
 // even after a reload, does it once.
-const { home, me } = document.getElementById("room").dataset;
+const { home } = document.querySelector("[data-home]").dataset;
 const STORE = `unanswered ${home}`;
 
 const isForm = (control) => control.matches("form");
 // Forms for different things share an id, as those for a new task and for each old one do.
 const formName = (form) => `#${form.id} ${JSON.parse(form.getAttribute("hx-vals"))?.shown ?? ""}`;
-const nameOf = (control) => (isForm(control) ? formName(control) : control.getAttribute("hx-vals"));
+// In the office, buttons of two rooms can send the same values.
+const buttonName = (button) => `${button.getAttribute("hx-post")} ${button.getAttribute("hx-vals")}`;
+const nameOf = (control) => (isForm(control) ? formName(control) : buttonName(control));
 const typedIn = (form) => String(new URLSearchParams(new FormData(form)));
 
 function edit(change) {
@@ -17,7 +19,7 @@ function edit(change) {
 
 document.addEventListener("htmx:config:request", ({ detail: { ctx } }) => {
   // The cookie is shared with other tabs, which may have signed in as someone else.
-  ctx.request.body.set("me", me);
+  ctx.request.body.set("me", ctx.sourceElement.closest("[data-me]").dataset.me);
   ctx.control = { name: nameOf(ctx.sourceElement), typed: isForm(ctx.sourceElement) && typedIn(ctx.sourceElement) };
 });
 document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
