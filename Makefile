@@ -6,7 +6,7 @@ BIN := .venv/bin
 PLATFORM = $(shell node -p 'process.platform + "-" + process.arch')
 HOSTS = @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 opencode-$(PLATFORM)@1.19.5 \
 	@github/copilot-$(PLATFORM)@1.0.102 @google/gemini-cli@0.72.0
-ADAPTERS := @agentclientprotocol/claude-agent-acp@0.101.0 @agentclientprotocol/codex-acp@2.13.0
+ADAPTERS := @agentclientprotocol/claude-agent-acp@0.101.0 @agentclientprotocol/codex-acp@2.13.0 @playwright/mcp@0.0.86
 HOOK_MANAGERS := husky@9.1.7 lefthook@2.3.3
 AXE := axe-core@4.14.1
 PYTEST := $(BIN)/pytest -n $(WORKERS)

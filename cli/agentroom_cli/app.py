@@ -52,6 +52,8 @@ _COMMANDS = {
     },
     "Look after this machine": {
         "doctor": ("doctor:doctor", "Check this clone's hub, link, hooks and tools, and name each cure."),
+        "connectors": ("connectors:connectors", "List the MCP servers that agents get here, and try each."),
+        "browser": ("browser:browser", "Sign in to a site, for a hired agent's browser."),
         "pair": ("person:pair", "Print a code that brings your seat to another machine."),
         "repoint": ("repoint:repoint", "Follow the hub to a new address, without joining again."),
         "leave": ("leave:leave", "Take this worktree's agent out of its room, and undo the install."),
@@ -61,7 +63,7 @@ _COMMANDS = {
         "hub": ("hub:hub", "Run a hub, back it up, or let an owner back in."),
     },
 }
-_WITH_SUBCOMMANDS = ("hub", "agent", "task", "change", "lease", "crew", "playbook")
+_WITH_SUBCOMMANDS = ("hub", "agent", "task", "change", "lease", "crew", "playbook", "browser")
 
 
 def build() -> App:

@@ -5,6 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 FOLDER = ".agentroom"
+# The variable by which a runner finds every process that it has caused.
+RUNNER_MARK = "AGENTROOM_RUNNER"
 
 
 def machine_id() -> str:

@@ -7,7 +7,8 @@ import sys
 
 import psutil
 
-from agentroom_cli.runner.machine.processes import MARK, marked
+from agentroom_cli.home import RUNNER_MARK
+from agentroom_cli.runner.machine.processes import marked
 from tests.support.waiting import until
 
 # The real start of a link, with a command of another agent's in place of its work.
@@ -26,7 +27,7 @@ def test_the_commands_of_a_link_that_an_agent_started_do_not_end_with_that_agent
         "types.ModuleType('s')))); runpy.run_module('agentroom_cli.link', run_name='__main__')"
     )
     command = [sys.executable, "-c", start, "-m", "agentroom_cli.link", tmp_path, tmp_path]
-    with subprocess.Popen(command, env=os.environ | {MARK: mark}, start_new_session=True) as link:
+    with subprocess.Popen(command, env=os.environ | {RUNNER_MARK: mark}, start_new_session=True) as link:
         try:
             children = psutil.Process(link.pid).children
             until(lambda: any(each.name() == "sleep" for each in children()))

@@ -166,9 +166,8 @@ def test_hired_it_is_guarded_asks_before_a_command_and_resumes(agent, room, riva
 
     hired.order("park")
     hired.wait("parked")
-    hired.say("Go on")
-    agent.follow(hired)
     id = room.sam.request(text="Use cents")["id"]
+    agent.follow(hired)
     assert "Build the cart" in json.dumps(agent.request.body)
     agent.do(tool("read_inbox"))
     assert "Use cents" in json.dumps(agent.request.body)

@@ -305,6 +305,17 @@ def hiring(t):
         t.sam.list_needs()
 
 
+@step(needs="read_browser")
+def connectors_and_a_browser(t):
+    with PlayedRunner(Caller(t, t.room.sam), id="ba" * 8, name="tablet") as tablet:
+        tablet.at_hub = Caller(t, tablet.at_hub)
+        tablet.report_connectors()
+        t.sam.try_connectors(machine="tablet")
+        t.sam.switch_connector(machine="tablet", host="claude-code", name="database", on=False)
+        tablet.hire("surfer", browser=True)
+        t.sam.read_browser(agent="surfer")
+
+
 @step(needs="submit_task")
 def landing(t):
     one, two, merged = (digit * 40 for digit in "123")

@@ -16,6 +16,15 @@ _NETWORK_NOISE = (
     "NetworkError when attempting to fetch",
     "htmx:ws:error: [object Event]",
 )
+# A headless browser shows none, so this gathers them in `shown`.
+CATCH_NOTIFICATIONS = """() => {
+    window.shown = [];
+    document.hasFocus = () => false;
+    Object.defineProperty(Notification, "permission", { value: "granted" });
+    Notification.requestPermission = async () => "granted";
+    ServiceWorkerRegistration.prototype.showNotification = async (title, more) =>
+        shown.push({ title, ...more });
+}"""
 
 
 def is_fault(error):
@@ -95,7 +104,7 @@ class RoomPage:
         self.page.get_by_label("Whom to ask").select_option(to or "")
         self._send(text)
 
-    def press(self, name, within="#room", confirm=False):
+    def press(self, name, within="[data-home]", confirm=False):
         """Clicks again, as a person would, if the page refuses a button that has only just moved."""
         refused = None
         while refused != len(self._refused_clicks):

@@ -82,9 +82,16 @@ class PlayedRunner(ExitStack):
     def report(self, agent, state, **status):
         self.at_hub.sync_runner(statuses={self.key_of(agent): {"state": state, **status}})
 
-    def hire(self, name, state="idle", **status):
+    def report_connectors(self):
+        tools = [{"name": "drop_table", "read_only": False, "destructive": True}]
+        found = {"host": "claude-code", "name": "database", "scope": "user", "status": "connected"}
+        self.at_hub.report_connectors(connectors=[found | {"tools": tools, "tool_count": 1}])
+
+    def hire(self, name, state="idle", *, browser=False, **status):
         """Gives the agent, seated."""
-        self.person.hire(name=name, machine=self.name)
+        if browser:
+            self.at_hub.sync_runner(browser={})
+        self.person.hire(name=name, machine=self.name, browser=browser)
         token = self.at_hub.seat_hire(key=self.key_of(name), tree=name)["token"]
         self.report(name, state, started=True, **status)
         return Member(self.person.url, name, token)
@@ -143,11 +150,15 @@ class PlayedRunner(ExitStack):
 
     def _answer(self, query):
         page = query["page"]
-        if page and "since" in page:
+        if "since" in (page or query["browser"] or {}):
             # As a runner does, it holds a follower's call while there is no news.
             self._ended.wait(1)
         entries = [{"id": id, **entry} for id, entry in enumerate(self.entries, 1)]
         answer = {"conversation": {"entries": entries}} if page else {"uncommitted": {"files": self.files}}
+        if query["browser"]:
+            answer = {
+                "browser": {"version": "1", "pages": [{"profile": "", "address": "http://localhost:14000/"}]}
+            }
         with suppress(Refused, httpx.HTTPError):
             self.at_hub.answer_reading(key=query["key"], **answer)
 

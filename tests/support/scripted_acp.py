@@ -37,7 +37,7 @@ ERRORS = {
 }
 
 answers, cancelled, sending, session = queue.Queue(), threading.Event(), threading.Lock(), ""
-servers, room_tools = [], None
+servers, started_servers = [], {}
 
 
 def send(**message):
@@ -101,19 +101,37 @@ def question(text):
     say(json.dumps(request("elicitation/create", mode="form", message=text, requestedSchema=form)))
 
 
+def ask_server(server, method, **params):
+    id = uuid.uuid4().hex
+    print(
+        json.dumps({"jsonrpc": "2.0", "id": id, "method": method, "params": params}),
+        file=server.stdin,
+        flush=True,
+    )
+    return next(each for each in map(json.loads, server.stdout) if each.get("id") == id)["result"]
+
+
 def tool(words):
-    """`NAME {arguments}`. Gives the result, by the MCP server that its session was given."""
-    global room_tools
+    """`[SERVER/]NAME {arguments}`. Gives the result, by an MCP server that its session was given."""
     name, _, arguments = words.partition(" ")
-    if room_tools is None:
-        command = [servers[0]["command"], *servers[0]["args"]]
-        room_tools = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-    id, params = uuid.uuid4().hex, {"name": name, "arguments": json.loads(arguments or "{}")}
-    call = {"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params}
-    print(json.dumps(call), file=room_tools.stdin, flush=True)
-    result = next(each for each in map(json.loads, room_tools.stdout) if each.get("id") == id)["result"]
+    server, _, name = name.rpartition("/")
+    if server not in started_servers:
+        given = next(each for each in servers if server in ("", each["name"]))
+        command = [given["command"], *given["args"]]
+        started_servers[server] = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
+        hello = {
+            "protocolVersion": "2025-06-18",
+            "capabilities": {},
+            "clientInfo": {"name": "scripted", "version": "1"},
+        }
+        ask_server(started_servers[server], "initialize", **hello)
+    result = ask_server(
+        started_servers[server], "tools/call", name=name, arguments=json.loads(arguments or "{}")
+    )
     text = "\n".join(each["text"] for each in result["content"])
-    update("tool_call", toolCallId=id, title=name, status="completed", rawOutput=text)
+    update("tool_call", toolCallId=uuid.uuid4().hex, title=name, status="completed", rawOutput=text)
     return text
 
 

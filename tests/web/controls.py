@@ -89,6 +89,9 @@ ROUTES = {
     ],
     "views/base_branch.html": [Route("Try again", address="base/main", landing=True)],
     "views/change.html": [Route("Withdraw", address="changes/1", landing=True)],
+    "views/connector_list.html": [
+        Route(button, address="connectors", scene="connectors") for button in ("Try again", "Switch off")
+    ],
     "views/consult.html": [Route("Accept", address="consults/1")],
     "views/crew.html": [
         Route(button, address="crews/1", scene="plan") for button in ("Stop", "Cancel crew", "Approve")
@@ -188,6 +191,7 @@ def _finish_a_run(laptop):
 # Each is played on Sam's machine.
 SCENES = {
     "machine": lambda laptop: laptop.set_rules(),
+    "connectors": lambda laptop: laptop.report_connectors(),
     "plan": lambda laptop: PlayedCrew(laptop).propose("Orders"),
     "stopped crew": lambda laptop: laptop.person.stop_crew(id=PlayedCrew(laptop).id),
     "finished job": lambda laptop: laptop.hire("eve", messages=1),

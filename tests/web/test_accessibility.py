@@ -37,6 +37,7 @@ VIEWS = [
     "playbooks/1",
     "playbooks/1/edit",
     "runs/1",
+    "connectors",
 ]
 SERIOUS = """async () => (await axe.run({preload: false, resultTypes: ["violations"]})).violations
     .filter(({id, impact}) => id === "region" || ["serious", "critical"].includes(impact))
@@ -71,7 +72,10 @@ def busy(room, ada, bob, laptop):
     ada.report_activity(calls=[{"tool": "Bash", "detail": "pytest " * 20}])
     ada.ask_approval(key="a-waiting-prompt", tool="Bash", detail="make \u200bdeploy", seconds=600)
     long_path, diff = "src/" + "deep/" * 20 + "a.py", "@@ -1 +1 @@\n-old\n+" + "new " * 60
-    eve = laptop.hire("eve", "working", worktree=f"/{long_path}", ports=[*range(14000, 14010)], cost=1.5)
+    laptop.report_connectors()
+    eve = laptop.hire(
+        "eve", "working", browser=True, worktree=f"/{long_path}", ports=[*range(14000, 14010)], cost=1.5
+    )
     laptop.hire("fay", "signed out", detail="Run `claude auth login` on laptop, then retry.")
     laptop.files = [{"path": long_path, "diff": diff}]
     laptop.entries = [
@@ -129,7 +133,7 @@ def test_no_part_overflows_or_has_a_serious_axe_finding(browser, busy, scheme, w
         page.keyboard.type("a")
         expect(page.get_by_role("option", name="All results")).to_be_attached()
         check()
-        for address in [f"{home}/{path}" for path in VIEWS] + [busy.hub.url]:
+        for address in [f"{home}/{path}" for path in VIEWS] + [busy.hub.url, f"{busy.hub.url}/office"]:
             page.goto(address)
             expect(page.get_by_text(re.compile("Asking (its machine|a runner)"))).to_be_hidden()
             check()

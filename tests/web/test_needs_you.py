@@ -1,6 +1,6 @@
 """The queue of what waits on one person, with two people in the room."""
 
-from tests.support.page import expect
+from tests.support.page import CATCH_NOTIFICATIONS, expect
 from tests.support.room import refused
 from tests.support.waiting import until
 from tests.web.controls import keep_prompts
@@ -63,20 +63,13 @@ def test_a_message_waits_until_it_is_answered_or_dismissed(room, ada, kim, view,
 
 
 def test_notifications_come_only_after_opting_in(room, ada, view):
-    view.page.evaluate("""() => {
-        window.shown = [];
-        document.hasFocus = () => false;
-        window.Notification = class {
-            static permission = "granted";
-            static requestPermission = async () => "granted";
-            constructor(title, { body }) { shown.push(`${title}: ${body}`); }
-        };
-    }""")
+    view.page.evaluate(CATCH_NOTIFICATIONS)
     ada.send_message(text="Unannounced", to="Sam")
     expect(view.page).to_have_title("(1) shop · agentroom")
     view.press("Notify me")
     prompt(room, ada, "announced-prompt", "deploy --token secret")
-    assert until(lambda: view.page.evaluate("shown")) == ["shop: ada wants to run"]
+    (shown,) = until(lambda: view.page.evaluate("shown"))
+    assert (shown["title"], shown["body"]) == ("shop", "ada wants to run")
 
 
 def test_newcomers_wait_until_the_owner_lets_them_in_or_turns_them_away(browser, room, view, kims):

@@ -1,10 +1,11 @@
-"""What an agent's view fetches from its machine: its conversation and its uncommitted work."""
+"""What an agent's view fetches from its machine: its conversation, uncommitted work and browser."""
 
 from litestar import Response, get
 from litestar.params import FromPath
 
 from agentroom_hub.api.request_context import AnyRequest, hub_of
 from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol.browsing import ReadBrowser
 from agentroom_hub.protocol.conversations import ReadConversation
 from agentroom_hub.protocol.hiring import OneAgent
 from agentroom_hub.room.core import threads
@@ -30,4 +31,13 @@ async def diff(request: AnyRequest, room: FromPath[str], name: FromPath[str]) ->
     return await threads.run(room, page, "agent/uncommitted.html", 200, it=found)
 
 
-ROUTES = [entries, diff]
+@get("/room/{room:str}/agents/{name:str}/browser")
+async def browser(request: AnyRequest, room: FromPath[str], name: FromPath[str]) -> Response[str]:
+    wanted = forms.arguments_from(
+        {"agent": name, "since": request.query_params.get("since", "")}, ReadBrowser
+    )
+    found = await hub_of(request).call(browsers.bearer_in(request, room), ops.READ_BROWSER, wanted)
+    return await threads.run(room, page, "agent/browser.html", 200, it=found)
+
+
+ROUTES = [entries, diff, browser]

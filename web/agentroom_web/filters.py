@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from base64 import b64encode
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import chain, pairwise
@@ -90,6 +91,10 @@ def duration(span: timedelta) -> str:
     return f"{seconds // size} {unit}"
 
 
+def base64(data: bytes) -> str:
+    return b64encode(data).decode()
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -127,6 +132,7 @@ BY_NAME = {
         clock,
         since,
         duration,
+        base64,
         counted,
         colour,
         guarded_when,

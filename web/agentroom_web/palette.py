@@ -10,11 +10,11 @@ from agentroom_hub.api.request_context import AnyRequest
 from agentroom_hub.protocol.operations import operation_named
 from agentroom_hub.protocol.records import at_least
 from agentroom_hub.room.core.act import Act
-from agentroom_hub.room.hiring import bases
+from agentroom_hub.room.hiring import bases, runners
 from agentroom_hub.room.playbooks import cards
 from agentroom_hub.room.projects import projects
 from agentroom_hub.room.search import words
-from agentroom_hub.room.views import holders, overview, search
+from agentroom_hub.room.views import connectors, holders, overview, search
 from agentroom_hub.room.work import crews
 from agentroom_web import browsers, forms, page_state
 from agentroom_web.rendering import page
@@ -121,6 +121,8 @@ async def _groups(act: Act, typed: str) -> dict[str, list[Choice]]:
     has_playbooks = "playbook" in act.counters and at_least(act.tier, "member")
     parts += [Choice("Crews", "crews")] * ("crew" in act.counters)
     parts += [Choice("Playbooks", "playbooks")] * has_playbooks
+    if await connectors.concerned(act, [act.me], await runners.all_of(act)):
+        parts.append(Choice("Connectors", "connectors"))
     return {
         # With nothing typed, Enter goes to "Needs you".
         "Go to": [] if typed else parts,

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from agentroom_hub.protocol.records import Tier
 from agentroom_hub.room.core.act import Act
-from agentroom_hub.room.views import needs_you, playbook_detail
+from agentroom_hub.room.views import connectors, needs_you, playbook_detail
 from agentroom_web.page_state import PageData, PageState, swap
 
 
@@ -30,9 +30,11 @@ async def read(act: Act, people: Collection[str], data: PageData) -> dict[str, P
     found = {}
     queues = await needs_you.queues(act, people, data.landing, data.crews)
     with_playbooks = await playbook_detail.concerned(act, queues, data.landing.machines)
+    with_connectors = await connectors.concerned(act, queues, data.landing.machines)
     for name, queue in queues.items():
         tier = act.roster.people[name].tier
         agents = act.roster.controlled_by(name)
         tabs = ["crews"] * ("crew" in act.counters) + ["playbooks"] * (name in with_playbooks)
+        tabs += ["connectors"] * (name in with_connectors)
         found[name] = PersonalPanels(tier, queue, [agent.paused for agent in agents], tabs)
     return found

@@ -9,14 +9,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from litestar import MediaType, Response
 from markupsafe import Markup
 
+from agentroom_hub.protocol.browsing import SITE
 from agentroom_hub.protocol.hiring import RUNNING
 from agentroom_web import code_lines, filters, prompts, versions
 
 STATIC = Path(__file__).with_name("static")
 
 HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
-    "manifest-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
+    "img-src 'self' data:; manifest-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
+    "frame-ancestors 'none'",
     # Under no-referrer a browser would give our own forms the origin "null".
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
@@ -46,6 +48,7 @@ _templates.tests["contains"] = operator.contains
 _templates.globals["asset"] = asset
 _templates.globals["in_folder"] = lambda folder, names: [f"{folder}/{name}" for name in names.split()]
 _templates.globals["version_of"] = versions.of
+_templates.globals["site_tool"] = SITE
 _templates.globals["running_states"] = RUNNING
 _templates.globals["allows"] = {"ask": "Asks before everything", "edits": "Edits freely", "all": "Never asks"}
 # The result of an operation that has a template in answers/ is shown in a dialog, and any other as a toast.

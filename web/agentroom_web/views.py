@@ -22,6 +22,7 @@ from agentroom_hub.room.search.entries import Kind
 from agentroom_hub.room.talk import questions
 from agentroom_hub.room.views import board as columns
 from agentroom_hub.room.views import (
+    connectors,
     crew_detail,
     crew_form,
     crews,
@@ -141,6 +142,11 @@ async def edit_playbook(act: Act, at: ViewParams) -> playbook_detail.PlaybookDet
 @view("runs/{id:str}")
 async def playbook_run(act: Act, at: ViewParams) -> playbook_detail.RunDetail:
     return await playbook_detail.of_run(act, at.id)
+
+
+@view("connectors")
+async def connector_list(act: Act, _: ViewParams) -> list[connectors.MachineConnectors]:
+    return await connectors.read(act)
 
 
 @view("tasks")

@@ -9,6 +9,7 @@ from agentroom_cli.commands.choices import ANY_CASE
 from agentroom_cli.commands.person import Options, joined_words
 from agentroom_cli.errors import CommandError
 from agentroom_cli.git.clone import Clone, NotAClone
+from agentroom_cli.runner.browser import profiles
 from agentroom_cli.runner.folder import RunnerFolder
 from agentroom_cli.terminal.output import AsJson, printable, show
 from agentroom_hub.protocol import operations as ops
@@ -26,6 +27,8 @@ def hire(
     model: str = "",
     machine: str | None = None,
     allow: Annotated[Allow | None, ANY_CASE] = None,
+    browser: bool = False,
+    profile: list[str] | None = None,
     room: str | None = None,
     json: AsJson = False,
 ) -> None:
@@ -38,11 +41,17 @@ def hire(
         model: One that its host offers. Without it, the host's own choice.
         machine: A machine that is open to you. Without it, this clone's runner.
         allow: A stricter mode than the machine's.
+        browser: Give it a browser, which you can watch on the page.
+        profile: Also give it a browser with this profile's sign-ins. Repeat it for several.
         room: A room's name or id, to use your seat there from anywhere.
     """
     options = Options(room=room)
     machine = machine or (None if room else runner_here())
-    hired = options.call(ops.HIRE, HireAgent(joined_words(text), agent, name, task, machine, model, allow))
+    wanted = HireAgent(joined_words(text), agent, name, task, machine, model, allow, browser, profile or [])
+    if machine and machine == runner_here():
+        for each in wanted.profiles:
+            profiles.check(RunnerFolder(machine), each)
+    hired = options.call(ops.HIRE, wanted)
     try:
         status = _wait_until_started(options, hired.name)
     except KeyboardInterrupt:

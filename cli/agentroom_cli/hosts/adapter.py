@@ -6,6 +6,7 @@ from pathlib import Path
 from agentroom_cli.conversations.transcript import Item
 from agentroom_cli.errors import CommandError
 from agentroom_cli.hosts.acp_setup import AcpSetup
+from agentroom_cli.hosts.connectors import Connectors
 from agentroom_cli.hosts.events import HookEvent, HookKind, HookOutput, Reply, Terminal
 from agentroom_cli.install.target import HostSetup, Target
 
@@ -43,6 +44,8 @@ class Adapter(HostSetup):
     wakes_with: tuple[str, ...] = ()
     # The file of instructions that it reads at a worktree's root.
     instructions_file = "AGENTS.md"
+    # None if its settings for MCP servers are not known.
+    connectors: Connectors | None = None
 
     @property
     def caveat(self) -> str:

@@ -5,6 +5,8 @@ import os
 import sys
 from pathlib import Path
 
+from agentroom_cli.home import RUNNER_MARK
+
 
 def main(folder: Path, link_folder: Path) -> None:
     # All that the link makes is private to its user, the socket above all.
@@ -13,7 +15,7 @@ def main(folder: Path, link_folder: Path) -> None:
     for name in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR"):
         os.environ.pop(name, None)
     # A hired agent may have started us, and its runner ends all that has this mark when the agent ends.
-    os.environ.pop("AGENTROOM_RUNNER", None)
+    os.environ.pop(RUNNER_MARK, None)
     link_folder.mkdir(parents=True, exist_ok=True)
     os.chdir(link_folder)
     # The kernel frees the lock however this process ends.

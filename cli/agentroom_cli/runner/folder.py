@@ -4,7 +4,9 @@
     pid, serving, log     the lock, whether its holder is ready, and a detached runner's output
     settings.json         what `up` has worked out, for the runner that it starts
     allowed.json          the commands that the person has accepted, and the calls that they always allow
-    agents/KEY/           for each hired agent: state.json, conversation.sqlite and adapter.log
+    connectors-off.json   the connectors that the person has switched off on the page
+    profiles/NAME.json    a browser profile's cookies and storage
+    agents/KEY/           for each hired agent: state.json, conversation.sqlite, adapter.log and browser/
     test-logs/KEY         the end of each recent test run's output
 """
 
@@ -18,6 +20,7 @@ from typing import IO
 from agentroom_cli import hook
 from agentroom_cli.git.clone import Clone
 from agentroom_cli.home import FOLDER
+from agentroom_cli.identity.store import PrivateList
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,21 @@ class RunnerFolder:
     def log(self) -> Path:
         return self.path / "log"
 
+    @property
+    def profiles(self) -> Path:
+        return self.path / "profiles"
+
+    @property
+    def connectors_off(self) -> PrivateList[str]:
+        return PrivateList(f"runners/{self.id}/connectors-off", list[str])
+
+    def create(self) -> None:
+        for folder in (*reversed(self.path.parents[:2]), self.path, self.agents, self.profiles):
+            folder.mkdir(mode=0o700, exist_ok=True)
+
     def lock(self) -> IO[str] | None:
         """None if a runner has it. The kernel frees it when the last process with this file has ended."""
-        for folder in (*reversed(self.path.parents[:2]), self.path, self.agents):
-            folder.mkdir(mode=0o700, exist_ok=True)
+        self.create()
         file = (self.path / "pid").open("a")
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

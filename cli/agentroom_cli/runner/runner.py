@@ -13,17 +13,21 @@ from agentroom_cli.conversations import answering
 from agentroom_cli.errors import CommandError
 from agentroom_cli.link.hub.connection import Disconnected
 from agentroom_cli.link.part import Part
+from agentroom_cli.runner import toml_files
 from agentroom_cli.runner.agent import playbooks
 from agentroom_cli.runner.agent.context import Machine
 from agentroom_cli.runner.agent.hired_agent import HiredAgent
 from agentroom_cli.runner.agent.record import Record
+from agentroom_cli.runner.browser import playwright, profiles, servers
+from agentroom_cli.runner.connector_watch import ConnectorWatch
 from agentroom_cli.runner.landing.lander import Lander
 from agentroom_cli.runner.logins import Logins
 from agentroom_cli.runner.machine import local_hub
 from agentroom_cli.runner.worktrees import making
 from agentroom_cli.waiting import is_set_within, until_one_ends
-from agentroom_hub.protocol import events
+from agentroom_hub.protocol import events, limits, quoting
 from agentroom_hub.protocol import operations as ops
+from agentroom_hub.protocol.browsing import BrowserOffer
 from agentroom_hub.protocol.conversations import AnswerReading
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.events import Frame
@@ -49,9 +53,11 @@ class Runner(Part):
         self._agents: dict[str, HiredAgent] = {}
         self._logins = Logins(machine)
         self._lander = Lander(machine)
+        self._connectors = ConnectorWatch(machine)
         # By what each does, so that none is begun twice.
         self._jobs: dict[str, asyncio.Task[None]] = {}
         self._sent_hosts = b""
+        self._sent_browser: BrowserOffer | None = None
         self._last_message = 0
 
     async def serve(self, stopping: asyncio.Event, on_ready: Callable[[], None]) -> None:
@@ -61,6 +67,7 @@ class Runner(Part):
             await until_one_ends(
                 self._keep_in_step(on_ready),
                 self._measure(),
+                self._connectors.serve(),
                 self._lander.serve(stopping),
                 stopping.wait(),
                 _raise_from(following),
@@ -127,20 +134,29 @@ class Runner(Part):
     async def _sync(self) -> RunnerWork:
         agents = self._agents.values()
         offers = [host.offer for host in self._machine.settings.hosts]
-        hosts = msgspec.json.encode(offers)
+        hosts, browser = msgspec.json.encode(offers), self._browser_offer()
         news = SyncRunner(
             taken=[key for agent in agents for key in agent.record.taken],
             statuses={each.hire.key: each.status for each in agents if each.status != each.hire.status},
             hosts=None if hosts == self._sent_hosts else offers,
             resting=[each.hire.key for each in agents if each.hire.role and each.is_resting],
             last_message=self._last_message,
+            browser=None if browser == self._sent_browser else browser,
         )
         work = await self._machine.hub.call(ops.SYNC_RUNNER, news, _CALL_SECONDS)
-        self._sent_hosts = hosts
+        self._sent_hosts, self._sent_browser = hosts, browser
         return work
+
+    def _browser_offer(self) -> BrowserOffer:
+        try:
+            playwright.find_chromium(toml_files.read_machine().browser)
+        except CommandError as error:
+            return BrowserOffer(quoting.shorten(str(error), limits.DECISION_CHARACTERS))
+        return BrowserOffer(profiles=profiles.names(self._machine.folder))
 
     def _adopt(self, work: RunnerWork) -> None:
         self._machine.base_branch, self._last_message = work.base, work.last_message
+        self._connectors.adopt(work)
         wanted = {hire.key: hire for hire in work.hires if hire.key.isalnum()}
         for key, hire in wanted.items():
             agent = self._agents[key] = self._agents.get(key) or HiredAgent(self._machine, hire)
@@ -222,7 +238,11 @@ class Runner(Part):
                     measured_at[key] = clock.now()
 
     async def _answer(self, query: ReadingQuery) -> None:
-        if agent := next((each for each in self._agents.values() if each.hire.name == query.agent), None):
+        agent = next((each for each in self._agents.values() if each.hire.name == query.agent), None)
+        if agent and query.browser:
+            pages = await servers.follow(lambda: agent.browsers, query.browser.since)
+            answer = AnswerReading(query.key, browser=pages)
+        elif agent:
             has_files = agent.record.has_worktree and making.is_worktree(self._machine.clone, agent.tree)
             answer = await answering.answer(query, agent.log.read, agent.tree if has_files else None)
         else:

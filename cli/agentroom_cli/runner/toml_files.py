@@ -55,6 +55,8 @@ class Timings(Struct, forbid_unknown_fields=True):
     # Until an idle agent is parked, and an unanswered prompt denied.
     idle_minutes: _Minutes = 15
     prompt_minutes: _Minutes = 10
+    # A page of another site waits this long for its answer. Hosts give up on a tool call after a minute.
+    site_minutes: _Minutes = 0.75
     # Until an adapter that opens no session, or a turn in which nothing happens, is given up.
     start_minutes: _Minutes = 3
     silent_minutes: _Minutes = 30
@@ -66,7 +68,15 @@ class Timings(Struct, forbid_unknown_fields=True):
     checks_minutes: _Minutes = 2
 
 
+class BrowserSettings(Struct, forbid_unknown_fields=True):
+    # Chromium or Chrome, where it is not in a usual place.
+    program: str = ""
+    # Chromium's own, which cannot start in most containers.
+    sandbox: bool = True
+
+
 class MachineSettings(Struct, forbid_unknown_fields=True):
+    browser: BrowserSettings = field(default_factory=BrowserSettings)
     agents: dict[str, AgentCommand] = {}
     runner: Timings = field(default_factory=Timings)
 

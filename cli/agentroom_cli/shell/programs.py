@@ -21,7 +21,7 @@ _READERS = """
 """
 _PERSONAL = """
     request ask share unshare pause resume room pair leave repoint up down hire agent task lease inbox invite
-    change crew playbook
+    change crew playbook browser connectors
 """
 # These only read what the whole room can see.
 _LISTINGS = (

@@ -6,6 +6,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from agentroom_hub.protocol.arguments import ByKey
+from agentroom_hub.protocol.browsing import BrowserPages
 from agentroom_hub.protocol.diffs import ChangedFiles, Diff
 from agentroom_hub.protocol.hiring import OneAgent
 from agentroom_hub.protocol.results import Result, Text
@@ -78,3 +79,4 @@ class AnswerReading(ByKey):
     diff: Diff | None = None
     changed_files: ChangedFiles | None = None
     log: Text | None = None
+    browser: BrowserPages | None = None

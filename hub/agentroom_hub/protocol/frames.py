@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from agentroom_hub.protocol.arguments import AnswerInquiry
+from agentroom_hub.protocol.browsing import ReadBrowser
 from agentroom_hub.protocol.changes import Change, Key
 from agentroom_hub.protocol.conversations import AnswerReading, ReadConversation
 from agentroom_hub.protocol.decoding import decode
@@ -78,7 +79,7 @@ class ProjectChanged(Frame, tag="project"):
 
 
 class HiresChanged(Frame, tag="hires"):
-    """A runner has come or gone, or has news of its agents, its queue or its conflicts."""
+    """A runner has come or gone, or has news of its agents, queue, conflicts or connectors."""
 
 
 class MachineQuery(Frame):
@@ -143,12 +144,13 @@ class RunnerHasWork(MachineQuery, tag=f"{PRIVATE}runner_has_work"):
 
 
 class ReadingQuery(MachineQuery, tag=f"{PRIVATE}reading_query"):
-    """Asks a runner or a link for a page of a conversation or, with no page, for uncommitted work."""
+    """Asks a runner or a link for a page of a conversation, for a browser, or else for uncommitted work."""
 
     to: str
     key: str
     agent: str
     page: ReadConversation | None
+    browser: ReadBrowser | None = None
 
     @property
     def machine(self) -> str:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, get_args
 from msgspec import Meta, Struct, field
 
 from agentroom_hub.protocol import fields, limits
+from agentroom_hub.protocol.browsing import BrowserOffer, profile_name
 from agentroom_hub.protocol.changes import Change, CrewBranch
 from agentroom_hub.protocol.fields import Arguments, Count, Id
 from agentroom_hub.protocol.playbooks import RunWork, Tally
@@ -70,6 +71,8 @@ class Runner(Struct, kw_only=True):
     online: bool
     # The others whose changes it tests, and whose approval lets it test anyone's. It may hold `EVERYONE`.
     test_for: list[str] = []
+    # None until its runner has said.
+    browser: BrowserOffer | None = None
 
 
 class HireStatus(Struct, kw_only=True):
@@ -118,6 +121,9 @@ class Hire(Struct, kw_only=True):
     crew_branch: CrewBranch = ""
     # The person who stopped or parked it. The hub prompts it no more until someone writes to it.
     stopped_by: str | None = None
+    browser: bool = False
+    # Those whose sign-ins its browser gets, beside storage of its own.
+    profiles: list[str] = []
 
 
 class Order(Struct):
@@ -156,8 +162,13 @@ class HireAgent(Arguments):
     machine: str | None = None
     model: str = ""
     allow: Allow | None = None
+    browser: bool = False
+    # Naming one gives it a browser too.
+    profiles: Annotated[list[str], Meta(max_length=limits.PROFILES_OF_AN_AGENT)] = []
 
     def __post_init__(self) -> None:
+        self.profiles = list(dict.fromkeys(map(profile_name, self.profiles)))
+        self.browser |= bool(self.profiles)
         self.text = fields.prose(self.text, "text", optional=True)
         self.model = self.model.strip() and fields.line(self.model, "model", limits.TITLE_CHARACTERS)
         if self.name is not None:
@@ -236,6 +247,7 @@ class SyncRunner(Arguments):
     # The keys of the hires that have nothing to do, by the answer that had this `last_message`.
     resting: Annotated[list[_Key], Meta(max_length=limits.MEMBERS_IN_A_ROOM)] = []
     last_message: Count = 0
+    browser: BrowserOffer | None = None
 
 
 class RunnerWork(Result):
@@ -248,6 +260,10 @@ class RunnerWork(Result):
     # The keys of the hires whose crew is stopped. They are parked, and go on afterwards where they were.
     on_hold: list[str] = []
     runs: list[RunWork] = []
+    # The keys of the connectors that hired agents do not get.
+    connectors_off: list[str] = []
+    # It rises when a person asks for the connectors to be tried again.
+    connectors_asked: int = 0
 
 
 class SeatHire(Arguments):

@@ -49,6 +49,16 @@ CONVERSATION_PAGE_BYTES = 256 * KIB
 # A machine that is asked for news of a conversation answers after this long, if there is none.
 FOLLOW_SECONDS = 4
 
+CONNECTORS = 100
+# More are counted, and not named.
+TOOLS_OF_A_CONNECTOR = 60
+BROWSER_PROFILES = 20
+PROFILES_OF_AN_AGENT = 3
+# With its server's name and its longest tool's, this fits the 64 characters that a model's API allows.
+PROFILE_CHARACTERS = 16
+# The pictures of all of an agent's profiles fit one frame.
+PICTURE_BYTES = 160 * KIB
+
 OPEN_CHANGES = 200
 CHANGES_IN_A_BATCH = 50
 # Agents may submit one change this often with no word from a person. The next time, it waits for one.

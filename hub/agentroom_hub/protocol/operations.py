@@ -7,7 +7,18 @@ from typing import Any, Generic, TypeVar
 from msgspec import Struct
 
 from agentroom_hub.protocol import arguments as takes
-from agentroom_hub.protocol import consults, conversations, crews, devices, diffs, hiring, landing, playbooks
+from agentroom_hub.protocol import (
+    browsing,
+    connectors,
+    consults,
+    conversations,
+    crews,
+    devices,
+    diffs,
+    hiring,
+    landing,
+    playbooks,
+)
 from agentroom_hub.protocol import results as gives
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.fields import A
@@ -451,6 +462,29 @@ READ_UNCOMMITTED = Operation(
     "read_uncommitted", hiring.OneAgent, conversations.Uncommitted,
     "How such an agent's worktree differs from its last commit.",
     people="viewer", locks=False, reads=True, asks_machines=True,
+)
+READ_BROWSER = Operation(
+    "read_browser", browsing.ReadBrowser, browsing.BrowserPages,
+    "The page that such an agent's browser is on, with its picture.",
+    people="viewer", locks=False, reads=True, asks_machines=True,
+)
+
+# Connectors
+
+REPORT_CONNECTORS = Operation(
+    "report_connectors", connectors.ReportConnectors, gives.Done,
+    "Say which MCP servers this machine's agents get, and how each answered.",
+    runners="viewer", locks=False,
+)
+TRY_CONNECTORS = Operation(
+    "try_connectors", connectors.OneMachine, gives.Done,
+    "Have a machine that is open to you try its connectors again.",
+    people="member",
+)
+SWITCH_CONNECTOR = Operation(
+    "switch_connector", connectors.SwitchConnector, gives.Done,
+    "Switch a connector off or on for the agents that are hired on your own machine.",
+    people="member",
 )
 
 # Landing

@@ -14,7 +14,7 @@ from agentroom_hub.protocol.hiring import (
 from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.handlers import handles
 from agentroom_hub.room.crews import scheduling
-from agentroom_hub.room.hiring import bases, hires, runners
+from agentroom_hub.room.hiring import bases, connectors, hires, runners
 from agentroom_hub.room.hiring.resting import Resting
 from agentroom_hub.room.playbooks import following
 from agentroom_hub.room.work import crews
@@ -48,7 +48,10 @@ async def sync_runner(act: Act, given: SyncRunner) -> RunnerWork:
         names=[name for name in names if not (act.roster.agents[name].paused or name in on_hold)],
     )
     base, last_message = await bases.of(act, runner.project), act.counters.get("message", 0)
-    return RunnerWork(base.branch, ours, orders, wakes, last_message, list(on_hold.values()), runs)
+    wishes, held = await connectors.wishes_for(act, runner.id), list(on_hold.values())
+    return RunnerWork(
+        base.branch, ours, orders, wakes, last_message, held, runs, wishes.switched_off, wishes.asked
+    )
 
 
 def _record(act: Act, given: SyncRunner) -> None:
@@ -78,5 +81,11 @@ def _record(act: Act, given: SyncRunner) -> None:
             hosts=msgspec.json.encode(given.hosts).decode(),
             runner=runner,
         )
-    if given.statuses or given.hosts is not None:
+    if given.browser:
+        act.write(
+            "UPDATE runners SET browser = %(browser)s WHERE room = %(room)s AND id = %(runner)s",
+            browser=msgspec.json.encode(given.browser).decode(),
+            runner=runner,
+        )
+    if given.statuses or given.hosts is not None or given.browser:
         act.announce(HiresChanged())

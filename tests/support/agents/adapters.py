@@ -1,4 +1,4 @@
-"""Gives a machine the ACP adapters, as `up` would have installed them, and a Node that runs them."""
+"""Gives a machine the ACP adapters and Playwright's server, as `up` would have installed them."""
 
 import json
 import shutil
@@ -15,7 +15,7 @@ def install_node(machine):
 
 def install_adapters(machine):
     """The tests have no network. A version other than the runner's own is not found, and so fails them."""
-    if not (packages := list(_INSTALLED.glob("node_modules/@agentclientprotocol/*-acp/package.json"))):
+    if not (packages := list(_INSTALLED.glob("node_modules/@*/*cp/package.json"))):
         unavailable("the ACP adapters are not installed; run `make hosts`")
     install_node(machine)
     (machine.home / ".agentroom").mkdir(mode=0o700, exist_ok=True)

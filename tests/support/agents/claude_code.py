@@ -57,8 +57,8 @@ class ClaudeCode(Agent):
 
     spell_risky = spell_shell
 
-    def spell_tool(self, name, arguments):
-        return [call(f"mcp__agentroom__{name}", **arguments)]
+    def spell_tool(self, name, arguments, server="agentroom"):
+        return [call(f"mcp__{server}__{name}", **arguments)]
 
     def spell_call(self, name, **arguments):
         return call(name, **arguments)

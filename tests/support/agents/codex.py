@@ -72,8 +72,8 @@ class Codex(Agent):
         why = {"sandbox_permissions": "require_escalated", "justification": "May I?"}
         return [call("exec_command", {"cmd": command, "login": False} | why)]
 
-    def spell_tool(self, name, arguments):
-        return [call(name, arguments) | {"namespace": "mcp__agentroom"}]
+    def spell_tool(self, name, arguments, server="agentroom"):
+        return [call(name, arguments) | {"namespace": f"mcp__{server.replace('-', '_')}"}]
 
     def spell_script(self, source):
         return [{"type": "custom_tool_call", "call_id": call_id(), "name": "exec", "input": source}]

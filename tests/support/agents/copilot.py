@@ -40,5 +40,5 @@ class Copilot(ChatAgent):
             return [call("edit", {"path": str(file), "old_str": file.read_text(), "new_str": text})]
         return [call("create", {"path": str(file), "file_text": text})]
 
-    def spell_tool(self, name, arguments):
-        return [call(f"agentroom-{name}", arguments)]
+    def spell_tool(self, name, arguments, server="agentroom"):
+        return [call(f"{server}-{name}", arguments)]

@@ -42,8 +42,8 @@ class Gemini(Agent):
 
     spell_risky = spell_shell
 
-    def spell_tool(self, name, arguments):
-        return [call(f"mcp_agentroom_{name}", arguments)]
+    def spell_tool(self, name, arguments, server="agentroom"):
+        return [call(f"mcp_{server}_{name}", arguments)]
 
     def spell_say(self, text):
         return [{"text": text}]

@@ -35,8 +35,8 @@ class OpenCode(ChatAgent):
     def spell_write(self, path, text):
         return [call("write", {"filePath": path, "content": text})]
 
-    def spell_tool(self, name, arguments):
-        return [call(f"agentroom_{name}", arguments)]
+    def spell_tool(self, name, arguments, server="agentroom"):
+        return [call(f"{server}_{name}", arguments)]
 
     def spell_delegate(self, task):
         return [call("task", {"description": "A part", "prompt": task, "subagent_type": "general"})]

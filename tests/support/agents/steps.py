@@ -20,6 +20,10 @@ def tool(name, /, **arguments):
     return lambda agent: agent.spell_tool(name, arguments)
 
 
+def tool_of(server, name, /, **arguments):
+    return lambda agent: agent.spell_tool(name, arguments, server)
+
+
 def script(source):
     """JavaScript that calls tools, as Codex's models do in code mode."""
     return lambda agent: agent.spell_script(source)

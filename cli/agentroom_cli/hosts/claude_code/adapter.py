@@ -11,6 +11,7 @@ from agentroom_cli.errors import CommandError
 from agentroom_cli.hosts.acp_setup import AcpSetup, NpmAdapter
 from agentroom_cli.hosts.claude_code import checks, login, settings, transcript
 from agentroom_cli.hosts.claude_code.call_watcher import CallWatcher
+from agentroom_cli.hosts.claude_code.connectors import ClaudeConnectors
 from agentroom_cli.hosts.claude_format import (
     CONTEXT_EVENTS,
     ClaudeFormatAdapter,
@@ -34,6 +35,7 @@ class ClaudeCode(ClaudeFormatAdapter):
     title = "Claude Code"
     program = "claude"
     tested_version = "2.1.358"
+    connectors = ClaudeConnectors()
     settings_files = (checks.LOCAL_SETTINGS,)
     call_id_key = "claudecode/toolUseId"
     passes_environment = True

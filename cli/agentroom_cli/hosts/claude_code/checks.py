@@ -12,6 +12,7 @@ from agentroom_cli.errors import CommandError
 from agentroom_cli.install.target import Target
 
 LOCAL_SETTINGS = ".claude/settings.local.json"
+SHARED_SETTINGS = ".claude/settings.json"
 # Where an organisation's settings are, on Linux and on macOS.
 MANAGED_FOLDERS = (Path("/etc/claude-code"), Path("/Library/Application Support/ClaudeCode"))
 
@@ -33,6 +34,10 @@ def user_settings() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / "settings.json"
 
 
+def state_file() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json"
+
+
 def settings_files(target: Target) -> list[Path]:
     """The one that wins comes first."""
     managed = [
@@ -44,7 +49,7 @@ def settings_files(target: Target) -> list[Path]:
         )
     ]
     tree = target.project_folder
-    return [*managed, tree / LOCAL_SETTINGS, tree / ".claude/settings.json", user_settings()]
+    return [*managed, tree / LOCAL_SETTINGS, tree / SHARED_SETTINGS, user_settings()]
 
 
 def check_hooks_in(file: Path) -> None:

@@ -83,7 +83,6 @@ def _group(payload: str, command: str) -> dict[str, object]:
 
 def _server(target: Target) -> FileEdit:
     """In local scope, which asks nothing at first use and is in no repository."""
-    state = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json"
     # Without alwaysLoad, the model must search for a tool before it can call it.
     server = {
         "type": "stdio",
@@ -92,7 +91,9 @@ def _server(target: Target) -> FileEdit:
         "alwaysLoad": True,
     }
     return FileEdit(
-        state, JsonEntry(["projects", str(target.clone.root), "mcpServers", SERVER], server), 0o600
+        checks.state_file(),
+        JsonEntry(["projects", str(target.clone.root), "mcpServers", SERVER], server),
+        0o600,
     )
 
 

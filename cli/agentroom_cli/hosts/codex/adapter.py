@@ -19,6 +19,7 @@ from agentroom_cli.hosts.claude_format import (
     permission_output,
 )
 from agentroom_cli.hosts.codex import checks, login, settings, transcript
+from agentroom_cli.hosts.codex.connectors import OVERRIDES, PROGRAM, CodexConnectors
 from agentroom_cli.hosts.events import HookEvent, HookOutput, Reply, Terminal
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.install.ledger import FileEdit
@@ -32,6 +33,7 @@ class Codex(ClaudeFormatAdapter):
     title = "Codex"
     program = "codex"
     tested_version = "0.177.3"
+    connectors = CodexConnectors()
     settings_files = (settings.HOOKS_FILE, settings.CONFIG_FILE)
     call_id_key = "callId"
     kinds = MappingProxyType(
@@ -51,14 +53,14 @@ class Codex(ClaudeFormatAdapter):
 
     def acp(self, target: Target) -> AcpSetup:
         # A worktree's own settings lack our server where git tracks them.
-        overrides = {f"mcp_servers.{SERVER}": settings.server_table(target)}
+        overrides = {"mcp_servers": {SERVER: settings.server_table(target)}}
         return AcpSetup(
-            start=NpmAdapter("@agentclientprotocol/codex-acp", "2.13.0", 20, "CODEX_PATH"),
+            start=NpmAdapter("@agentclientprotocol/codex-acp", "2.13.0", 20, PROGRAM),
             asking_mode="read-only",
             editing_mode="workspace-write",
             sign_in="codex login",
             cheap_model="gpt-6-luna",
-            environment={"CODEX_CONFIG": json.dumps(overrides)},
+            environment={OVERRIDES: json.dumps(overrides)},
         )
 
     def payer(self) -> str:

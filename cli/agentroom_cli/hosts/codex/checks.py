@@ -72,11 +72,16 @@ def settings_problems(target: Target) -> Iterator[CommandError]:
         yield CommandError("all hooks are switched off.", cure)
 
 
+def trusts_project(target: Target) -> bool:
+    projects = _read(user_settings(), _CodexSettings).projects
+    trusted = (Path(path).resolve() for path, project in projects.items() if project.trust_level == "trusted")
+    return not {target.project_folder, hooks_folder(target)}.isdisjoint(trusted)
+
+
 def trust_problems(target: Target) -> Iterator[CommandError]:
     file = user_settings()
     settings = _read(file, _CodexSettings)
-    trusted = (Path(path) for path, project in settings.projects.items() if project.trust_level == "trusted")
-    if {target.project_folder, hooks_folder(target)}.isdisjoint(map(Path.resolve, trusted)):
+    if not trusts_project(target):
         cure = "Start `codex` in this clone, and trust it when asked."
         yield CommandError("Codex does not trust this project.", cure)
     hashes = hook_hashes(target.project_folder, hooks_folder(target), target.launcher("hook").name)

@@ -12,6 +12,7 @@ from agentroom_cli.errors import CommandError
 from agentroom_cli.hosts import payloads
 from agentroom_cli.hosts.acp_setup import AcpSetup
 from agentroom_cli.hosts.copilot import settings
+from agentroom_cli.hosts.copilot.connectors import CopilotConnectors
 from agentroom_cli.hosts.events import HookEvent, HookKind, HookOutput, Reply, Terminal
 from agentroom_cli.hosts.per_worktree import PerWorktreeAdapter
 from agentroom_cli.identity.membership import Membership
@@ -48,6 +49,7 @@ class Copilot(PerWorktreeAdapter):
     name = program = "copilot"
     title = "Copilot CLI"
     tested_version = "1.0.102"
+    connectors = CopilotConnectors()
     settings_files = (settings.HOOKS_FILE, settings.EXTENSION_FILE)
     can_be_woken = True
     hook_variable = "COPILOT_PROJECT_DIR"

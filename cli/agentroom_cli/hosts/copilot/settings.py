@@ -22,7 +22,7 @@ SERVERS_FILE = ".github/mcp.json"
 SHARED_SERVERS_FILE = ".mcp.json"
 
 
-def _user_folder() -> Path:
+def user_folder() -> Path:
     return Path(os.environ.get("COPILOT_HOME") or Path.home() / ".copilot")
 
 
@@ -48,7 +48,7 @@ def server_entry(target: Target) -> dict[str, object]:
 def server(target: Target, tree: Path) -> FileEdit:
     """Not in the shared file, where every teammate's Claude Code would find it too."""
     is_hidden = (tree / SHARED_SERVERS_FILE).exists()
-    file = _user_folder() / "mcp-config.json" if is_hidden else tree / SERVERS_FILE
+    file = user_folder() / "mcp-config.json" if is_hidden else tree / SERVERS_FILE
     return FileEdit(
         file, JsonEntry(["mcpServers", SERVER], server_entry(target)), 0o600 if is_hidden else 0o644
     )
@@ -63,7 +63,7 @@ def problems(target: Target) -> Iterator[CommandError]:
 def trust_problems(target: Target) -> Iterator[CommandError]:
     trusted = []
     with suppress(FileNotFoundError, ValueError, KeyError):
-        text = (_user_folder() / "config.json").read_text("utf-8-sig")
+        text = (user_folder() / "config.json").read_text("utf-8-sig")
         trusted = json.loads(without_comments(text))["trustedFolders"]
     if not any(map(target.project_folder.is_relative_to, trusted)):
         yield CommandError(

@@ -11,6 +11,7 @@ from agentroom_cli.hosts import payloads
 from agentroom_cli.hosts.acp_setup import AcpSetup
 from agentroom_cli.hosts.events import HookEvent, HookKind, HookOutput, Reply
 from agentroom_cli.hosts.gemini import settings
+from agentroom_cli.hosts.gemini.connectors import GeminiConnectors
 from agentroom_cli.hosts.per_worktree import PerWorktreeAdapter
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.install.ledger import FileEdit
@@ -47,6 +48,7 @@ class Gemini(PerWorktreeAdapter):
     name = program = "gemini"
     title = "Gemini CLI"
     tested_version = "0.72.0"
+    connectors = GeminiConnectors()
     settings_files = (settings.FILE,)
     instructions_file = "GEMINI.md"
     skips_git_hooks = True

@@ -21,7 +21,7 @@ _NO_HOOKS_HERE = (
 )
 
 
-def _home() -> Path:
+def home() -> Path:
     return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
 
 
@@ -43,7 +43,7 @@ def warning_step(target: Target) -> Step:
     """The user's hooks run in every folder, and only a joined clone has this one's launcher."""
     command = f"grep -qs {target.launcher('hook').name} {FILE} && exit 0; {target.portable_run('warning')}"
     script = WholeFile(payloads.echo({"systemMessage": _NO_HOOKS_HERE}) + "\n")
-    hook = _hook(_home() / FILE, "SessionStart", f"{SERVER}-warning", command)
+    hook = _hook(home() / FILE, "SessionStart", f"{SERVER}-warning", command)
     return Step(
         "A warning in folders without the hooks", [hook, FileEdit(target.launcher("warning"), script)]
     )
@@ -51,7 +51,7 @@ def warning_step(target: Target) -> Step:
 
 def files(target: Target) -> list[Path]:
     """The one that wins comes first."""
-    return [target.project_folder / FILE, _home() / FILE]
+    return [target.project_folder / FILE, home() / FILE]
 
 
 def _read(file: Path) -> dict[str, Any]:
@@ -77,12 +77,12 @@ def problems(target: Target) -> Iterator[CommandError]:
 
 
 def trust_problems(target: Target) -> Iterator[CommandError]:
-    match _read(_home() / FILE):
+    match _read(home() / FILE):
         case {"security": {"folderTrust": {"enabled": False}}}:
             return
     rules = {
         Path(folder).parent if level == "TRUST_PARENT" else Path(folder): level
-        for folder, level in _read(_home() / ".gemini/trustedFolders.json").items()
+        for folder, level in _read(home() / ".gemini/trustedFolders.json").items()
     }
     nearest = max(filter(target.project_folder.is_relative_to, rules), default=None)
     if nearest is None or rules[nearest] == "DO_NOT_TRUST":

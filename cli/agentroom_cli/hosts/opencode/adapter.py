@@ -1,7 +1,6 @@
 """OpenCode has no hook commands. Our plugin runs the launcher, in a format of our own."""
 
 import json
-import os
 import secrets
 from collections.abc import Mapping
 from importlib.resources import files
@@ -15,6 +14,7 @@ from agentroom_cli.hosts import payloads
 from agentroom_cli.hosts.acp_setup import AcpSetup
 from agentroom_cli.hosts.adapter import Adapter
 from agentroom_cli.hosts.events import HookEvent, HookKind, HookOutput, Reply, Terminal
+from agentroom_cli.hosts.opencode.connectors import OpenCodeConnectors, user_folder
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.install.edits import WholeFile
 from agentroom_cli.install.instructions import agents_or_claudes_file, protocol_step
@@ -41,13 +41,14 @@ class OpenCode(Adapter):
     name = program = "opencode"
     title = "OpenCode"
     tested_version = "1.19.5"
+    connectors = OpenCodeConnectors()
     has_hooks = passes_environment = can_be_woken = takes_page_answers = True
     has_start_hook = False
     context_only_at = ("prompt", "after_tool")
 
     def steps(self, target: Target) -> list[Step]:
         """In the user's folder, since OpenCode installs packages into a project that has a plugin."""
-        folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "opencode/plugins"
+        folder = user_folder() / "plugins"
         find = target.portable("hook", '[ -r "$f" ] && printf %s "$(cd "${f%/*}" && pwd)/${f##*/}"')
         source = files(__package__).joinpath("plugin.js").read_text("utf-8")
         plugin = WholeFile(source.replace("__FIND_LAUNCHER__", json.dumps(find)))

@@ -21,7 +21,7 @@ function run(args, cwd, input, { timeout = HOOK_MS, signal } = {}) {
 // A runner can only answer what it is asked. The last rule that matches wins, so ours go before the person's.
 function askingFirst(rules = {}) {
   if (typeof rules === "string" || "*" in rules) return rules
-  const asked = ["edit", "bash", "webfetch"]
+  const asked = ["edit", "bash", "webfetch", "room-browser*"]
   const own = Object.entries(rules).map(([tool, rule]) => {
     const leavesSomeOut = asked.includes(tool) && typeof rule === "object" && !("*" in rule)
     return [tool, leavesSomeOut ? { "*": "ask", ...rule } : rule]
@@ -101,6 +101,9 @@ export const Agentroom = async ({ client, directory }) => {
     config: safely(async (config) => {
       const server = { type: "local", command: ["/bin/sh", launcher.replace(/hook$/, "mcp")] }
       config.mcp = { ...config.mcp, agentroom: server }
+      for (const name of JSON.parse(process.env.AGENTROOM_SERVERS_OFF ?? "[]")) {
+        if (config.mcp[name]) config.mcp[name].enabled = false
+      }
       if (isHired) config.permission = askingFirst(config.permission)
     }),
     // Not awaited, since a prompt may wait for minutes.

@@ -15,6 +15,7 @@ from agentroom_hub.protocol.conversations import Entry, PlanStep
 _STATUSES = {"completed": "done", "failed": "failed"}
 # Claude Code's adapter wraps output for a client that renders Markdown.
 _FENCED = re.compile(r"(`{3,})\w*\n(.*)\n\1", re.DOTALL)
+_MCP_TOOL = re.compile(r"^mcp__([\w-]+?)__")
 _CALLS_KEPT = 100
 # At four bytes each, these fit an entry.
 _PIECE_CHARACTERS = limits.ENTRY_BYTES // 4
@@ -28,6 +29,7 @@ class Recorder:
         self._message: str | None = None
         self._plan: Entry | None = None
         self._calls: dict[str, Entry] = {}
+        self._with_input: dict[str, messages.ToolCall] = {}
         # Of the present turn: whether it has called a tool, and the start of what it has said.
         self.has_acted = False
         self.reply = ""
@@ -75,10 +77,19 @@ class Recorder:
             else:
                 self._speech, self._message = self._log.add(Entry(kind=kind, text=piece)), chunk.message_id
 
+    def announced(self, asked: messages.ToolCall) -> messages.ToolCall:
+        """Codex and OpenCode ask about an MCP call without its arguments, which came in an update."""
+        return asked if asked.raw_input else self._with_input.get(asked.tool_call_id, asked)
+
     def record_call(self, call: messages.ToolCall) -> Entry:
+        if call.status in _STATUSES:
+            self._with_input.pop(call.tool_call_id, None)
+        elif call.raw_input and (call.kind == "other" or (call.meta or {}).get("is_mcp_tool_call")):
+            self._with_input[call.tool_call_id] = call
         self.has_acted, self.last_words = True, self.last_words.removesuffix("\n") + "\n"
         entry = self._calls.get(call.tool_call_id) or Entry(kind="tool", status="running")
         entry.title = (call.title or entry.title or call.name or "A tool").replace(self._inside, "")
+        entry.title = _MCP_TOOL.sub(r"\1: ", entry.title)
         if call.tool_call_id not in self._calls:
             self.results_read = self.results
         self.results += entry.status == "running" and call.status in _STATUSES

@@ -53,6 +53,8 @@ async def start_adapter(
     tree: Path,
     errors: Path,
     listener: Listener,
+    *,
+    start_folder: Path | None = None,
 ) -> AsyncIterator["Session"]:
     """Afterwards nothing that it started is left."""
     await asyncio.to_thread(import_module, "acp")
@@ -60,7 +62,7 @@ async def start_adapter(
         try:
             child = await asyncio.create_subprocess_exec(
                 *command,
-                cwd=tree,
+                cwd=start_folder or tree,
                 env={**processes.environment, **environment},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -109,13 +111,14 @@ class Session:
     async def initialize(self) -> None:
         self._agent = await self._ask("initialize", _HELLO, messages.Initialized)
 
-    async def begin(self, servers: list[Json]) -> None:
+    async def begin(self, setup: Json) -> None:
+        """`setup` has the session's `mcpServers` and `_meta`."""
         self._opened = await self._ask(
-            "session/new", {"cwd": str(self._tree), "mcpServers": servers}, messages.SessionOpened
+            "session/new", {"cwd": str(self._tree), **setup}, messages.SessionOpened
         )
         self.id = self._opened.session_id
 
-    async def resume(self, id: str, servers: list[Json]) -> bool:
+    async def resume(self, id: str, setup: Json) -> bool:
         """False if the agent has no way to."""
         can = self._agent.agent_capabilities
         if not (can.load_session or "resume" in can.session_capabilities):
@@ -123,7 +126,7 @@ class Session:
         method = "session/resume" if "resume" in can.session_capabilities else "session/load"
         self._is_loading = True
         try:
-            wanted = {"sessionId": id, "cwd": str(self._tree), "mcpServers": servers}
+            wanted = {"sessionId": id, "cwd": str(self._tree), **setup}
             self._opened, self.id = await self._ask(method, wanted, messages.SessionOpened), id
         finally:
             self._is_loading = False

@@ -13,16 +13,18 @@ from agentroom_cli.errors import CommandError
 from agentroom_cli.git.base import Base
 from agentroom_cli.git.clone import Clone
 from agentroom_cli.git.running import Git
+from agentroom_cli.home import RUNNER_MARK
 from agentroom_cli.identity import agents
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.link.hub.connection import Connection
 from agentroom_cli.runner.acp.failures import LoginProblem
 from agentroom_cli.runner.agent.record import Record
 from agentroom_cli.runner.allowed import Allowed
+from agentroom_cli.runner.browser.servers import Browsers
 from agentroom_cli.runner.folder import RunnerFolder
 from agentroom_cli.runner.machine import environment, ports
 from agentroom_cli.runner.machine.hosts import Host
-from agentroom_cli.runner.machine.processes import MARK, Processes
+from agentroom_cli.runner.machine.processes import Processes
 from agentroom_cli.runner.settings import RunnerSettings
 from agentroom_cli.runner.toml_files import Timings
 from agentroom_cli.waiting import Signal
@@ -58,11 +60,13 @@ class Machine:
     login_problems: dict[str, LoginProblem] = field(default_factory=dict)
     # When each agent last did something, by its name. A parked one is left out.
     acted_at: dict[str, float] = field(default_factory=dict)
+    # The keys of the connectors that its agents do not get.
+    connectors_off: list[str] = field(default_factory=list)
 
     @property
     def git(self) -> Git:
         """Its processes have the mark, and so end with the runner."""
-        return Git(self.clone.root, {MARK: f"{self.mark}git"})
+        return Git(self.clone.root, {RUNNER_MARK: f"{self.mark}git"})
 
     @property
     def allowed(self) -> Allowed:
@@ -99,6 +103,8 @@ class AgentContext:
         self.log = ConversationLog(self.folder / "conversation.sqlite")
         # An order has come, or something else that its turn may have to act on.
         self.changed = Signal()
+        # While it has a process, if it was hired with a browser.
+        self.browsers: Browsers | None = None
 
     @property
     def allow(self) -> Allow:

@@ -229,7 +229,12 @@ class HiredAgent(AgentContext):
                         await turns.take_turn(session)
                         may_restart, self.tries_login, self.size_is_stale = True, False, True
                         self.machine.login_problems.pop(self.hire.host, None)
-                    self.record.is_wanted, self._turns, self._is_ending = False, None, True
+                    # With a prompt left, its session was outdated, and the runner starts it anew.
+                    self.record.is_wanted, self._turns, self._is_ending = (
+                        bool(self.record.prompts),
+                        None,
+                        True,
+                    )
             except AdapterEnded as error:
                 if not (may_restart and self._turns):
                     raise
@@ -244,10 +249,15 @@ class HiredAgent(AgentContext):
             raise problem
 
     async def _has_prompt(self, session: Session, turns: Turns) -> bool:
-        """Waits for one. False once the agent has been idle for long enough to be parked."""
+        """Waits for one. False once the agent has been idle for long enough to be parked, or must restart."""
         while True:
             changed = self.changed.next()
             self._check_login()
+            if turns.is_outdated:
+                self.log.note(
+                    "Its connectors were switched, so its host is ended. It resumes with the next prompt."
+                )
+                return False
             if self.record.prompts:
                 return True
             if session.has_ended:

@@ -1,10 +1,12 @@
 """Answers an agent's requests for permission: by its mode, by what is always allowed, or by asking."""
 
 import json
+import re
 import shlex
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from agentroom_cli.hosts import payloads
 from agentroom_cli.install.target import SERVER
 from agentroom_cli.link.session.approvals import can_be_shown
 from agentroom_cli.runner.acp import messages
@@ -12,6 +14,7 @@ from agentroom_cli.runner.agent import asking, playbooks
 from agentroom_cli.runner.agent.context import AgentContext
 from agentroom_cli.runner.agent.record import Prompt
 from agentroom_cli.runner.allowed import Rule
+from agentroom_cli.runner.browser import playwright
 from agentroom_hub.protocol import quoting
 from agentroom_hub.protocol.conversations import Entry
 from agentroom_hub.protocol.hiring import Allow
@@ -20,8 +23,16 @@ from agentroom_hub.protocol.hiring import Allow
 _COMMENTARY = {"command", "commands", "description", "timeout", "cwd"}
 
 
+class _McpTool(NamedTuple):
+    server: str
+    name: str
+    arguments: object
+
+
 def rule_for(call: messages.ToolCall, entry: Entry, tree: Path) -> Rule:
     """Exactly what is asked for, which is both what the person is shown and what Always remembers."""
+    if call.name is None and (tool := _mcp_tool(call)) and tool.arguments is not None:
+        return Rule(f"mcp__{tool.server}__{tool.name}", json.dumps(tool.arguments, ensure_ascii=False))
     given = call.raw_input if isinstance(call.raw_input, dict) else {}
     command = given.get("command")
     is_plain = (
@@ -42,12 +53,14 @@ def _paths(call: messages.ToolCall) -> list[str]:
 def is_free(
     agent: AgentContext, call: messages.ToolCall, rule: Rule, *, trusted: bool, host_mode: Allow | None
 ) -> bool:
-    if _is_room_tool(call):
+    if (tool := _mcp_tool(call)) and tool.server == SERVER:
         return True
     if rule in agent.machine.allowed.rules():
         playbooks.note_allowed(agent, rule)
         return True
     if trusted and (agent.allow == "all" or playbooks.allows(agent, rule)):
+        return True
+    if trusted and agent.allow != "ask" and tool and _stays_in_the_page(agent, tool):
         return True
     # In its mode for editing, a host asks only about files that it holds to be sensitive.
     if agent.allow == "ask" or host_mode in ("edits", "all") or call.kind != "edit" or not _paths(call):
@@ -55,12 +68,33 @@ def is_free(
     return all(_is_plain_file(agent.tree, path, trusted=trusted) for path in _paths(call))
 
 
-def _is_room_tool(call: messages.ToolCall) -> bool:
-    """Of the hosts that ask about these, only Gemini CLI names the server."""
-    match call.meta:
-        case {"gemini-cli": {"mcp": {"server_name": str(server)}}}:
-            return server == SERVER
-    return False
+def _mcp_tool(call: messages.ToolCall) -> _McpTool | None:
+    """From what the host says of a call, and never from what a model could write in its place."""
+    match call:
+        case messages.ToolCall(
+            meta={"gemini-cli": {"mcp": {"server_name": str(server), "tool_name": str(name)}}}
+        ):
+            return _McpTool(server, name, call.raw_input)
+        case messages.ToolCall(
+            meta={"is_mcp_tool_call": True}, raw_input={"server": str(server), "tool": str(name), **rest}
+        ):
+            return _McpTool(server, name, rest.get("arguments"))
+        case messages.ToolCall(name=str(name)) if found := re.fullmatch("mcp__(.+?)__(.+)", name):
+            return _McpTool(found[1], found[2], call.raw_input)
+        # OpenCode gives an MCP tool's name as the title, and is made to ask only about the browser's.
+        case messages.ToolCall(name=None, kind="other", title=str(title)) if found := re.fullmatch(
+            r"([a-z\d-]+)_(browser_\w+)", title
+        ):
+            return _McpTool(found[1], found[2], call.raw_input) if found[1] != SERVER else None
+    return None
+
+
+def _stays_in_the_page(agent: AgentContext, tool: _McpTool) -> bool:
+    """Many of the browser's tools can also save what they find, as an edit would."""
+    servers = map(playwright.server_name, agent.browsers.profiles if agent.browsers else ())
+    file = payloads.text_at(tool.arguments, "filename")
+    is_ours = tool.server in servers and tool.name in playwright.PAGE_TOOLS
+    return is_ours and (file is None or _is_plain_file(agent.tree, file, trusted=False))
 
 
 def _is_plain_file(tree: Path, path: str, *, trusted: bool) -> bool:

@@ -53,6 +53,8 @@ class Record(Struct, kw_only=True):
     draft: str | None = None
     # The end of a failed check's output, which goes with the hub's next words.
     check_output: str = ""
+    # Those that its browser may open, each after its profile and a space.
+    sites: list[str] = []
 
     @classmethod
     def read(cls, folder: Path) -> "Record | None":

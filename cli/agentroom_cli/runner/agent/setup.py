@@ -20,7 +20,9 @@ from agentroom_cli.runner.agent import asking
 from agentroom_cli.runner.agent.context import HUB_SECONDS, AgentContext
 from agentroom_cli.runner.agent.record import Record
 from agentroom_cli.runner.allowed import Rule, command_rule
-from agentroom_cli.runner.machine import adapters, ports
+from agentroom_cli.runner.browser import playwright
+from agentroom_cli.runner.machine import ports
+from agentroom_cli.runner.machine.packages import Package
 from agentroom_cli.runner.machine.processes import Processes
 from agentroom_cli.runner.toml_files import PROJECT_FILE, ProjectSettings
 from agentroom_cli.runner.worktrees import making
@@ -59,8 +61,10 @@ async def prepare(agent: AgentContext) -> Membership:
         await asyncio.to_thread(installer.prepare_worktree, target, agent.tree)
     if not record.is_set_up:
         await _set_up(agent)
-    if adapters.is_missing(host):
-        await _install_adapter(agent)
+    if host.npm_package:
+        await _install(agent, host.npm_package, f"the adapter for {host.name}")
+    if agent.hire.browser:
+        await _install(agent, playwright.PACKAGE, "Playwright's MCP server")
     return membership
 
 
@@ -164,6 +168,7 @@ async def _instructions(agent: AgentContext) -> str:
     return (
         text
         + f"- Each change must pass `test` in {PROJECT_FILE}: {quoting.code(test)}\n" * bool(test)
+        + playwright.instructions(agent.hire.profiles) * agent.hire.browser
         + _POINTERS * agent.record.has_only_lfs_pointers
         + "- If your briefing is below, do not call for it.\n" * agent.host.has_tool_hooks
     )
@@ -239,15 +244,16 @@ async def accept(agent: AgentContext, rule: Rule) -> None:
             agent.show("setting up")
 
 
-async def _install_adapter(agent: AgentContext) -> None:
-    host = agent.host
-    what = f"Installing the adapter for {host.name}, which is needed once."
+async def _install(agent: AgentContext, package: Package, title: str) -> None:
+    if package.folder.exists():
+        return
+    what = f"Installing {title}, which is needed once."
     agent.show("setting up", what)
 
     async def run(command: list[str], folder: Path) -> None:
         await run_step(agent, f"npm install {command[-1]}", command, folder, _DOWNLOAD_SECONDS)
 
-    async with agent.machine.locks[f"adapter {host.name}"]:
-        if adapters.is_missing(host):
+    async with agent.machine.locks[f"install {package.name}"]:
+        if not package.folder.exists():
             agent.machine.say(what)
-            await adapters.install(host, run)
+            await package.install(run)

@@ -1,10 +1,8 @@
 """An agent while it has a process: opening its session, and running one turn after another."""
 
 import asyncio
-import sys
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager, suppress
-from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
@@ -12,22 +10,23 @@ import msgspec
 from agentroom_cli import clock
 from agentroom_cli.conversations.entries import sendable
 from agentroom_cli.errors import CommandError
+from agentroom_cli.hosts.connectors import SessionOptions
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.install.instructions import protocol_text
-from agentroom_cli.install.target import SERVER
 from agentroom_cli.link.ipc.calls import ExpectHooks, HooksChecked
 from agentroom_cli.link.ipc.client import ask_link_async
 from agentroom_cli.runner.acp import failures, messages
 from agentroom_cli.runner.acp.failures import AdapterEnded, LoginProblem
 from agentroom_cli.runner.acp.recorder import Recorder
 from agentroom_cli.runner.acp.session import Json, Session, start_adapter
-from agentroom_cli.runner.agent import following_base, permissions, questions
+from agentroom_cli.runner.agent import browsing, following_base, mcp_servers, permissions, questions
+from agentroom_cli.runner.agent.browsing import Sites
 from agentroom_cli.runner.agent.call_checks import CallChecks
 from agentroom_cli.runner.agent.context import AgentContext
 from agentroom_cli.runner.agent.record import Prompt
-from agentroom_cli.runner.machine import adapters
 from agentroom_cli.waiting import is_set_within, within
 from agentroom_hub.protocol import limits, quoting
+from agentroom_hub.protocol.connectors import key_of
 from agentroom_hub.protocol.hiring import Allow
 from agentroom_hub.protocol.records import LEAD, REVIEWER, WORKER
 
@@ -66,10 +65,39 @@ class Turns:
         self._questions: set[asyncio.Task[Any]] = set()
         self._call_checks = None if agent.host.has_tool_hooks else CallChecks(agent, membership)
         self._reported_tokens = 0
+        self._sites = Sites(agent, self._wait_for_person)
+        self._connectors_off = self._switched_off()
+        self._setup: Json = {}
+
+    def _switched_off(self) -> list[str]:
+        ours = key_of(self._agent.host.adapter, "")
+        return [each for each in self._agent.machine.connectors_off if each.startswith(ours)]
+
+    @property
+    def is_outdated(self) -> bool:
+        """A host reads its connectors only as it starts."""
+        return self._connectors_off != self._switched_off() and not self._questions
 
     @asynccontextmanager
     async def session(self) -> AsyncIterator[Session]:
+        agent = self._agent
+        async with browsing.browsers(agent, self._sites) as added:
+            options = await asyncio.to_thread(mcp_servers.options, agent, added, self._connectors_off)
+            added |= {name: ["true"] for name in options.replaced}
+            self._setup = {
+                "mcpServers": mcp_servers.for_session(agent, self._membership, added),
+                "_meta": options.meta,
+            }
+            async with self._started(options) as session:
+                yield session
+
+    @asynccontextmanager
+    async def _started(self, options: SessionOptions) -> AsyncIterator[Session]:
         agent, host = self._agent, self._agent.host
+        command, environment = (
+            [*host.start_command, *options.arguments],
+            host.environment | options.environment,
+        )
         lock = agent.machine.locks[f"start {host.name}"]
         agent.show("setting up", "Starting its host.")
         await lock.acquire()
@@ -83,7 +111,13 @@ class Turns:
         errors = agent.folder / "adapter.log"
         try:
             async with start_adapter(
-                agent.processes, adapters.command(host), host.environment, agent.tree, errors, self
+                agent.processes,
+                command,
+                environment,
+                agent.tree,
+                errors,
+                self,
+                start_folder=options.start_folder,
             ) as session:
                 try:
                     await within(self._open(session), agent.machine.timings.start_minutes * 60)
@@ -103,7 +137,7 @@ class Turns:
         agent, record, host = self._agent, self._record, self._agent.host
         await session.initialize()
         if not (record.has_had_turn and await self._resume(session)):
-            await session.begin(self._servers())
+            await session.begin(self._setup)
             record.has_had_turn = False
             for prompt in record.prompts:
                 prompt.was_heard = False
@@ -125,7 +159,7 @@ class Turns:
     async def _resume(self, session: Session) -> bool:
         """A conversation is given up only once the person has seen the failure and tried again."""
         try:
-            if await session.resume(self._record.session, self._servers()):
+            if await session.resume(self._record.session, self._setup):
                 return True
         except (LoginProblem, AdapterEnded):
             raise
@@ -139,23 +173,12 @@ class Turns:
         )
         return False
 
-    def _servers(self) -> list[Json]:
-        """A host that has hooks finds the room's tools in its own settings."""
-        if self._agent.host.has_tool_hooks:
-            return []
-        which = [
-            f"--clone={self._membership.root}",
-            f"--host={self._agent.host.adapter}",
-            f"--name={self._record.name}",
-        ]
-        arguments = ["-E", "-P", "-m", "agentroom_cli", "mcp", *which]
-        home = [{"name": "HOME", "value": str(Path.home())}]
-        return [{"name": SERVER, "command": sys.executable, "args": arguments, "env": home}]
-
     async def take_turn(self, session: Session) -> None:
         """For the first of the record's prompts, which stays there unless the turn ends or is stopped."""
         agent, prompt = self._agent, self._record.prompts[0]
         agent.show("working")
+        if prompt.kind == "person":
+            self._sites.forget_refusals()
         # In its mode for editing, a host also runs commands such as `rm` without asking.
         await self._set_mode(session, agent.allow if prompt.trusted else "ask")
         await self._catch_up(prompt)
@@ -316,7 +339,7 @@ class Turns:
         self._agent.save()
 
     async def permit(self, request: messages.PermissionRequest) -> Json:
-        agent, call = self._agent, request.tool_call
+        agent, call = self._agent, self._recorder.announced(request.tool_call)
         rule = permissions.rule_for(call, self._recorder.record_call(call), agent.tree)
         self._note_life()
         # A host may go on by itself between turns, as when a background command ends. Nobody started that.

@@ -15,6 +15,7 @@ from agentroom_cli.hosts.acp_setup import AcpSetup, NpmAdapter
 from agentroom_cli.hosts.adapter import Adapter
 from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.install.target import Target
+from agentroom_cli.runner.machine.packages import Package, lack_of_node
 from agentroom_cli.runner.toml_files import AgentCommand
 from agentroom_hub.protocol import limits, quoting
 from agentroom_hub.protocol.hiring import Allow, HostOffer
@@ -44,6 +45,14 @@ class Host(Struct, kw_only=True):
     @property
     def name(self) -> str:
         return self.offer.name
+
+    @property
+    def npm_package(self) -> Package | None:
+        return None if self.command else Package(self.package, self.version)
+
+    @property
+    def start_command(self) -> list[str]:
+        return self.npm_package.command("dist/index.js") if self.npm_package else self.command
 
     def refuse(self, problem: CommandError) -> None:
         self.offer.problem = quoting.shorten(
@@ -106,9 +115,8 @@ def _use_adapter(host: Host, npm: NpmAdapter, program: str) -> None:
         return
     if npm.program_variable not in host.environment:
         host.refuse(CommandError(f"`{program}` is not on the PATH.", f"Install it, {_AGAIN}"))
-    elif (node := _node_version()) < npm.node:
-        has = f"this machine has Node {node}" if node else "`node` is not on the PATH"
-        host.refuse(CommandError(f"its adapter needs Node {npm.node}, and {has}.", f"Install it, {_AGAIN}"))
+    elif lack := lack_of_node(npm.node):
+        host.refuse(CommandError(f"its adapter {lack}", f"Install it, {_AGAIN}"))
 
 
 def _check_command(host: Host) -> None:
@@ -120,14 +128,6 @@ def _check_command(host: Host) -> None:
         host.refuse(
             CommandError(f"`{Path(host.command[0]).name}` is not found.", f"Mend agents.toml, {_AGAIN}")
         )
-
-
-def _node_version() -> int:
-    if not shutil.which("node"):
-        return 0
-    said = subprocess.run(["node", "--version"], capture_output=True, text=True).stdout
-    major = said.removeprefix("v").partition(".")[0]
-    return int(major) if major.isdecimal() else 0
 
 
 def _payer(adapter: Adapter, setup: AcpSetup) -> str:

@@ -26,12 +26,12 @@ from msgspec import Struct
 from agentroom_cli import hub_api
 from agentroom_cli.errors import CommandError
 from agentroom_cli.files import write_atomically
-from agentroom_cli.home import FOLDER
+from agentroom_cli.home import FOLDER, RUNNER_MARK
 from agentroom_cli.runner.machine import ports, processes
 
 _USUAL_PORT = 8787
 # In a developer's shell these belong to the project that they are building.
-_NOT_FOR_THE_HUB = ("DATABASE_URL", "REDIS_URL", "PORT", "PUBLIC_URL", "WEB_CONCURRENCY", processes.MARK)
+_NOT_FOR_THE_HUB = ("DATABASE_URL", "REDIS_URL", "PORT", "PUBLIC_URL", "WEB_CONCURRENCY", RUNNER_MARK)
 _START_SECONDS = 120
 # After its last runner was killed, so that the page stays up while that is started again.
 LINGER_SECONDS = 300

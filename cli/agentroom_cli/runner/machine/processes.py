@@ -18,8 +18,8 @@ from pathlib import Path
 import psutil
 
 from agentroom_cli.errors import CommandError
+from agentroom_cli.home import RUNNER_MARK
 
-MARK = "AGENTROOM_RUNNER"
 _GRACE_SECONDS = 2
 _POLL_SECONDS = 0.02
 # A hook may start the clone's link, which serves other agents too.
@@ -40,7 +40,7 @@ def marked(mark: str, sessions: Collection[int] = ()) -> set[psutil.Process]:
             if process.status() != psutil.STATUS_ZOMBIE:
                 children.setdefault(process.ppid(), []).append(process)
                 members.setdefault(os.getsid(pid), []).append(process)
-                if process.environ().get(MARK, "").startswith(mark):
+                if process.environ().get(RUNNER_MARK, "").startswith(mark):
                     pending.append(process)
     pending += (each for session in sessions for each in members.get(session, []))
     found = set()
@@ -91,7 +91,7 @@ class Processes:
     """All that runs for one agent."""
 
     def __init__(self, mark: str, environment: Mapping[str, str]) -> None:
-        self.environment = {**environment, MARK: mark}
+        self.environment = {**environment, RUNNER_MARK: mark}
         self._mark = mark
 
     async def run(

@@ -10,8 +10,8 @@ from agentroom_hub.room.core.act import Act
 from agentroom_hub.room.core.database import Transaction
 from agentroom_hub.room.core.handlers import handles
 
-# How far back a call that needs permission is looked for, among those of the whole room.
-_RECENT_CALLS = 5000
+# How far back a call is looked for, among those of the whole room.
+RECENT_CALLS = 5000
 
 
 @handles(ops.REPORT_ACTIVITY)
@@ -53,7 +53,7 @@ async def report_hindrance(act: Act, given: takes.ReportHindrance) -> gives.Done
                WHERE agent = %(me)s AND tool = %(tool)s AND detail = %(detail)s)
            RETURNING *""",
         hindrance=given.hindrance,
-        recent=_RECENT_CALLS,
+        recent=RECENT_CALLS,
         me=act.me,
         tool=given.tool,
         detail=given.detail,

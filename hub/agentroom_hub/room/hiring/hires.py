@@ -2,6 +2,7 @@
 
 import itertools
 import secrets
+from collections.abc import Sequence
 
 from agentroom_hub.protocol import arguments as takes
 from agentroom_hub.protocol import events, limits
@@ -62,8 +63,21 @@ async def hire_agent(act: Act, given: HireAgent) -> Hired:
         raise Refusal(Code.FORBIDDEN, f"`allow` is at most {runner.allow} on {runner.name}.")
     if given.task:
         await _check_task(act, given.task, runner)
+    if given.browser:
+        _check_browser(act, runner, given.profiles)
     name = given.name or next_name(act, host.partition("-")[0])
-    hire = await add(act, runner, name, host, act.me, model=given.model, allow=allow, task=given.task)
+    hire = await add(
+        act,
+        runner,
+        name,
+        host,
+        act.me,
+        model=given.model,
+        allow=allow,
+        task=given.task,
+        browser=given.browser,
+        profiles=given.profiles,
+    )
     if given.task:
         await task_updates.update_task(act, takes.UpdateTask(given.task, assignee=name))
     if given.text:
@@ -83,6 +97,8 @@ async def add(
     task: int | None = None,
     role: str = "",
     crew: Crew | None = None,
+    browser: bool = False,
+    profiles: Sequence[str] = (),
 ) -> Hire:
     seats.check_agent(act, name)
     released_host, other_host = split_host(host)
@@ -110,6 +126,8 @@ async def add(
         status=HireStatus(allow=allow or runner.allow),
         role=role,
         crew_branch=agent.crew_branch,
+        browser=browser,
+        profiles=list(profiles),
     )
     act.put("hires", hire)
     # Nobody gets this one. It makes the agent leave with its terminal, even before the runner has seated it.
@@ -142,6 +160,19 @@ def choose_host(runner: Runner, named: str | None) -> str:
     if offer.problem:
         raise Refusal(Code.CONFLICT, f"On {runner.name}, {offer.problem}", field="agent")
     return offer.name
+
+
+def _check_browser(act: Act, runner: Runner, profiles: list[str]) -> None:
+    """Whether each profile exists is left to the runner, since one may have been made a moment ago."""
+    problem = runner.browser.problem if runner.browser else "Its agentroom is too old."
+    if problem:
+        raise Refusal(
+            Code.CONFLICT, f"No agent can have a browser on {runner.name}. {problem}", field="browser"
+        )
+    if profiles and runner.person != act.me:
+        raise Refusal(
+            Code.FORBIDDEN, f"Only {runner.person} can give an agent their sign-ins.", field="profiles"
+        )
 
 
 async def _check_task(act: Act, id: int, runner: Runner) -> None:

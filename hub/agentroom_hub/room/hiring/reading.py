@@ -1,10 +1,11 @@
-"""Fetches an agent's conversation, or its uncommitted work, from the machine that keeps it."""
+"""Fetches an agent's conversation, uncommitted work or browser page from the machine that keeps it."""
 
 from typing import Any
 
 from agentroom_hub.protocol import limits
 from agentroom_hub.protocol import operations as ops
 from agentroom_hub.protocol import results as gives
+from agentroom_hub.protocol.browsing import BrowserPages, ReadBrowser
 from agentroom_hub.protocol.conversations import AnswerReading, Conversation, ReadConversation, Uncommitted
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.frames import ReadingQuery, ReadingReply
@@ -40,14 +41,16 @@ async def _machine_of(act: Act, name: str) -> str:
     return agent.name
 
 
-async def _ask(call: LongCall[Any], name: str, page: ReadConversation | None) -> AnswerReading:
+async def _ask(
+    call: LongCall[Any], name: str, page: ReadConversation | None = None, browser: ReadBrowser | None = None
+) -> AnswerReading:
     await call.run_handler()
     async with call.begin(repeatable_read=True) as act:
         machine, agent = await _machine_of(act, name), act.roster.agent(name).name
     replies = await machines.ask(
         call.broker,
         act,
-        lambda key: [ReadingQuery(machine, key, agent, page)],
+        lambda key: [ReadingQuery(machine, key, agent, page, browser)],
         ReadingReply,
         seconds=_REPLY_SECONDS,
     )
@@ -81,7 +84,20 @@ async def check_reading_uncommitted(act: Act, given: OneAgent) -> Uncommitted:
 
 @coordinates(ops.READ_UNCOMMITTED)
 async def read_uncommitted(call: LongCall[Uncommitted], given: OneAgent) -> Uncommitted:
-    return or_refuse((await _ask(call, given.agent, None)).uncommitted)
+    return or_refuse((await _ask(call, given.agent)).uncommitted)
+
+
+@handles(ops.READ_BROWSER)
+async def check_reading_browser(act: Act, given: ReadBrowser) -> BrowserPages:
+    agent = act.roster.agent(given.agent)
+    if not ((hired := await hires.find(act, agent)) and hired[0].browser):
+        raise Refusal(Code.CONFLICT, f"{agent.name} was not hired with a browser.")
+    return BrowserPages("")
+
+
+@coordinates(ops.READ_BROWSER)
+async def read_browser(call: LongCall[BrowserPages], given: ReadBrowser) -> BrowserPages:
+    return or_refuse((await _ask(call, given.agent, browser=given)).browser)
 
 
 def or_refuse(found: ops.R | None) -> ops.R:

@@ -143,11 +143,34 @@ async function followUncommitted(box) {
   }
 }
 
+// The machine holds each call until the picture or the address has changed.
+async function followBrowser(box) {
+  let version = "";
+  while (box.isConnected) {
+    await inSight();
+    try {
+      const pages = (await fetchPart(`${box.dataset.from}?since=${version}`)).firstElementChild;
+      if (pages.dataset.version === version) continue;
+      version = pages.dataset.version;
+      const figures = [...pages.children].map((each) => document.adoptNode(each));
+      // An image that is not decoded yet would flash empty.
+      await Promise.allSettled(figures.map((each) => each.querySelector("img")?.decode()));
+      box.replaceChildren(...figures);
+    } catch {
+      // The conversation beside it says what is wrong.
+      version = "";
+      box.replaceChildren();
+      await pause(REST);
+    }
+  }
+}
+
 function start() {
   for (const box of view.querySelectorAll("[data-from]")) {
     if (followed.has(box)) continue;
     followed.add(box);
     if (box.matches(".conversation")) new Conversation(box).follow();
+    else if (box.matches(".browser")) followBrowser(box);
     else followUncommitted(box);
   }
 }
