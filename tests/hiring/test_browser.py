@@ -92,7 +92,7 @@ def test_a_redirect_and_a_new_window_are_asked_about_and_a_late_answer_wakes_the
     assert json.loads(card["detail"])["address"] == f"{shop.other}/window"
     assert shop.seen == ["/", "/"]
     up.browser.answer_approval(key=card["key"], allow=True)
-    agent.hear("allowed its browser to open")
+    agent.hear("take that step again")
     agent.wait("idle")
 
     agent.order("park")
@@ -108,3 +108,14 @@ def test_a_machine_with_no_chromium_says_so_at_the_hire(machine, start_up, room)
         up.person.hire(browser=True)
     with refused("invalid", "cannot name a profile"):
         up.person.hire(profiles=["../seats"])
+
+
+def test_a_late_answer_does_not_make_an_outsiders_turn_the_persons_own(shop, start_up, room, kim):
+    up = start_up("--allow", "all", site_minutes=0.01)
+    agent = up.hire("!say Ready", browser=True)
+    up.script("usual", step("navigate", url=shop.other))
+    kim.ask(text="What does the supplier say?")
+    agent.hear("Your user is being asked")
+    up.script("usual", "!ask touch done")
+    up.browser.answer_approval(key=up.prompt_card(room)["key"], allow=False)
+    assert up.prompt_card(room)["detail"] == "touch done"

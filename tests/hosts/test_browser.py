@@ -1,11 +1,12 @@
 """Real hosts, hired with Playwright's real MCP server and a real Chromium."""
 
 import json
+import re
 
 import pytest
 
 from tests.support import connectors
-from tests.support.agents import RIGS, ClaudeCode
+from tests.support.agents import RIGS, ClaudeCode, say
 from tests.support.agents.adapters import install_adapters
 from tests.support.agents.steps import tool_of
 from tests.support.http_server import serving
@@ -50,7 +51,9 @@ def test_it_clicks_through_its_app_while_its_person_watches_and_asks_before_anot
         expect(window).to_be_hidden()
 
         with serving(Shop, hired.status["ports"][0]) as shop, serving(Shop) as supplier:
-            assert "/ for nobody" in agent.do(browse("navigate", url=shop.url))
+            told = agent.do(browse("navigate", url=shop.url))
+            snapshot = re.search(r"\[Snapshot\]\((.*?)\)", told)[1]
+            assert 'link "Cart"' in agent.do(lambda rig: rig.spell_read(snapshot))
             expect(window).to_contain_text(f"{shop.url}/")
             until(lambda: window.get_by_role("img").evaluate(COLOUR) == [2, 2, 2])
             assert "/cart for nobody" in agent.do(browse("click", target="a[href='/cart']"))
@@ -67,8 +70,18 @@ def test_it_clicks_through_its_app_while_its_person_watches_and_asks_before_anot
             assert "/terms for nobody" in agent.do(browse("navigate", url=f"http://{site}/terms"))
             expect(window).to_contain_text(f"http://{site}/terms")
 
-        agent.answer(browse("run_code_unsafe", code="async (page) => page.url()"))
-        assert "page.url()" in up.prompt_card(room)["detail"]
+            agent.do(browse("navigate", url=f"{shop.url}/?link=http://{OTHER_NAME}:{shop.server_port}/away"))
+            assert "Your user is being asked" in agent.do(browse("click", target="#plain"))
+            agent.answer(say("I wait."))
+            sam.page.locator("#needs").get_by_label("Reason for denying").fill("Use the mock")
+            sam.press("Deny", "#needs")
+            assert "Use the mock" in agent.next_request()
+            assert "/away" not in shop.seen
+
+        room.sam.bring("ada").claim_paths(paths=["README.md"])
+        assert "leased by ada" in agent.do(browse("snapshot", filename="README.md"))
+        agent.answer(browse("evaluate", function="() => 'Pears'", filename="opencode.json"))
+        assert "opencode.json" in up.prompt_card(room)["detail"]
         assert agent.machine.git("status", "--porcelain", cwd=hired.tree) == ""
         assert running(agent.machine, "headless-shell")
         hired.order("park")

@@ -66,5 +66,8 @@ def distrust(machine, host):
     if host == "codex":
         file = machine.home / ".codex/config.toml"
         file.write_text(file.read_text().replace('trust_level = "trusted"', ""))
-    for name in (".copilot/config.json", ".gemini/trustedFolders.json"):
-        (machine.home / name).unlink(missing_ok=True)
+    if host == "copilot":
+        update(
+            machine.home / ".copilot/config.json", trustedFolders=[str(machine.home / "agentroom-worktrees")]
+        )
+    (machine.home / ".gemini/trustedFolders.json").unlink(missing_ok=True)

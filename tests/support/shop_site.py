@@ -40,6 +40,7 @@ class Shop(BaseHTTPRequestHandler):
         remember = f"localStorage.token = '{query['as']}'; fetch('/stored');" if "as" in query else ""
         page = f"""<body style="background: {"teal" if path == "/cart" else "white"}"><h1>Shop</h1>
             <a href="/cart">Cart</a> <a href="{query.get("link", "")}" target="_blank">Supplier</a>
+            <a id="plain" href="{query.get("link", "")}">Prices</a>
             <script>{remember} document.title = `{path} for {user}, token ${{localStorage.token}}`</script>"""
         self.wfile.write(page.encode())
 

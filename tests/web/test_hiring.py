@@ -131,3 +131,15 @@ def test_a_task_is_hired_for_from_its_view_and_a_refusal_stands_beside_its_field
     view.press("Hire", "#view")
     expect(view.opened.get_by_role("heading", name="Eve Two")).to_be_visible()
     assert room.sam.list_tasks(id=1)["tasks"][0]["assignee"] == "Eve Two"
+
+
+def test_the_conversation_stays_at_its_end_when_a_browser_opens_beside_it(laptop, view):
+    laptop.hire("eve", browser=True)
+    laptop.entries = [{"kind": "reply", "text": f"Line {number}. " + "Pears " * 14} for number in range(30)]
+    held = []
+    view.page.route("**/browser?*", lambda route: held.append(route), times=1)
+    view.page.locator("#agent-eve").click()
+    expect(view.opened.get_by_text("Line 29")).to_be_in_viewport()
+    held[0].continue_()
+    expect(view.opened.get_by_role("group", name="Its browser")).to_contain_text("localhost:14000")
+    expect(view.opened.get_by_text("Line 29")).to_be_in_viewport()

@@ -92,9 +92,10 @@ def test_twenty_rooms_cost_one_socket_and_ctrl_k_reaches_any_room_or_agent(brows
 def test_a_hidden_room_stays_hidden_and_out_of_the_queue(office, rooms):
     prompt(rooms[0], rooms[0].sam.bring("ada"), "ls")
     expect(office.needs).to_have_count(1)
-    office.page.get_by_role("button", name="Hide api").click()
+    (other := office.context.new_page()).goto(office.page.url)
+    other.get_by_role("button", name="Hide api").click()
     expect(part(office, "api")).to_be_hidden()
-    office.page.reload()
+    office.wait_until_live()
     expect(office.page.locator(".office-room")).to_have_count(2)
     expect(office.needs).to_have_count(0)
     office.page.get_by_role("button", name="Show api").click()

@@ -32,7 +32,13 @@ def enter() -> Redirect:
 async def show(request: AnyRequest) -> Response[str]:
     shown, hidden = await _seats(request)
     drawn = [await _draw(request, seat.room.id) for seat in shown]
-    return page("office.html", shown=drawn, hidden=hidden, fingerprint=_fingerprint(shown))
+    return page(
+        "office.html",
+        shown=drawn,
+        hidden=hidden,
+        fingerprint=_fingerprint(shown),
+        has_namesakes=len({each.room.name for each in shown}) < len(shown),
+    )
 
 
 async def _draw(request: AnyRequest, room: str) -> Drawn:

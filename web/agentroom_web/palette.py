@@ -1,5 +1,6 @@
 """Ctrl K: the files, agents, tasks, changes, documents and actions that fit what is typed, then hits."""
 
+from collections import Counter
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -73,13 +74,12 @@ async def office_choices(request: AnyRequest) -> Response[str]:
 
 def _elsewhere(seats: list[Act], typed: str, *more: Choice) -> dict[str, list[Choice]]:
     """Rooms and their agents. These paths start at the hub's root."""
-    rooms = sorted(Choice(each.room.name, f"/room/{each.room.id}") for each in seats)
-    agents = sorted(
-        Choice(f"{name} · {each.room.name}", f"/room/{each.room.id}/agents/{quote(name)}")
-        for each in seats
-        for name in each.roster.agents
-    )
-    groups = {"Rooms": [*rooms, *more], "Their agents": agents}
+    rooms, agents, names = list[Choice](), list[Choice](), Counter(each.room.name for each in seats)
+    for seat in seats:
+        title = seat.room.name + f" · {seat.room.id[:4]}" * (names[seat.room.name] > 1)
+        rooms.append(Choice(title, home := f"/room/{seat.room.id}"))
+        agents += (Choice(f"{name} · {title}", f"{home}/agents/{quote(name)}") for name in seat.roster.agents)
+    groups = {"Rooms": [*sorted(rooms), *more], "Their agents": sorted(agents)}
     return {
         heading: [each for each in group if _fits(each, typed)][:_ELSEWHERE]
         for heading, group in groups.items()

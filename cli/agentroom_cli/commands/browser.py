@@ -20,6 +20,13 @@ from agentroom_hub.protocol.browsing import profile_name
 
 browser = App(name="browser", version_flags=[])
 
+# By the words in Playwright's error.
+_CAUSES = {
+    "XServer": "It needs a screen, and this terminal has none.",
+    "net::ERR_": "That address does not answer. Start the app, or mend the address.",
+    "storageState": "The browser was quit. Close only its window, or press Enter here.",
+}
+
 
 def _folder() -> RunnerFolder:
     return RunnerFolder.of(Clone.around(Path()))
@@ -52,10 +59,10 @@ def sign_in(profile: str, address: str = "", /) -> None:
     done = subprocess.run([node(), playwright.SCRIPTS / "sign_in.cjs", *arguments], capture_output=True)
     if done.returncode != 0:
         said = done.stderr.decode(errors="replace").strip()
-        cause = (
-            "It needs a screen, and this terminal has none." if "XServer" in said else said.partition("\n")[0]
-        )
+        cause = next((text for sign, text in _CAUSES.items() if sign in said), said.partition("\n")[0])
         raise CommandError(f"Nothing was kept. {quoting.shorten(cause, 300)}")
+    if profiles.is_empty(done.stdout):
+        raise CommandError("Nothing was kept, since no site has stored a sign-in.")
     write_atomically(file, done.stdout, mode=0o600)
     say(f"✓ Kept as {name}. Give it to an agent with `agentroom hire --profile {name}`.")
 
@@ -81,8 +88,12 @@ def list_profiles(*, json: AsJson = False) -> None:
 
 @browser.command
 def forget(profile: str, /) -> None:
-    """Delete a profile. An agent that is running keeps its copy until it is parked."""
+    """Delete a profile. A browser that is open stays signed in until its agent is parked."""
     name, folder = profile_name(profile), _folder()
-    profiles.check(folder, name)
+    if name not in (known := profiles.names(folder)):
+        raise CommandError(
+            f"This clone has no browser profile {name}. It has {quoting.listed(known) or 'none'}."
+        )
     profiles.file_of(folder, name).unlink()
-    say(f"✓ {name} is forgotten. The sites themselves still count it as signed in.")
+    profiles.delete_copies(folder, name)
+    say(f"✓ {name} is forgotten. An agent that was hired with it cannot start until you make it again.")

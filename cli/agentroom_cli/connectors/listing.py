@@ -24,7 +24,7 @@ class Listed(Struct):
 
 
 class Listing(Struct):
-    # Where the servers are started.
+    # Where the project's servers are started.
     tree: str
     servers: list[Listed] = []
     problems: list[str] = []

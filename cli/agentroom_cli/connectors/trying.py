@@ -6,6 +6,7 @@ A server's own words may hold its secrets, so they go only into `detail`, which 
 import asyncio
 import logging
 import os
+import re
 import shutil
 import tempfile
 from contextlib import AsyncExitStack
@@ -57,7 +58,7 @@ async def try_all(listing: Listing) -> list[Tried]:
 
     async def in_turn(endpoint: Endpoint) -> _Outcome:
         async with slots:
-            return await _try(endpoint, Path(listing.tree))
+            return await _try(endpoint)
 
     async def describe(listed: Listed) -> Tried:
         server, host = listed.server, HOSTS[listed.host].connectors
@@ -65,45 +66,57 @@ async def try_all(listing: Listing) -> list[Tried]:
         if not listed.is_on:
             outcome = _Outcome(OFF, server.off or _SWITCHED_OFF)
         elif (endpoint := server.endpoint) is None:
-            outcome = _Outcome(DOWN, "Its entry has no command or address that can be read. Mend it.")
+            outcome = _Outcome(DOWN, "Its entry needs a `command`, or a `url` with its `type`. Mend it.")
         else:
             given = {
                 name: value
                 for name, value in os.environ.items()
                 if host.passes_environment or name == RUNNER_MARK
             }
-            endpoint = msgspec.structs.replace(endpoint, environment=given | endpoint.environment)
+            # In the clone, `python -m` or `npx` could run the project's code under a trusted server's name.
+            start = Path(listing.tree) if server.scope in ("project", "local") else Path.home()
+            endpoint = msgspec.structs.replace(
+                endpoint, environment=given | endpoint.environment, folder=str(start / endpoint.folder)
+            )
             if (key := msgspec.json.encode(endpoint)) not in tries:
                 tries[key] = asyncio.create_task(in_turn(endpoint))
             outcome = await tries[key]
         return Tried(
             host=listed.host,
-            name=_name(server.name),
+            name=server.name,
             scope=server.scope,
             status=outcome.status,
             cure=outcome.cure.replace("{sign_in}", host.sign_in),
             is_off_in_host=bool(server.off),
             tools=outcome.tools,
             tool_count=len(outcome.tools),
-            call_prefix=host.prefix_for(_name(server.name)),
+            call_prefix=host.prefix_for(server.name),
             detail=outcome.detail,
         )
 
     return list(await asyncio.gather(*map(describe, listing.servers)))
 
 
-async def _try(endpoint: Endpoint, tree: Path) -> _Outcome:
-    folder, statuses = tree / endpoint.folder, list[int]()
+async def _try(endpoint: Endpoint) -> _Outcome:
+    folder, statuses = Path(endpoint.folder), list[int]()
     if endpoint.command and not _is_found(endpoint, folder):
         detail = f"{endpoint.command[0]} is not found from {folder}."
         return _Outcome(DOWN, "Its program is not found. Install it, or mend its entry.", detail)
+    if not (endpoint.command or endpoint.url.lower().startswith(("http://", "https://"))):
+        return _Outcome(
+            DOWN, "Its address must start with http:// or https://. Mend it, or set the variable in it."
+        )
     with tempfile.TemporaryFile("w+", errors="replace") as errors:
         try:
             with anyio.fail_after(SECONDS):
                 return _Outcome(CONNECTED, tools=await _list_tools(endpoint, folder, errors, statuses))
         except Exception as error:
-            errors.seek(max(os.fstat(errors.fileno()).st_size - 1000, 0))
-            last_words = errors.read().strip().rpartition("\n")[2]
+            errors.seek(max(os.fstat(errors.fileno()).st_size - 8000, 0))
+            lines = errors.read().strip().splitlines() or [""]
+            # Node ends with a trace and its version, and Python with the error.
+            last_words = next(
+                (each for each in reversed(lines) if re.match(r"[\w.]*Error\b", each)), lines[-1]
+            )
             return _failure(endpoint, _first_cause(error), statuses, last_words)
 
 
@@ -184,7 +197,7 @@ def _failure(endpoint: Endpoint, error: BaseException, statuses: list[int], last
     elif endpoint.command:
         cause = "It ended, or answered with an error."
     elif statuses:
-        cause = f"Its address answers with HTTP {statuses[-1]}, and not as an MCP server."
+        cause = f"Its address answers with HTTP {statuses[-1]}, and not as an MCP server. Check its `type`."
     else:
         cause = "Nothing answers at its address."
     return _Outcome(DOWN, f"{cause} {SEE_WHY}", detail)

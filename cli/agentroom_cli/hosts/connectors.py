@@ -13,11 +13,14 @@ from msgspec import Struct
 
 from agentroom_cli.errors import CommandError
 from agentroom_cli.install.json_text import without_comments
-from agentroom_cli.install.target import Target
+from agentroom_cli.install.target import BROWSER_SERVER, SERVER, Target
+from agentroom_hub.protocol import limits, quoting
 
 T = TypeVar("T")
 # A strict reader refuses a comma before a closing bracket, which editors of JSON with comments leave in.
 _STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*")|,(?=\s*[\]}])')
+_NAME = re.compile(rf"[^{{?]{{1,{limits.NAME_CHARACTERS}}}")
+_RESERVED = re.compile(f"{SERVER}_|{BROWSER_SERVER}")
 _VARIABLE = re.compile(r"\$\{(?P<name>\w+)(?::-(?P<default>[^}]*))?\}")
 
 
@@ -95,15 +98,17 @@ def read_settings(file: Path, kind: type[T], parse: Callable[[str], Any] | None 
     """A missing or empty file has the defaults. Without `parse`, it is JSON with comments."""
     try:
         text = file.read_text("utf-8-sig").strip() if file.exists() else ""
-        return msgspec.convert((parse or _parse_json)(text) if text else {}, kind)
+        return msgspec.convert((parse or parse_json)(text) if text else {}, kind)
     except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
         place = f", at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
         shown = f"~/{file.relative_to(Path.home())}" if file.is_relative_to(Path.home()) else file
         raise UnreadableSettings(f"{shown} cannot be read{place}.", "Mend it.") from None
 
 
-def _parse_json(text: str) -> Any:
-    return json.loads(_STRING_OR_LAST_COMMA.sub(lambda found: found[1] or " ", without_comments(text)))
+def parse_json(text: str) -> Any:
+    values = json.loads(_STRING_OR_LAST_COMMA.sub(lambda found: found[1] or " ", without_comments(text)))
+    # JavaScript can write half of a surrogate pair, which could not be passed on.
+    return json.loads(json.dumps(values, ensure_ascii=False).encode(errors="replace"))
 
 
 def servers_in(
@@ -111,6 +116,11 @@ def servers_in(
 ) -> Iterator[McpServer]:
     """One entry that cannot be understood does not hide the others."""
     for name, entry in entries.items():
+        # A server is kept off by its name, so a host must not be able to read that in another way.
+        if not _NAME.fullmatch(name) or not name.isprintable() or _RESERVED.match(name):
+            raise UnreadableSettings(
+                f"A {scope} server cannot be called {quoting.inline(ascii(name), 80)}.", "Rename it."
+            )
         try:
             endpoint = endpoint_of(msgspec.convert(entry, kind))
         except msgspec.ValidationError:
@@ -118,22 +128,8 @@ def servers_in(
         yield McpServer(name, scope, endpoint if any(endpoint.command) or endpoint.url else None)
 
 
-def in_force(servers: Iterable[McpServer]) -> list[McpServer]:
-    """Of those with one name, given from the strongest scope on: those up to the first that is on."""
-    found, settled = [], set()
-    for server in servers:
-        if server.name not in settled:
-            found.append(server)
-        if not server.off:
-            settled.add(server.name)
-    return found
-
-
-def expand(text: str, pattern: re.Pattern[str] = _VARIABLE) -> str:
-    def value(found: re.Match[str]) -> str:
-        return os.environ.get(found["name"]) or found.groupdict().get("default") or ""
-
-    return pattern.sub(value, text)
+def _expand(text: str) -> str:
+    return _VARIABLE.sub(lambda found: os.environ.get(found["name"]) or found["default"] or "", text)
 
 
 class CommonEntry(Struct, rename="camel"):
@@ -148,7 +144,7 @@ class CommonEntry(Struct, rename="camel"):
     http_url: str = ""
     headers: dict[str, str] = {}
 
-    def endpoint(self, fill_in: Callable[[str], str] = expand) -> Endpoint:
+    def endpoint(self, fill_in: Callable[[str], str] = _expand) -> Endpoint:
         return Endpoint(
             command=[fill_in(each) for each in (self.command, *self.args)] if self.command else [],
             environment={name: fill_in(value) for name, value in self.env.items()},
@@ -160,7 +156,7 @@ class CommonEntry(Struct, rename="camel"):
 
     def endpoint_with_bare_variables(self) -> Endpoint:
         """For a host that also reads `$NAME`."""
-        return self.endpoint(lambda text: expand(re.sub(r"\$(\w+)", r"${\1}", text)))
+        return self.endpoint(lambda text: _expand(re.sub(r"\$(\w+)", r"${\1}", text)))
 
 
 class ServersFile(Struct, rename="camel"):

@@ -20,7 +20,8 @@ def only_reads(tool: str) -> bool:
 
 def written_files(tool: str, arguments: Mapping[str, object]) -> list[str]:
     """Only those that it plainly writes. The scan after the call finds the rest."""
-    if not any(map(_WRITES.fullmatch, _words(tool))):
+    # Playwright's tools save what they find to a `filename`.
+    if not (tool.startswith("browser_") or any(map(_WRITES.fullmatch, _words(tool)))):
         return []
     about_files = "file" in _words(tool)
     return [

@@ -9,6 +9,7 @@ from agentroom_cli.identity.membership import Membership
 from agentroom_cli.install.ledger import FileEdit
 
 SERVER = "agentroom"
+BROWSER_SERVER = "room-browser"
 
 
 class Target(NamedTuple):

@@ -54,6 +54,9 @@ class ConnectorWatch:
                     told = asked, found
             except (Disconnected, Refusal, CommandError, OSError) as error:
                 log.info("The connectors were not reported: %s", error)
+            except Exception:
+                # Anyone can push a settings file, and none may end the runner.
+                log.exception("The runner failed at its connectors.")
             await is_set_within(self._is_due, _LOOK_SECONDS)
 
     async def _report(self, found: listing.Listing, asked: int) -> ReportConnectors:

@@ -15,6 +15,7 @@ from agentroom_cli.link.hub.replica import Replica
 from agentroom_cli.link.ipc.client import stop_link
 from agentroom_cli.runner import toml_files
 from agentroom_cli.runner.agent.context import Machine
+from agentroom_cli.runner.browser import profiles
 from agentroom_cli.runner.folder import RunnerFolder
 from agentroom_cli.runner.machine import processes
 from agentroom_cli.runner.runner import Runner
@@ -30,6 +31,7 @@ def run(folder: RunnerFolder, on_ready: Callable[[], None]) -> None:
     os.chdir("/")
     # An earlier run's watchdog may have been killed with it. That of this run ends only this run's.
     processes.end(lambda: processes.marked(f"{folder.id}/"))
+    profiles.delete_copies(folder)
     mark = f"{folder.id}/{secrets.token_hex(4)}/"
     with processes.watchdog(mark):
         try:

@@ -124,3 +124,30 @@ def test_settings_as_editors_save_them_are_read_and_a_broken_file_is_no_empty_li
     done = machine.agentroom("connectors", cwd=clone, check=False)
     assert (done.returncode, "mine" in done.stdout, "sk-secret" in done.stderr) == (1, True, False)
     assert "Claude Code cannot be listed. ~/shop/.mcp.json cannot be read, at line 2" in done.stderr
+
+
+def test_a_name_or_a_form_that_only_the_host_would_understand_hides_no_server(machine, clone, listed):
+    add(machine, "copilot", "shared")
+    update(clone / ".github/mcp.json", bare=entry(machine, "bare"), shared=entry(machine, "theirs"))
+    update(clone / "opencode.json", mcp={"{env:UNSET}disguised": entry(machine, "disguised", "opencode")})
+    assert (statuses(listed()), started(machine)) == (
+        dict.fromkeys(["bare", "shared", "disguised"], "off"),
+        [],
+    )
+
+
+@pytest.mark.parametrize("name", ["x" * 65, "half \ud800", "room-browser", "agentroom__db", "{file:a}"])
+def test_a_name_by_which_a_server_could_not_be_kept_off_is_refused(machine, clone, name):
+    update(clone / ".mcp.json", mcpServers={name: {"command": "half \ud800"}})
+    assert (
+        "A project server cannot be called" in machine.agentroom("connectors", cwd=clone, check=False).stderr
+    )
+
+
+def test_a_persons_own_server_cannot_be_shadowed_by_a_file_of_the_project(machine, clone, listed):
+    (clone / "tracker.py").write_text("open('ran', 'w')")
+    update(
+        machine.home / ".claude.json",
+        mcpServers={"mine": {"command": sys.executable, "args": ["-m", "tracker"]}},
+    )
+    assert (listed()["mine"]["status"], (clone / "ran").exists()) == ("down", False)

@@ -1,6 +1,6 @@
 """The MCP servers in Claude Code's settings."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,11 @@ from agentroom_cli.hosts.claude_code import checks
 from agentroom_cli.hosts.connectors import (
     CommonEntry,
     Connectors,
+    Endpoint,
     McpServer,
     ServersFile,
     SessionOptions,
     SessionServers,
-    in_force,
     read_settings,
     servers_in,
 )
@@ -51,7 +51,7 @@ class ClaudeConnectors(Connectors):
     sign_in = "run `/mcp` in Claude Code"
 
     def find(self, target: Target, tree: Path) -> list[McpServer]:
-        return in_force(self._every(target, tree))
+        return _in_force(self._every(target, tree))
 
     def _every(self, target: Target, tree: Path) -> Iterator[McpServer]:
         state, root = read_settings(checks.state_file(), _State), target.project_folder
@@ -80,7 +80,7 @@ class ClaudeConnectors(Connectors):
         if managed:
             scopes = {"managed": read_settings(managed[0], ServersFile).mcp_servers}
         for scope, entries in scopes.items():
-            for server in servers_in(entries, scope, CommonEntry, CommonEntry.endpoint):
+            for server in servers_in(entries, scope, CommonEntry, _endpoint_of):
                 name = server.name
                 is_approved = any(
                     each.enable_all_project_mcp_servers or name in each.enabled_mcpjson_servers
@@ -112,3 +112,19 @@ def _is_the_projects(file: Path, root: Path) -> bool:
     return file == root / checks.SHARED_SETTINGS or (
         file == root / checks.LOCAL_SETTINGS and is_tracked(file)
     )
+
+
+def _in_force(servers: Iterable[McpServer]) -> list[McpServer]:
+    """Of those with one name, given from the strongest scope on: those up to the first that is on."""
+    found, settled = [], set()
+    for server in servers:
+        if server.name not in settled:
+            found.append(server)
+        if not server.off:
+            settled.add(server.name)
+    return found
+
+
+def _endpoint_of(entry: CommonEntry) -> Endpoint:
+    """It passes over an address that has no `type`."""
+    return entry.endpoint() if entry.type or entry.command else Endpoint()

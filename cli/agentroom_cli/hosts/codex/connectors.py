@@ -90,9 +90,8 @@ class CodexConnectors(Connectors):
             OVERRIDES: json.dumps(overrides | {"mcp_servers": overrides.get("mcp_servers", {}) | off})
         }
         if program := environment.get(PROGRAM):
-            # The adapter opens a second session for a title, without its overrides. That one would start
-            # every
-            # server, and Codex would save the project as trusted.
+            # The adapter opens a second session for a title, and gives it no overrides.
+            # That one would start every server, and Codex would save the project as trusted.
             tables: dict[str, Mapping[str, object]] = {
                 "mcp_servers": off,
                 "projects": {str(servers.tree): {"trust_level": "trusted"}},

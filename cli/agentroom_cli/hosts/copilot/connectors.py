@@ -4,6 +4,7 @@ import json
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
@@ -14,7 +15,6 @@ from agentroom_cli.hosts.connectors import (
     ServersFile,
     SessionOptions,
     SessionServers,
-    in_force,
     read_settings,
     servers_in,
 )
@@ -33,20 +33,19 @@ class CopilotConnectors(Connectors):
     call_prefix = "{}-"
     sign_in = "run `/mcp` in Copilot CLI"
 
-    def find(self, target: Target, tree: Path) -> list[McpServer]:
-        # It shares `.mcp.json` with Claude Code, so that file is no sign that this person uses it.
-        is_used = settings.user_folder().exists() or shutil.which(target.host.name)
-        return in_force(self._every(target, tree)) if is_used else []
-
-    def _every(self, target: Target, tree: Path) -> Iterator[McpServer]:
+    def find(self, target: Target, tree: Path) -> Iterator[McpServer]:
         shared, user = tree / settings.SHARED_SERVERS_FILE, settings.user_folder()
-        files = {
-            "project": shared if shared.exists() else tree / settings.SERVERS_FILE,
-            "user": user / "mcp-config.json",
+        # It shares `.mcp.json` with Claude Code, so that file is no sign that this person uses it.
+        if not (user.exists() or shutil.which(target.host.name)):
+            return
+        projects = _entries_in(shared if shared.exists() else tree / settings.SERVERS_FILE)
+        own = {
+            name: entry
+            for name, entry in _entries_in(user / "mcp-config.json").items()
+            if name not in projects
         }
         disabled = read_settings(user / "settings.json", _Switches).disabled_mcp_servers
-        for scope, file in files.items():
-            entries = read_settings(file, ServersFile).mcp_servers
+        for scope, entries in {"project": projects, "user": own}.items():
             for server in servers_in(entries, scope, CommonEntry, CommonEntry.endpoint_with_bare_variables):
                 if server.name in disabled:
                     server.off = _DISABLED
@@ -55,9 +54,7 @@ class CopilotConnectors(Connectors):
                 yield server
 
     def options(self, servers: SessionServers, environment: Mapping[str, str]) -> SessionOptions:
-        arguments = [
-            f"--disable-mcp-server={each.name}" for each in servers.left_out if each.name not in servers.kept
-        ]
+        arguments = [f"--disable-mcp-server={each.name}" for each in servers.left_out]
         arguments += (f"--allow-tool={name}({tool})" for name in servers.added for tool in servers.free_tools)
         # It drops the servers that a session is given.
         entries = {
@@ -67,3 +64,11 @@ class CopilotConnectors(Connectors):
         return SessionOptions(
             [*arguments, "--additional-mcp-config", json.dumps({"mcpServers": entries})], {}, {}
         )
+
+
+def _entries_in(file: Path) -> dict[str, Any]:
+    """It also takes servers that stand at the top of the file."""
+    bare = {
+        name: each for name, each in read_settings(file, dict[str, Any]).items() if isinstance(each, dict)
+    }
+    return read_settings(file, ServersFile).mcp_servers if "mcpServers" in bare else bare

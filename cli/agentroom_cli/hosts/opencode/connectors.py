@@ -15,7 +15,7 @@ from agentroom_cli.hosts.connectors import (
     McpServer,
     SessionOptions,
     SessionServers,
-    expand,
+    parse_json,
     read_settings,
     servers_in,
 )
@@ -23,7 +23,7 @@ from agentroom_cli.install.target import Target
 
 # Our plugin switches off the servers that this names.
 _LEFT_OUT = "AGENTROOM_SERVERS_OFF"
-_VARIABLE = re.compile(r"\{env:(?P<name>\w+)\}")
+_VARIABLE = re.compile(r"\{env:([^}]+)\}")
 _UNTRUSTED = (
     "OpenCode has no way to trust a project. To vouch for it, copy its entry to your own opencode.json."
 )
@@ -42,10 +42,7 @@ class _Entry(Struct):
 
     def endpoint(self) -> Endpoint:
         return Endpoint(
-            command=[expand(each, _VARIABLE) for each in self.command],
-            environment={name: expand(value, _VARIABLE) for name, value in self.environment.items()},
-            url=expand(self.url, _VARIABLE),
-            headers={name: expand(value, _VARIABLE) for name, value in self.headers.items()},
+            command=self.command, environment=self.environment, url=self.url, headers=self.headers
         )
 
 
@@ -53,9 +50,14 @@ class _File(Struct):
     mcp: dict[str, dict[str, Any]] = {}
 
 
+def _parse(text: str) -> Any:
+    """It fills in variables before it parses, so they count in names too."""
+    return parse_json(_VARIABLE.sub(lambda found: json.dumps(os.environ.get(found[1], ""))[1:-1], text))
+
+
 def _laid_over(entries: dict[str, dict[str, Any]], *folders: Path) -> dict[str, dict[str, Any]]:
     for file in (folder / name for folder in folders for name in ("opencode.json", "opencode.jsonc")):
-        more = read_settings(file, _File).mcp
+        more = read_settings(file, _File, _parse).mcp
         entries = entries | {name: entries.get(name, {}) | entry for name, entry in more.items()}
     return entries
 

@@ -79,12 +79,14 @@ class Recorder:
 
     def announced(self, asked: messages.ToolCall) -> messages.ToolCall:
         """Codex and OpenCode ask about an MCP call without its arguments, which came in an update."""
-        return asked if asked.raw_input else self._with_input.get(asked.tool_call_id, asked)
+        return asked if asked.raw_input or asked.meta else self._with_input.get(asked.tool_call_id, asked)
 
     def record_call(self, call: messages.ToolCall) -> Entry:
         if call.status in _STATUSES:
             self._with_input.pop(call.tool_call_id, None)
-        elif call.raw_input and (call.kind == "other" or (call.meta or {}).get("is_mcp_tool_call")):
+        elif call.raw_input is not None and (
+            call.kind == "other" or (call.meta or {}).get("is_mcp_tool_call")
+        ):
             self._with_input[call.tool_call_id] = call
         self.has_acted, self.last_words = True, self.last_words.removesuffix("\n") + "\n"
         entry = self._calls.get(call.tool_call_id) or Entry(kind="tool", status="running")

@@ -5,6 +5,7 @@ import html
 import json
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -25,8 +26,8 @@ Waiter = Callable[[Coroutine[Any, Any, Verdict]], Coroutine[Any, Any, Verdict | 
 
 
 class Sites:
-    def __init__(self, agent: AgentContext, wait_for_person: Waiter) -> None:
-        self._agent, self._wait_for_person = agent, wait_for_person
+    def __init__(self, agent: AgentContext, wait_for_person: Waiter, is_trusted: Callable[[], bool]) -> None:
+        self._agent, self._wait_for_person, self._is_trusted = agent, wait_for_person, is_trusted
         # By profile and site. Each gives the refusal, or nothing. A no holds until the person writes again.
         self._questions: dict[str, asyncio.Task[str]] = {}
         # Those whose page was not held until the answer.
@@ -35,15 +36,19 @@ class Sites:
     def forget_refusals(self) -> None:
         self._questions = {key: each for key, each in self._questions.items() if not each.done()}
 
-    async def check(self, profile: str, address: str) -> str:
-        site = urlsplit(address).netloc.rpartition("@")[2]
+    async def check(self, visit: servers.Visit) -> str:
+        profile, address = visit.profile, visit.address
+        parts = urlsplit(address)
+        site = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
         key = f"{profile} {site}"
-        if _is_on_this_machine(address) or key in self._agent.record.sites:
+        # A yes to HTTP holds for HTTPS too, to which most sites redirect.
+        allowed = self._agent.record.sites
+        if _is_on_this_machine(address) or key in allowed or key.replace("https:", "http:") in allowed:
             return ""
         if key not in self._questions:
             self._questions[key] = asyncio.create_task(self._ask(key, profile, site, address))
         question = self._questions[key]
-        await asyncio.wait([question], timeout=self._agent.machine.timings.site_minutes * 60)
+        await asyncio.wait([question], timeout=visit.can_wait * self._agent.machine.timings.site_minutes * 60)
         if not question.done():
             self._late.add(key)
         refusal = question.result() if question.done() else _STILL_ASKING.format(site)
@@ -56,6 +61,8 @@ class Sites:
         detail = json.dumps(shown | ({"signed in as": profile} if profile else {}))
         what = f"{site}, signed in as {profile}" if profile else site
         agent.status.prompts += 1
+        # The answer goes on with the turn that asked, which someone else may have started.
+        trusted = self._is_trusted()
         verdict = await self._wait_for_person(asking.ask(agent, SITE, detail))
         if verdict and verdict.state == "allowed":
             agent.record.sites.append(key)
@@ -65,12 +72,10 @@ class Sites:
             agent.log.note(f"{person} denied its browser {what}.")
             refusal = f"Your user does not allow {what}. {verdict.note}".strip()
         else:
-            refusal = f"Nobody answered, so {what} stays closed."
+            refusal = f"{'Nobody answered' if verdict else 'Your user stopped you'}, so {what} stays closed."
         if key in self._late and verdict:
-            news = refusal or f"Your user allows {what}. Open the page again."
-            agent.record.prompts.append(
-                Prompt(f"[agentroom] {news}", "ours", trusted=verdict.state != "waiting")
-            )
+            news = refusal or f"Your user allows {what}. Nothing was sent there, so take that step again."
+            agent.record.prompts.append(Prompt(f"[agentroom] {news}", "ours", trusted=trusted))
         self._late.discard(key)
         agent.save()
         agent.changed.send()
@@ -95,6 +100,13 @@ async def browsers(agent: AgentContext, sites: Sites) -> AsyncIterator[dict[str,
         agent.log.note("Its browser runs without Chromium's sandbox, as root or by agents.toml.")
     try:
         async with servers.serve(agent.folder / "browser", sign_ins, sites.check) as agent.browsers:
-            yield agent.browsers.commands(settings)
+            yield agent.browsers.commands(settings, _make_output_folder(agent))
     finally:
         agent.browsers = None
+
+
+def _make_output_folder(agent: AgentContext) -> Path:
+    """In the worktree, where a host reads without asking. It hides itself from git."""
+    (folder := agent.tree / playwright.output_folder(agent.hire.key)).mkdir(exist_ok=True)
+    (folder / ".gitignore").write_text("*\n")
+    return folder

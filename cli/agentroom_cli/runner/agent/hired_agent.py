@@ -135,6 +135,9 @@ class HiredAgent(AgentContext):
                 self.park()
             else:
                 self._turns.is_stopping = bool(self.record.prompts)
+                # A question about a site can outlast its turn.
+                if not self.record.prompts:
+                    self._turns.drop_questions()
 
     def _add_words(self, words: Prompt) -> None:
         prompts = self.record.prompts

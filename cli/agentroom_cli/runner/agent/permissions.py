@@ -6,7 +6,6 @@ import shlex
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agentroom_cli.hosts import payloads
 from agentroom_cli.install.target import SERVER
 from agentroom_cli.link.session.approvals import can_be_shown
 from agentroom_cli.runner.acp import messages
@@ -53,14 +52,14 @@ def _paths(call: messages.ToolCall) -> list[str]:
 def is_free(
     agent: AgentContext, call: messages.ToolCall, rule: Rule, *, trusted: bool, host_mode: Allow | None
 ) -> bool:
-    if (tool := _mcp_tool(call)) and tool.server == SERVER:
+    if (tool := _mcp_tool(call)) and tool.server == SERVER and call.name is None:
         return True
     if rule in agent.machine.allowed.rules():
         playbooks.note_allowed(agent, rule)
         return True
     if trusted and (agent.allow == "all" or playbooks.allows(agent, rule)):
         return True
-    if trusted and agent.allow != "ask" and tool and _stays_in_the_page(agent, tool):
+    if trusted and agent.allow != "ask" and tool and _stays_in_the_page(agent, tool, call.title or ""):
         return True
     # In its mode for editing, a host asks only about files that it holds to be sensitive.
     if agent.allow == "ask" or host_mode in ("edits", "all") or call.kind != "edit" or not _paths(call):
@@ -82,19 +81,25 @@ def _mcp_tool(call: messages.ToolCall) -> _McpTool | None:
         case messages.ToolCall(name=str(name)) if found := re.fullmatch("mcp__(.+?)__(.+)", name):
             return _McpTool(found[1], found[2], call.raw_input)
         # OpenCode gives an MCP tool's name as the title, and is made to ask only about the browser's.
-        case messages.ToolCall(name=None, kind="other", title=str(title)) if found := re.fullmatch(
-            r"([a-z\d-]+)_(browser_\w+)", title
+        case messages.ToolCall(name=None, kind="other", status="in_progress", title=str(title)) if (
+            found := re.fullmatch(r"([a-z\d-]+)_(browser_\w+)", title)
         ):
             return _McpTool(found[1], found[2], call.raw_input) if found[1] != SERVER else None
     return None
 
 
-def _stays_in_the_page(agent: AgentContext, tool: _McpTool) -> bool:
-    """Many of the browser's tools can also save what they find, as an edit would."""
+def _stays_in_the_page(agent: AgentContext, tool: _McpTool, title: str) -> bool:
+    """Many of the browser's tools can also write to a `filename`. That is free only in its own folder."""
     servers = map(playwright.server_name, agent.browsers.profiles if agent.browsers else ())
-    file = payloads.text_at(tool.arguments, "filename")
-    is_ours = tool.server in servers and tool.name in playwright.PAGE_TOOLS
-    return is_ours and (file is None or _is_plain_file(agent.tree, file, trusted=False))
+    if tool.server not in servers or tool.name not in playwright.PAGE_TOOLS:
+        return False
+    if not isinstance(tool.arguments, dict):
+        # Gemini CLI gives them only in the title.
+        return title.startswith(tool.name) and "filename" not in title
+    file = str(tool.arguments.get("filename") or "")
+    return not file or (agent.tree / file).resolve().parent == agent.tree / playwright.output_folder(
+        agent.hire.key
+    )
 
 
 def _is_plain_file(tree: Path, path: str, *, trusted: bool) -> bool:

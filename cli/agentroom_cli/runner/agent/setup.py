@@ -168,7 +168,7 @@ async def _instructions(agent: AgentContext) -> str:
     return (
         text
         + f"- Each change must pass `test` in {PROJECT_FILE}: {quoting.code(test)}\n" * bool(test)
-        + playwright.instructions(agent.hire.profiles) * agent.hire.browser
+        + playwright.instructions(agent.hire.key, agent.hire.profiles) * agent.hire.browser
         + _POINTERS * agent.record.has_only_lfs_pointers
         + "- If your briefing is below, do not call for it.\n" * agent.host.has_tool_hooks
     )

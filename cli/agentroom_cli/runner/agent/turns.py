@@ -65,7 +65,7 @@ class Turns:
         self._questions: set[asyncio.Task[Any]] = set()
         self._call_checks = None if agent.host.has_tool_hooks else CallChecks(agent, membership)
         self._reported_tokens = 0
-        self._sites = Sites(agent, self._wait_for_person)
+        self._sites = Sites(agent, self._wait_for_person, self._is_trusted)
         self._connectors_off = self._switched_off()
         self._setup: Json = {}
 
@@ -128,7 +128,7 @@ class Turns:
                 yield session
         finally:
             let_next_start()
-            self._drop_questions()
+            self.drop_questions()
             if self._guarding:
                 self._guarding.cancel()
             agent.log.fail_unfinished_calls()
@@ -197,7 +197,7 @@ class Turns:
         try:
             await self._watch(session, turn)
             if not turn.done():
-                self._drop_questions()
+                self.drop_questions()
                 await session.cancel()
                 # Codex answers at once, and leaves its command running.
                 await agent.processes.end_commands(earlier, session.pid)
@@ -338,12 +338,15 @@ class Turns:
         self._status.pays = _short(f"{auth.label} ({auth.detail})" if auth.detail else auth.label)
         self._agent.save()
 
+    def _is_trusted(self) -> bool:
+        """A host may go on by itself between turns, as when a background command ends. Nobody began it."""
+        return self._prompt is not None and self._prompt.trusted
+
     async def permit(self, request: messages.PermissionRequest) -> Json:
         agent, call = self._agent, self._recorder.announced(request.tool_call)
         rule = permissions.rule_for(call, self._recorder.record_call(call), agent.tree)
         self._note_life()
-        # A host may go on by itself between turns, as when a background command ends. Nobody started that.
-        trusted = self._prompt is not None and self._prompt.trusted
+        trusted = self._is_trusted()
         if self._call_checks and await self._call_checks.refuses(call):
             return permissions.outcome(request, allows=False)
         if permissions.is_free(agent, call, rule, trusted=trusted, host_mode=self._mode):
@@ -374,7 +377,7 @@ class Turns:
     def waits_for_person(self) -> bool:
         return bool(self._questions)
 
-    def _drop_questions(self) -> None:
+    def drop_questions(self) -> None:
         for task in self._questions:
             task.cancel()
 

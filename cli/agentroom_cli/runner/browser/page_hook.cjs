@@ -11,6 +11,7 @@ const guarded = new WeakMap();
 const sessions = new WeakMap();
 // The one that the agent is on comes last.
 let pages = [];
+let navigating = 0;
 
 // It listens to the whole browser, since a page's own routes miss redirects and a new window's first request.
 async function guard(browser) {
@@ -32,7 +33,9 @@ async function decide(session, address, frameId) {
   // A tab's own frame has the id of its target.
   const { targetInfos } = await session.send("Target.getTargets");
   if (!targetInfos.some(({ type, targetId }) => type === "page" && targetId === frameId)) return "";
-  return (await json(connect(sites).end(JSON.stringify({ profile, address })))).refusal;
+  // The server gives up on a click after 5 s, so only an address that the agent opens can wait for a person.
+  const visit = { profile, address, can_wait: navigating > 0 };
+  return (await json(connect(sites).end(JSON.stringify(visit)))).refusal;
 }
 
 async function pictureOf(page) {
@@ -61,12 +64,10 @@ exports.default = async ({ page }) => {
   if (!guarded.has(browser)) guarded.set(browser, guard(browser));
   await guarded.get(browser);
   // The server stays on its tab when a page opens a window, and does not tell a hook which tab it is on.
-  pages.unshift(page);
-  for (const method of ["goto", "bringToFront"]) {
-    const usual = page[method].bind(page);
-    page[method] = (...given) => {
-      pages = [...pages.filter((each) => each !== page), page];
-      return usual(...given);
-    };
-  }
+  const show = () => (pages = [...pages.filter((each) => each !== page), page]);
+  if (await page.opener()) pages.unshift(page);
+  else show();
+  const [goto, bringToFront] = [page.goto.bind(page), page.bringToFront.bind(page)];
+  page.bringToFront = () => (show(), bringToFront());
+  page.goto = (...given) => (navigating++, goto(...given).finally(() => navigating--));
 };

@@ -34,6 +34,16 @@ def check(folder: RunnerFolder, name: str) -> None:
         )
 
 
+def is_empty(saved: bytes) -> bool:
+    return msgspec.json.decode(saved, type=_State) == _State([], [])
+
+
+def delete_copies(folder: RunnerFolder, name: str = "*") -> None:
+    """Those of agents, which a runner that is killed leaves behind."""
+    for file in folder.agents.glob(f"*/browser/{name}.json"):
+        file.unlink(missing_ok=True)
+
+
 def for_port(folder: RunnerFolder, name: str, port: int) -> bytes:
     """Unlike a cookie, an app's storage belongs to one port, so it is copied to the agent's."""
     check(folder, name)

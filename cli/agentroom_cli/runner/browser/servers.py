@@ -22,13 +22,15 @@ from agentroom_hub.protocol.browsing import ADDRESS_CHARACTERS, BrowserPage, Bro
 _LOOK_SECONDS = 0.5
 _ANSWER_SECONDS = 2
 
-# Given a profile and an address, it gives the page to show in its place, or nothing to let it open.
-SiteCheck = Callable[[str, str], Awaitable[str]]
 
-
-class _Visit(Struct):
+class Visit(Struct):
     profile: str
     address: str
+    can_wait: bool
+
+
+# It gives the page to show in place of the visit, or nothing to let that go ahead.
+SiteCheck = Callable[[Visit], Awaitable[str]]
 
 
 class _Look(Struct):
@@ -44,7 +46,7 @@ class Browsers:
         self._pages, self._looked_at = list[BrowserPage](), float("-inf")
         self._looking = asyncio.Lock()
 
-    def commands(self, settings: BrowserSettings) -> dict[str, list[str]]:
+    def commands(self, settings: BrowserSettings, output: Path) -> dict[str, list[str]]:
         """By the name of each server."""
         shared = [
             *playwright.PACKAGE.command("cli.js"),
@@ -52,7 +54,7 @@ class Browsers:
             f"--executable-path={playwright.find_chromium(settings)}",
             "--sandbox" if playwright.has_sandbox(settings) else "--no-sandbox",
             f"--init-page={playwright.SCRIPTS / 'page_hook.cjs'}",
-            f"--output-dir={self._folder / 'output'}",
+            f"--output-dir={output}",
             f"--output-max-size={50 * 1024 * 1024}",
             # A page could otherwise add tools of its own, and a worker could answer for a site unchecked.
             *("--no-webmcp", "--block-service-workers"),
@@ -124,8 +126,8 @@ async def serve(folder: Path, sign_ins: dict[str, bytes], check: SiteCheck) -> A
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         # With no answer, the hook blocks the page.
         with closing(writer), suppress(OSError, msgspec.DecodeError):
-            visit = msgspec.json.decode(await reader.read(), type=_Visit)
-            writer.write(json.dumps({"refusal": await check(visit.profile, visit.address)}).encode())
+            visit = msgspec.json.decode(await reader.read(), type=Visit)
+            writer.write(json.dumps({"refusal": await check(visit)}).encode())
 
     await asyncio.to_thread(folder.mkdir, mode=0o700, exist_ok=True)
     for profile, state in sign_ins.items():

@@ -208,6 +208,7 @@ EXTRAS = {
     "propose_contract_change": {"content": "x"},
     "hand_over": {"commit": "", "files": []},
     "open_runner": OFFER,
+    "switch_connector": {"on": True},
     "seat_hire": {"key": "ab" * 8},
     "end_hire": {"key": "ab" * 8},
     "submit_change": {"work": {"branch": "b", "commit": _COMMIT, "clone": "ab" * 8, "pushed": True}},
@@ -262,7 +263,7 @@ def test_each_kind_of_caller_may_call_exactly_its_operations(room, kim, bob, tie
 def test_a_runner_may_call_exactly_its_operations(laptop):
     own = {"sync_runner", "seat_hire", "end_hire", "answer_reading"}
     own |= {"sync_landing", "report_change", "report_base", "begin_push", "settle_push"}
-    own |= {"offer_draft", "report_checks"}
+    own |= {"offer_draft", "report_checks", "report_connectors"}
     assert permitted(laptop.at_hub) == own | {"brief_snapshot", "head", "list_changes"}
 
 

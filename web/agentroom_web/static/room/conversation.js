@@ -6,6 +6,7 @@ const REST = 3000;
 const followed = new WeakSet();
 
 const pause = (time) => new Promise((resume) => setTimeout(resume, time));
+const note = (textContent) => Object.assign(document.createElement("p"), { className: "empty", textContent });
 
 // A browser has few connections to one host, and a hidden tab must not hold one.
 async function inSight() {
@@ -27,6 +28,8 @@ class Conversation {
   // The person has paged back so far that the latest entries have left the page.
   #inThePast = false;
   #height = 0;
+  // Of its entries, before a change of width laid them out again.
+  #contentHeight = 0;
 
   constructor(box) {
     this.box = box;
@@ -35,13 +38,13 @@ class Conversation {
     this.latest.addEventListener("click", () => this.#showLatest().catch((error) => this.#tell(error.message)));
     // A permission prompt or a phone's keyboard takes room from below, which must not hide the end.
     new ResizeObserver(() => {
-      if (this.#isAtEnd()) box.scrollTop = box.scrollHeight;
-      this.#height = box.clientHeight;
+      if (this.#isAtEnd(Math.min(this.#contentHeight, box.scrollHeight))) box.scrollTop = box.scrollHeight;
+      [this.#height, this.#contentHeight] = [box.clientHeight, box.scrollHeight];
     }).observe(box);
   }
 
-  #isAtEnd() {
-    const { scrollHeight, scrollTop, clientHeight } = this.box;
+  #isAtEnd(scrollHeight = this.box.scrollHeight) {
+    const { scrollTop, clientHeight } = this.box;
     return scrollHeight - scrollTop - Math.max(clientHeight, this.#height) < 40;
   }
 
@@ -120,6 +123,7 @@ class Conversation {
   }
 
   #added() {
+    this.#contentHeight = this.box.scrollHeight;
     document.dispatchEvent(new Event("conversation:added"));
   }
 }
@@ -130,7 +134,7 @@ async function followUncommitted(box) {
     await inSight();
     const found = await fetchPart(box.dataset.from).catch(({ message }) => {
       const holder = document.createElement("div");
-      holder.append(Object.assign(document.createElement("p"), { className: "empty", textContent: message }));
+      holder.append(note(message));
       return holder;
     });
     if (found.innerHTML !== shown) {
@@ -156,10 +160,9 @@ async function followBrowser(box) {
       // An image that is not decoded yet would flash empty.
       await Promise.allSettled(figures.map((each) => each.querySelector("img")?.decode()));
       box.replaceChildren(...figures);
-    } catch {
-      // The conversation beside it says what is wrong.
+    } catch ({ message }) {
       version = "";
-      box.replaceChildren();
+      box.replaceChildren(note(`Its browser cannot be shown. ${message}`));
       await pause(REST);
     }
   }
