@@ -8,6 +8,7 @@ pytest_plugins = [
     "tests.support.hubs",
     "tests.support.machines",
     "tests.support.room",
+    "tests.support.market",
     "tests.support.played_runner",
     "tests.support.played_crew",
     "tests.support.runners",

@@ -12,6 +12,7 @@ from agentroom_cli.errors import CommandError
 from agentroom_hub.protocol import VERSION
 from agentroom_hub.protocol.errors import Refusal
 
+_MARKET = "agentroom_market.commands"
 # By heading in `--help`: each command's function in `commands/`, and its summary.
 _COMMANDS = {
     "Get started": {
@@ -50,6 +51,11 @@ _COMMANDS = {
         "baseline": ("projects:baseline", "Make the present contract and decisions this clone's baseline."),
         "export": ("export:export", "Write the contract, decisions and tasks as Markdown, or all as JSON."),
     },
+    "Trade usage in a hub's marketplace": {
+        "login": (f"{_MARKET}.signing_in:login", "Sign in to a hub's marketplace."),
+        "market": (f"{_MARKET}.app:market", "Pass a task to someone whose agent has time, or do one."),
+        "logout": (f"{_MARKET}.signing_in:logout", "Sign out of the marketplace."),
+    },
     "Look after this machine": {
         "doctor": ("doctor:doctor", "Check this clone's hub, link, hooks and tools, and name each cure."),
         "connectors": ("connectors:connectors", "List the MCP servers that agents get here, and try each."),
@@ -63,7 +69,7 @@ _COMMANDS = {
         "hub": ("hub:hub", "Run a hub, back it up, or let an owner back in."),
     },
 }
-_WITH_SUBCOMMANDS = ("hub", "agent", "task", "change", "lease", "crew", "playbook", "browser")
+_WITH_SUBCOMMANDS = ("hub", "agent", "task", "change", "lease", "crew", "playbook", "browser", "market")
 
 
 def build() -> App:
@@ -82,7 +88,7 @@ def build() -> App:
             # With a version flag, `request bump --version` would send nothing and still exit with 0.
             # One that has subcommands is an App of its own, which turns the flag off itself.
             flags: dict[str, Any] = {} if name in _WITH_SUBCOMMANDS else {"version_flags": []}
-            path = f"agentroom_cli.commands.{function}"
+            path = function if function.startswith(_MARKET) else f"agentroom_cli.commands.{function}"
             app.command(path, name=name, help=summary, group=group, sort_key=position, **flags)
     app["--help"].group = app["--version"].group = Group("Options", sort_key=len(_COMMANDS))
     return app

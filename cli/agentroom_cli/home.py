@@ -9,6 +9,11 @@ FOLDER = ".agentroom"
 RUNNER_MARK = "AGENTROOM_RUNNER"
 
 
+def market_account() -> Path:
+    """It exists while this machine is signed in to a marketplace."""
+    return Path.home() / FOLDER / "market" / "account.json"
+
+
 def machine_id() -> str:
     """Random, since a laptop's host name changes with the network."""
     file = Path.home() / FOLDER / "machine-id"

@@ -21,6 +21,15 @@ class CannotStart(Exception):
 
 
 @dataclass(frozen=True, slots=True)
+class MarketSettings:
+    # "invite", or "github", where invitations work too.
+    accounts: str
+    github_client_id: str
+    github_url: str
+    github_api_url: str
+
+
+@dataclass(frozen=True, slots=True)
 class Settings:
     database_url: str | None = field(default=None, repr=False)
     redis_url: str | None = field(default=None, repr=False)
@@ -34,6 +43,7 @@ class Settings:
     rate_limit: int = limits.WRITES_PER_MINUTE
     activity_days: int = limits.ACTIVITY_DAYS
     quotas: Quotas = field(default_factory=Quotas)
+    market: MarketSettings | None = None
 
     @classmethod
     def read(cls, environment: Mapping[str, str]) -> "Settings":
@@ -52,7 +62,22 @@ class Settings:
             rate_limit=_whole_number(given, "HUB_RATE_LIMIT", usual.rate_limit),
             activity_days=_whole_number(given, "HUB_ACTIVITY_DAYS", usual.activity_days),
             quotas=_quotas(given),
+            market=_market(given),
         )
+
+
+def _market(given: Mapping[str, str]) -> MarketSettings | None:
+    if (accounts := given.get("HUB_MARKET")) is None:
+        return None
+    if accounts.lower() not in ("invite", "github"):
+        raise CannotStart(f"HUB_MARKET is {accounts!r}. Set it to invite or github, or unset it.")
+    if not (client := given.get("HUB_GITHUB_CLIENT_ID", "")) and accounts.lower() == "github":
+        raise CannotStart(
+            "HUB_MARKET is github. Set HUB_GITHUB_CLIENT_ID to an OAuth app that has the device flow on."
+        )
+    if own := _url(given, "HUB_GITHUB_URL", "https", "http"):
+        return MarketSettings(accounts.lower(), client, own.rstrip("/"), f"{own.rstrip('/')}/api/v3")
+    return MarketSettings(accounts.lower(), client, "https://github.com", "https://api.github.com")
 
 
 def _quotas(given: Mapping[str, str]) -> Quotas:

@@ -25,12 +25,17 @@ def adopt(environment):
     return stack.close
 
 
-def agentroom(arguments, cwd, input, environment):
+class _Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+def agentroom(arguments, cwd, input, environment, *, at_a_terminal=False):
     """Gives what `subprocess.run` would, except that an error which the command does not catch is raised."""
     command, stdout, stderr, status = ["agentroom", *map(str, arguments)], io.StringIO(), io.StringIO(), 0
     usual = dict(os.environ)
     with (
-        patch.multiple(sys, argv=command, stdin=io.StringIO(input)),
+        patch.multiple(sys, argv=command, stdin=(_Terminal if at_a_terminal else io.StringIO)(input)),
         redirect_stdout(stdout),
         redirect_stderr(stderr),
         chdir(cwd),

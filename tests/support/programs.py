@@ -27,6 +27,7 @@ PINNED = {
     "lefthook": "node_modules/lefthook-*/bin/lefthook",
     "gh": "gh/bin/gh",
 }
+_PACKAGES = {"bwrap": "bubblewrap"}
 # Debian's git is too old for reftable.
 NEWER_GIT = REPOSITORY / ".tools/git/bin/git"
 
@@ -40,7 +41,7 @@ def need(program):
     else:
         found = shutil.which(program, path=PATH)
         brew = f"brew install {program.removesuffix('-server')}"
-        cure = brew if sys.platform == "darwin" else f"sudo apt-get install {program}"
+        cure = brew if sys.platform == "darwin" else f"sudo apt-get install {_PACKAGES.get(program, program)}"
     if not found:
         unavailable(f"{program} is not installed; run `{cure}`")
     return str(found)

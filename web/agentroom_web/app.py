@@ -6,10 +6,11 @@ import os
 import signal
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from pkgutil import resolve_name
 from types import FrameType
 from typing import Any
 
-from litestar import Litestar, Response
+from litestar import Litestar, Response, route
 from litestar.datastructures import CacheControlHeader, State
 from litestar.exceptions import HTTPException, InternalServerException
 from litestar.exceptions.responses import create_exception_response
@@ -22,7 +23,7 @@ from agentroom_hub.api.hub import Hub
 from agentroom_hub.api.refusals import as_refusal, refuse
 from agentroom_hub.api.request_context import AnyRequest, check_protocol
 from agentroom_hub.protocol import limits
-from agentroom_hub.protocol.errors import Refusal
+from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.settings import Settings
 from agentroom_web import (
     agent_routes,
@@ -39,6 +40,8 @@ from agentroom_web import (
 from agentroom_web.broadcasts import Broadcasts
 from agentroom_web.rendering import STATIC, page
 from agentroom_web.versions import Stale
+
+_MARKET_ROUTES = "agentroom_market.hub.routes:routes"
 
 
 def create_app() -> Litestar:
@@ -63,6 +66,7 @@ def create_app() -> Litestar:
             *views.ROUTES,
             *palette.ROUTES,
             static,
+            *(resolve_name(_MARKET_ROUTES)(hub) if hub.settings.market else [no_market]),
             *http.ROUTES,
             websocket.follow,
             mcp.serve,
@@ -76,6 +80,13 @@ def create_app() -> Litestar:
         # Ours is derived from the table of operations.
         openapi_config=None,
         logging_config=None,
+    )
+
+
+@route(["/market", "/api/market/{name:str}"], http_method=["GET", "POST"], sync_to_thread=False)
+def no_market() -> None:
+    raise Refusal(
+        Code.NOT_FOUND, "This hub has no marketplace. Its operator can turn one on with HUB_MARKET."
     )
 
 

@@ -5,7 +5,7 @@ import operator
 from functools import cache
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, Template
 from litestar import MediaType, Response
 from markupsafe import Markup
 
@@ -57,13 +57,19 @@ _templates.globals["answer_templates"] = frozenset(
 )
 
 
-def render(template: str | list[str], /, **values: object) -> Markup:
+def template_of(package: str, name: str) -> Template:
+    """One of another package's, which may extend ours."""
+    loader = ChoiceLoader([PackageLoader(package), PackageLoader("agentroom_web")])
+    return _templates.overlay(loader=loader).get_template(name)
+
+
+def render(template: str | list[str] | Template, /, **values: object) -> Markup:
     """Of several templates, the first that exists."""
     found = _templates.get_or_select_template(template)  # type: ignore[arg-type]
     return Markup(filters.REORDERING.sub("", found.render(values)))
 
 
-def page(template: str | list[str], status: int = 200, /, **values: object) -> Response[str]:
+def page(template: str | list[str] | Template, status: int = 200, /, **values: object) -> Response[str]:
     return Response(
         str(render(template, **values)), status_code=status, media_type=MediaType.HTML, headers=HEADERS
     )

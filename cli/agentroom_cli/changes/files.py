@@ -51,7 +51,7 @@ async def changed(git: Git, before: str, after: str) -> list[ChangedFile]:
         file.added, file.removed = (0, 0) if file.binary else (int(added), int(removed))
     hooks = await git.text("config", "core.hooksPath", allowed=[1])
     for file in files:
-        file.sensitive = any(_is_sensitive(path, hooks) for path in (file.path, file.old_path))
+        file.sensitive = any(is_sensitive(path, hooks) for path in (file.path, file.old_path))
     return files
 
 
@@ -63,7 +63,7 @@ def _remark(old_mode: str, new_mode: str) -> str:
     return "made executable" if new_mode == "100755" else "no longer executable"
 
 
-def _is_sensitive(path: str, hooks_folder: str) -> bool:
+def is_sensitive(path: str, hooks_folder: str = "") -> bool:
     in_hooks = bool(path and hooks_folder) and PurePosixPath(path).is_relative_to(hooks_folder)
     return in_hooks or bool(_SENSITIVE.search(path))
 

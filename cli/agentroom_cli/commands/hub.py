@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -16,7 +16,7 @@ from agentroom_hub.settings import CannotStart, Settings
 
 hub = App(name="hub", version_flags=[])
 
-_DataDir = Annotated[
+DataDir = Annotated[
     Path | None, Parameter(help="Where the embedded Postgres keeps its data, when DATABASE_URL is not set.")
 ]
 
@@ -26,7 +26,7 @@ def run(
     *,
     host: str = "127.0.0.1",
     port: Annotated[int | None, Parameter(validator=validators.Number(gte=0, lte=65535))] = None,
-    data_dir: _DataDir = None,
+    data_dir: DataDir = None,
     until_unused: Annotated[bool, Parameter(show=False)] = False,
 ) -> None:
     """Run a hub.
@@ -41,34 +41,34 @@ def run(
         from agentroom_cli.runner.machine import local_hub
 
         local_hub.exit_when_unused()
-    with _operating() as settings:
+    with operating() as settings:
         serve(settings, host, settings.port if port is None else port, data_dir or default_data_dir())
 
 
 @hub.command
-def backup(file: Path, /, *, data_dir: _DataDir = None) -> None:
+def backup(file: Path, /, *, data_dir: DataDir = None) -> None:
     """Write every room of the embedded database to a new file. The hub can keep running."""
     from agentroom_hub import backups
 
-    with _operating() as settings:
+    with operating() as settings:
         _check_embedded(settings, "pg_dump")
         backups.back_up(data_dir or default_data_dir(), file)
     print(f"Wrote {file}.")
 
 
 @hub.command
-def restore(file: Path, /, *, data_dir: _DataDir = None) -> None:
+def restore(file: Path, /, *, data_dir: DataDir = None) -> None:
     """Load a backup into an embedded database that has no rooms. Stop its hub first."""
     from agentroom_hub import backups
 
-    with _operating() as settings:
+    with operating() as settings:
         _check_embedded(settings, "pg_restore")
         rooms = backups.restore(data_dir or default_data_dir(), file)
     print(f"Restored {rooms} room{'' if rooms == 1 else 's'}. Start the hub, and clients will follow it.")
 
 
 @hub.command
-def owner_link(room: str, /, *, data_dir: _DataDir = None, json: AsJson = False) -> None:
+def owner_link(room: str, /, *, data_dir: DataDir = None, json: AsJson = False) -> None:
     """Print a sign-in link for a room's owner who is locked out.
 
     Args:
@@ -76,9 +76,9 @@ def owner_link(room: str, /, *, data_dir: _DataDir = None, json: AsJson = False)
     """
     from agentroom_hub.room import owner_recovery
 
-    with _operating() as settings:
-        given, address = settings.database_url, settings.public_url or f"http://127.0.0.1:{settings.port}"
-        with nullcontext(given) if given else existing_postgres(data_dir or default_data_dir()) as url:
+    with operating() as settings:
+        address = settings.public_url or f"http://127.0.0.1:{settings.port}"
+        with database_url(settings, data_dir) as url:
             found = asyncio.run(owner_recovery.owner_link(url, room, address))
     lines = [
         f"For a day, this signs a browser in as {found.owner}, who owns {found.room!r}:",
@@ -89,8 +89,20 @@ def owner_link(room: str, /, *, data_dir: _DataDir = None, json: AsJson = False)
     show(found, "\n".join(lines), as_json=json)
 
 
+hub.command(
+    "agentroom_market.commands.inviting:market_invite",
+    name="market-invite",
+    help="Print a code that gives someone an account in the marketplace.",
+)
+
+
+def database_url(settings: Settings, data_dir: Path | None) -> AbstractContextManager[str]:
+    given = settings.database_url
+    return nullcontext(given) if given else existing_postgres(data_dir or default_data_dir())
+
+
 @contextmanager
-def _operating() -> Iterator[Settings]:
+def operating() -> Iterator[Settings]:
     try:
         yield Settings.read(os.environ)
     except CannotStart as error:

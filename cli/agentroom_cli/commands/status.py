@@ -1,9 +1,13 @@
 """`agentroom status`."""
 
+from pkgutil import resolve_name
+
 from agentroom_cli import hub_api
 from agentroom_cli.commands.person import USUAL, Options
 from agentroom_cli.errors import CommandError
+from agentroom_cli.home import market_account
 from agentroom_cli.hub_api import HubAway
+from agentroom_cli.identity import seats
 from agentroom_cli.identity.membership import AgentConfig
 from agentroom_cli.identity.select import agents_here, one_rooms_memberships, only_seat
 from agentroom_cli.terminal.output import show
@@ -19,6 +23,10 @@ def status(*, diff: bool = False, options: Options = USUAL) -> None:
     Args:
         diff: Also print how each document differs from this clone's baseline.
     """
+    market, market_text = _market()
+    if market_text and not (seats.remembered() or agents_here() or options.room):
+        show({"market": market}, market_text, as_json=options.json)
+        return
     config = _config_here(options)
     try:
         briefing = options.call(ops.BRIEFING, takes.Nothing())
@@ -37,7 +45,21 @@ def status(*, diff: bool = False, options: Options = USUAL) -> None:
         parts.append("This clone has no baseline to compare with. `agentroom baseline` sets one.")
     parts += (f"--- {doc}\n{text.rstrip()}" for doc, text in diffs.items() if text)
     data = {"seq": briefing.seq, "text": briefing.text, "drift": drift, "diffs": diffs}
+    if market_text:
+        data["market"] = market
+        parts.append(market_text)
     show(data, "\n\n".join(parts), as_json=options.json)
+
+
+def _market() -> tuple[object, str]:
+    """Where this machine's person stands, if they have signed in. Its hub may be another than the room's."""
+    if not market_account().exists():
+        return None, ""
+    try:
+        standing, text = resolve_name("agentroom_market.commands.looking:where_one_stands")()
+    except (CommandError, Refusal) as error:
+        standing, text = None, f"It cannot be read. {error}"
+    return standing, f"## The marketplace\n{text}"
 
 
 def _config_here(options: Options) -> AgentConfig | None:

@@ -21,9 +21,9 @@ _READERS = """
 """
 _PERSONAL = """
     request ask share unshare pause resume room pair leave repoint up down hire agent task lease inbox invite
-    change crew playbook browser connectors
+    change crew playbook browser connectors login logout market
 """
-# These only read what the whole room can see.
+# These only read what the whole room can see, or look at the marketplace.
 _LISTINGS = (
     ["agent", "list"],
     ["task", "list"],
@@ -31,6 +31,7 @@ _LISTINGS = (
     ["lease", "list"],
     ["change", "list"],
     ["crew", "list"],
+    *(["market", each] for each in ("list", "show", "status", "balance", "review")),
 )
 # A `w` or `e` in a sed script, as a command or as a flag of `s`, writes a file or runs a program.
 _SED_ACTS = re.compile(r"(?:^|[;{\n/|#,$\d]) ?[gpiI]{0,4}(?:[wW]\s|e(?:\s|;|$))")

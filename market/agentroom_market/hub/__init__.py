@@ -1,0 +1,1 @@
+"""The marketplace at the hub: its routes, its rules and their SQL."""
