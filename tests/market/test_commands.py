@@ -8,7 +8,7 @@ import msgspec
 import pytest
 
 from agentroom_cli.errors import CommandError
-from agentroom_market.client import parcels, posted, sealing
+from agentroom_market.client import applying, parcels, posted, sealing
 from agentroom_market.client.parcels import BadParcel, Delivery, File
 from agentroom_market.client.workspace import Workspace
 from agentroom_market.commands.helping import read_quote
@@ -43,6 +43,7 @@ def test_every_command_that_changes_anything_needs_a_terminal_and_a_yes(market, 
     judging = [("accept", job), ("check", job), ("reject", job, "--reason", "No")]
     for command in [(*POST, "src"), ("pick", other, 1), ("cancel", other), *judging]:
         refuses(sam, *command)
+    refuses(sam, "page")
     assert "src/cart.py" in sam.market("review", job, answer=None)
 
 
@@ -116,6 +117,7 @@ def test_settings_and_links_that_another_client_sends_are_not_unpacked(traders, 
             )
         ),
         ["link", "LINK/through"],
+        ["lib/HEAD", "lib/config", "lib/objects/a", "lib/refs/a"],
     ],
 )
 def test_no_parcel_has_a_path_out_of_its_folder_or_into_git(paths):
@@ -146,6 +148,8 @@ def test_a_delivery_that_is_forged_or_reaches_into_git_is_neither_applied_nor_pa
     assert "another job or offer" in sam.market("accept", job, check=False)
     sql(market, "UPDATE market_parcels SET sealed = sealed || 'x' WHERE job = %s", job)
     assert "changed on its way" in sam.market("accept", job, check=False)
+    sql(market, "UPDATE market_offers SET helper_key = %s WHERE job = %s", os.urandom(32), job)
+    assert "another key or quote than the one that you picked" in sam.market("accept", job, check=False)
     assert (sam.data("balance")["balance"], (sam.cwd / ".git/hooks/post-checkout").exists()) == (0, False)
 
 
@@ -198,8 +202,52 @@ def test_accept_applies_all_or_nothing_and_pays_once(traders):
     assert sam.data("balance")["balance"] == -150_000
 
 
-def test_tests_that_were_changed_after_posting_are_found_out(traders, monkeypatch):
+def test_an_apply_that_fails_midway_leaves_the_posters_own_work(traders, monkeypatch):
     sam, kim = traders
+    sam.write({"src/z.py": (lines := "".join(f"{each}\n" for each in range(20)))})
+    sam.git("add", "src")
+    sam.git("commit", "-m", "Count")
+    deliver(
+        kim,
+        job := hand_over(sam, kim),
+        {"src/cart.py": SOLVED, "src/notes/a": "", "src/z.py": f"{lines}end\n"},
+    )
+    sam.write({"src/notes": "Mine", "src/z.py": f"mine\n{lines}"})
+    before = sam.git("status", "--porcelain"), sam.git("diff")
+    assert "src/notes is in the way of src/notes/a" in sam.market("accept", job, check=False)
+    assert sam.data("balance")["balance"] == 0
+    monkeypatch.setattr(applying, "_in_the_way", lambda _: "")
+    assert "could not be applied" in sam.market("accept", job, check=False)
+    assert (sam.git("status", "--porcelain"), sam.git("diff")) == before
+    (sam.cwd / "src/notes").unlink()
+    sam.market("accept", job)
+    assert (sam.cwd / "src/z.py").read_text() == f"mine\n{lines}end\n"
+
+
+def test_a_patch_that_fits_twice_is_applied_once_whatever_git_warns_of(traders):
+    sam, kim = traders
+    sam.write({"src/same.py": "top\n" + (block := "a\nb\nc\nd\ne\nf\n") * 2})
+    sam.git("add", "src")
+    sam.git("commit", "-m", "Repeat")
+    sam.git("config", "core.fsyncObjectFiles", "true")
+    deliver(kim, job := hand_over(sam, kim), {"src/same.py": (new := f"top\na\nb\nc\nnew\nd\ne\nf\n{block}")})
+    for _ in range(2):
+        sam.market("accept", job)
+    assert (sam.cwd / "src/same.py").read_text() == new
+
+
+def test_the_limit_on_a_delivery_counts_what_has_changed(traders, monkeypatch):
+    sam, kim = traders
+    job = hand_over(sam, kim)
+    monkeypatch.setattr(limits, "FILES", 2)
+    assert "src/third.py" in deliver(kim, job, {"src/third.py": ""})
+
+
+def test_revealed_tests_match_their_fingerprint_unless_they_were_changed(traders, monkeypatch):
+    sam, kim = traders
+    deliver(kim, job := hand_over(sam, kim, *WITH_TESTS, "src"), {"src/cart.py": SOLVED})
+    sam.market("reject", job, "--reason", "They fail")
+    assert "They match" in kim.market("tests", job)
     of = posted.Posted.of
 
     def with_harder_tests(job):

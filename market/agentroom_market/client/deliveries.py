@@ -12,13 +12,14 @@ from agentroom_cli.files import write_atomically
 from agentroom_cli.git.process import git
 from agentroom_cli.git.running import Git
 from agentroom_hub.protocol.diffs import ChangedFile
-from agentroom_market.client import folders, warnings
+from agentroom_hub.protocol.quoting import inline
+from agentroom_market.client import folders, sandbox, warnings
 from agentroom_market.client.parcels import BadParcel, Delivery, File, Tests
 from agentroom_market.client.posted import Posted
 from agentroom_market.protocol import limits
 
+TRIAL_SECONDS = 15
 _PATCH = ("diff-tree", "-p", "--binary", "--no-renames", "--no-ext-diff", "--no-textconv")
-_APPLY = ("apply", "--whitespace=nowarn")
 
 
 @dataclass(frozen=True)
@@ -31,21 +32,8 @@ class Received:
     # By path.
     warnings: dict[str, list[str]]
 
-    def trouble(self) -> str:
-        """Why it cannot be applied to the worktree as that is now. Empty if it can, or has been."""
-        return self._trouble() if self.changes and self._trouble("--reverse") else ""
-
-    def _trouble(self, *options: str) -> str:
-        done = git(self.root, *_APPLY, "--check", *options, str(self.patch), allowed=[1, 128])
-        return done.stderr.decode(errors="replace").strip().rpartition("\n")[2] if done.returncode else ""
-
-    def apply(self) -> None:
-        """Git changes no file unless all of the patch fits."""
-        if self.changes and not self._trouble():
-            git(self.root, *_APPLY, str(self.patch))
-
     def with_tests(self, tests: Tests) -> dict[str, File]:
-        return tree_with_tests(self.root, self.tree, tests)
+        return _tree_with_tests(self.root, self.tree, tests)
 
 
 def receive(posted: Posted, delivery: Delivery) -> Received:
@@ -85,15 +73,20 @@ def _build_tree(root: Path, commit: str, delivery: Delivery) -> str:
         )
         git(root, "read-tree", commit, index=index)
         listing = "".join(f"{each}\0" for each in entries).encode()
-        # Git passes over a path that it will not have, and only says so.
-        if said := git(root, "update-index", "-z", "--index-info", input=listing, index=index).stderr:
-            raise BadParcel(
-                f"Git will not take one of its paths: {said.decode(errors='replace').strip()[:200]}"
-            )
-        return git(root, "write-tree", index=index).stdout.decode().strip()
+        git(root, "update-index", "-z", "--index-info", input=listing, index=index)
+        tree = git(root, "write-tree", index=index).stdout.decode().strip()
+    # Git passes over a path that it will not have, and does not fail.
+    if missing := delivery.files.keys() - folders.listed_in(root, tree).keys():
+        raise BadParcel(f"Git will not take its path {inline(min(missing))}.")
+    return tree
 
 
-def tree_with_tests(root: Path, tree: str, tests: Tests) -> dict[str, File]:
+def try_without(root: Path, commit: str, tests: Tests) -> sandbox.Outcome:
+    """Runs the tests for a few seconds on the commit that was sent."""
+    return sandbox.run(_tree_with_tests(root, commit, tests), tests, seconds=TRIAL_SECONDS)
+
+
+def _tree_with_tests(root: Path, tree: str, tests: Tests) -> dict[str, File]:
     """The tests replace all that is in their folder, and any file or link that stands in its way."""
     folder = PurePosixPath(tests.folder)
     entries = {

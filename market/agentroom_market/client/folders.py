@@ -64,6 +64,11 @@ def read_files(root: Path, named: Iterable[str], what: str) -> dict[str, File]:
     }
 
 
+def holds(root: Path, path: str, file: File) -> bool:
+    is_as_long = _is_there(root, path) and (root / path).lstat().st_size == len(file.content)
+    return is_as_long and read_files(root, [path], path) == {path: file}
+
+
 def _is_there(root: Path, path: str) -> bool:
     """A folder may have been replaced by a link to one of the person's own."""
     parent = (root.resolve() / path).parent

@@ -50,6 +50,10 @@ class Tests(Struct, tag=True):
     # Keeps anyone from guessing the tests by their fingerprint.
     salt: bytes
 
+    def __post_init__(self) -> None:
+        # A whole number is encoded otherwise, and would have another fingerprint once it is decoded.
+        self.minutes = float(self.minutes)
+
     @property
     def fingerprint(self) -> str:
         return hashlib.sha256(msgspec.msgpack.encode(self, order="sorted")).hexdigest()

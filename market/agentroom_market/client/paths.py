@@ -16,6 +16,7 @@ _READ_UNASKED = re.compile(
         (?:claude(?:\.local)?|agents(?:\.override)?|gemini|copilot-instructions)\.md
       | \.cursorrules | \.windsurf\w* | \.clinerules | \.vscode | \.idea | \.zed | \.devcontainer
       | \.github/(?:agents|instructions|prompts|skills)
+      | \.agent | \.aider[.\w]* | \.kiro | \.qwen | \.continue | \.roo | \.?mise\.toml | \.cargo
     )(?:/|$)""",
     re.VERBOSE,
 )
@@ -32,6 +33,9 @@ def is_safe(path: str) -> bool:
         path.isprintable()
         and "\\" not in path
         and len(path.encode()) <= _PATH_BYTES
+        # With this file, git takes any folder for a repository, and runs the programs that its `config`
+        # names.
+        and _folded(path).rpartition("/")[2].rstrip(". ") != "head"
         and all(
             name not in ("", ".", "..")
             and len(name.encode()) <= _NAME_BYTES

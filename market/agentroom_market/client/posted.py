@@ -14,7 +14,7 @@ from agentroom_cli.git.clone import working_tree
 from agentroom_cli.git.process import git
 from agentroom_market.client import account, folders, parcels, paths
 from agentroom_market.client.parcels import LINK, Brief, File, Tests
-from agentroom_market.protocol.records import Job
+from agentroom_market.protocol.records import Job, Offer
 
 _NOT_TESTS = {"__pycache__", ".pytest_cache", "node_modules", ".git", ".DS_Store"}
 
@@ -49,11 +49,21 @@ class Posted(Struct, kw_only=True):
 
     @classmethod
     def of(cls, job: Job) -> "Posted":
-        if not job.key:
-            raise CommandError(f"Job {job.id} is {job.poster}'s, and only its poster can do that.")
+        check_poster(job)
         if not (job.key.isalnum() and (file := _folder(job.key) / "job").exists()):
             raise CommandError(f"Job {job.id} was posted from another machine.", "Go on with it there.")
         return msgspec.msgpack.decode(file.read_bytes(), type=cls)
+
+    def note_picked(self, offer: Offer) -> None:
+        write_atomically(self.folder / f"offer-{offer.number}", _terms(offer), mode=0o600, sync=True)
+
+    def check_picked(self, offer: Offer) -> None:
+        """Otherwise the hub could name a key of its own after the two people have compared theirs."""
+        file = self.folder / f"offer-{offer.number}"
+        if not file.exists() or file.read_bytes() != _terms(offer):
+            raise CommandError(
+                "The hub names another key or quote than the one that you picked.", "Ask its operator why."
+            )
 
     def clone(self) -> Path:
         """The worktree from which it was posted or, if that has gone, the present one."""
@@ -61,6 +71,15 @@ class Posted(Struct, kw_only=True):
         if git(root, "cat-file", "-e", self.commit, allowed=[1]).returncode:
             raise CommandError(f"{root} lacks the commit that was sent.", "Run this in a clone that has it.")
         return root
+
+
+def check_poster(job: Job) -> None:
+    if not job.key:
+        raise CommandError(f"Job {job.id} is {job.poster}'s, and only its poster can do that.")
+
+
+def _terms(offer: Offer) -> bytes:
+    return msgspec.msgpack.encode([offer.helper_key, offer.quote])
 
 
 def _folder(key: str) -> Path:
@@ -82,6 +101,7 @@ def gather_tests(root: Path, folder: Path, command: str, image: str, minutes: fl
     found: list[str] = []
     for parent, subfolders, names in os.walk(root / place):
         subfolders[:] = set(subfolders) - _NOT_TESTS
+        names += (each for each in subfolders if Path(parent, each).is_symlink())
         found += (Path(parent, name).relative_to(root).as_posix() for name in set(names) - _NOT_TESTS)
     if not (files := folders.read_files(root, sorted(found), "The tests have")):
         raise CommandError(f"{folder} has no files.")

@@ -1,6 +1,7 @@
 """Runs hidden tests on a stranger's code: with no network, no root and none of the person's files."""
 
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -16,7 +18,7 @@ import psutil
 
 from agentroom_cli.errors import CommandError
 from agentroom_market.client import folders
-from agentroom_market.client.parcels import File, Tests
+from agentroom_market.client.parcels import PLAIN, File, Tests
 from agentroom_market.protocol import limits
 
 _NOBODY = 65534
@@ -24,6 +26,16 @@ _POLL_SECONDS = 0.05
 _TAIL_BYTES = 8000
 # The shell's, for a program that it cannot find or run.
 _NOT_RUN = (126, 127)
+_NO_MODULE = re.compile(r"^\S*python[\d.]*: No module named", re.MULTILINE)
+LACKS_PROGRAM = "A program that the tests need is not in the sandbox."
+# Docker may first have to pull the image.
+_START_SECONDS = 600
+# Many libraries look up `localhost` or the user's name.
+_ETC = {
+    "hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
+    "passwd": f"nobody:x:{_NOBODY}:{_NOBODY}::/tmp:/bin/sh\n",
+    "group": f"nogroup:x:{_NOBODY}:\n",
+}
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
 _ENVIRONMENT = {"HOME": "/tmp", "LANG": "C.UTF-8", "CI": "true"}
 # The copy is in memory, so the tests can write, and cannot fill a disk. The mark says that they have begun.
@@ -40,6 +52,7 @@ class Outcome(NamedTuple):
     # Its end.
     output: str
     timed_out: bool = False
+    lacks_program: bool = False
 
 
 def check_available(tests: Tests) -> None:
@@ -72,7 +85,8 @@ def _write_source(aside: Path, files: Mapping[str, File], *, is_for_others: bool
     """Another user can reach it only by a name that nobody can list or guess."""
     (hidden := aside / secrets.token_hex(16)).mkdir()
     folders.write(source := hidden / "source", files)
-    for folder, _, _ in os.walk(source):
+    folders.write(hidden / "etc", {name: File(PLAIN, text.encode()) for name, text in _ETC.items()})
+    for folder, _, _ in chain(os.walk(source), os.walk(hidden / "etc")):
         Path(folder).chmod(0o755)
     if is_for_others:
         hidden.chmod(0o711)
@@ -84,20 +98,16 @@ def _bubblewrap_command(source: Path, tests: Tests) -> list[str]:
     size = str(tests.mib * limits.MIB)
     variables = _ENVIRONMENT | {"PATH": "/usr/local/bin:/usr/bin:/bin"}
     return [
-        *(
-            os.path.realpath(shutil.which("bwrap") or "bwrap"),
-            "--unshare-all",
-            "--unshare-user",
-            "--die-with-parent",
-            "--new-session",
-        ),
+        os.path.realpath(shutil.which("bwrap") or "bwrap"),
+        *("--unshare-all", "--unshare-user", "--disable-userns", "--die-with-parent", "--new-session"),
         *("--uid", str(_NOBODY), "--gid", str(_NOBODY), "--cap-drop", "ALL", "--hostname", "sandbox"),
         *(word for folder in _SYSTEM for word in ("--ro-bind-try", folder, folder)),
+        *(word for name in _ETC for word in ("--ro-bind", f"{source.parent}/etc/{name}", f"/etc/{name}")),
         *("--proc", "/proc", "--dev", "/dev", "--ro-bind", str(source), "/source"),
         *(word for folder in ("/work", "/tmp", "/dev/shm") for word in ("--size", size, "--tmpfs", folder)),
         *("--remount-ro", "/dev", "--remount-ro", "/"),
         *(word for name, value in variables.items() for word in ("--setenv", name, value)),
-        *("prlimit", f"--data={size}", f"--nproc={limits.TEST_PROCESSES}", "--core=0"),
+        *("prlimit", f"--fsize={size}", f"--nproc={limits.TEST_PROCESSES}", "--core=0"),
     ]
 
 
@@ -145,11 +155,11 @@ def _supervise(command: list[str], tests: Tests, mark: str, seconds: float) -> O
     ) as sandbox:
         assert sandbox.stdout is not None
         output, timed_out, too_large = _Output(sandbox.stdout, mark), False, False
+        start_by = time.monotonic() + _START_SECONDS
         try:
             while sandbox.poll() is None and not (timed_out or too_large):
                 time.sleep(_POLL_SECONDS)
-                # Docker may first have to pull the image, which is not the tests' time.
-                timed_out = bool(output.began_at) and time.monotonic() - output.began_at > seconds
+                timed_out = time.monotonic() > (output.began_at + seconds if output.began_at else start_by)
                 too_large = not tests.image and _memory_of(sandbox.pid) > tests.mib * limits.MIB
         finally:
             sandbox.kill()
@@ -160,19 +170,24 @@ def _supervise(command: list[str], tests: Tests, mark: str, seconds: float) -> O
     if timed_out or too_large:
         limit = f"{tests.minutes:g} min" if timed_out else f"{tests.mib:,} MiB of memory"
         return Outcome(f"The hidden tests went past their limit of {limit}.", text, timed_out)
-    if sandbox.returncode in _NOT_RUN:
-        raise CannotRun("A program that the tests need is not in the sandbox.", text[-500:])
+    if (status := sandbox.returncode) < 0:
+        raise CannotRun("Something on this machine killed the sandbox.")
     return Outcome(
-        f"The hidden tests ended with status {sandbox.returncode}." * bool(sandbox.returncode), text
+        f"The hidden tests ended with status {status}." * bool(status),
+        text,
+        lacks_program=status in _NOT_RUN or bool(status and _NO_MODULE.search(text)),
     )
 
 
 def _memory_of(pid: int) -> int:
-    """The kernel limits each process. This is their sum, without the libraries that they share."""
+    """Of all its processes. A page that several share counts once."""
     total = 0
     with suppress(psutil.Error):
         for process in psutil.Process(pid).children(recursive=True):
-            with suppress(psutil.Error):
-                used = process.memory_info()
-                total += used.rss - used.shared
+            with suppress(psutil.NoSuchProcess):
+                try:
+                    total += process.memory_full_info().pss
+                except psutil.AccessDenied:
+                    # A process can hide its pages, and then all of them count.
+                    total += process.memory_info().rss
     return total

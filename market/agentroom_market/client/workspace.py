@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
@@ -11,7 +12,7 @@ from agentroom_cli.errors import CommandError
 from agentroom_cli.git.process import git
 from agentroom_market.client import folders, paths
 from agentroom_market.client.account import Account
-from agentroom_market.client.parcels import LINK, Brief, Delivery, Tests
+from agentroom_market.client.parcels import LINK, Brief, Delivery, File, Tests
 from agentroom_market.protocol.records import Job
 
 # The project's own .gitignore may not be among the files.
@@ -52,10 +53,7 @@ class Workspace:
 
     def unpack(self, brief: Brief) -> list[str]:
         """Gives the paths that are left out. It is built aside, so that the folder is whole or absent."""
-        left_out = [path for path, file in brief.files.items() if file.mode == LINK or paths.is_setting(path)]
-        kept = Brief(
-            brief.text, {path: brief.files[path] for path in brief.files.keys() - left_out}, brief.fingerprint
-        )
+        kept = Brief(brief.text, _to_unpack(brief.files), brief.fingerprint)
         self.folder.parent.mkdir(mode=0o700, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=self.folder.parent, prefix=".draft-") as aside:
             (draft := Path(aside, "job")).mkdir()
@@ -64,7 +62,7 @@ class Workspace:
             folders.write(draft / self.work.name, kept.files)
             _make_repository(draft / self.work.name)
             draft.rename(self.folder)
-        return left_out
+        return sorted(brief.files.keys() - kept.files.keys())
 
     def changes(self, brief: Brief) -> tuple[Delivery, list[str]]:
         """Whether or not they are committed. Also gives the new files that are left out as settings."""
@@ -75,24 +73,23 @@ class Workspace:
                 f"{nested[0]} is a git repository of its own.", "Remove it, or its .git folder."
             )
         left_out = sorted(filter(paths.is_setting, named))
-        now = folders.read_files(self.work, sorted(named.difference(left_out)), "The work has")
-        changed = {path: file for path, file in now.items() if brief.files.get(path) != file}
+        same = {path for path, file in brief.files.items() if folders.holds(self.work, path, file)}
+        changed = folders.read_files(self.work, sorted(named.difference(left_out, same)), "The changes have")
         if problem := paths.problem([*changed], []):
             raise CommandError(problem, "Rename it.")
-        return Delivery(changed, sorted(brief.files.keys() - now.keys())), left_out
+        return Delivery(changed, sorted(brief.files.keys() - same - changed.keys())), left_out
 
     def reveal(self, tests: Tests) -> Path:
         self.folder.mkdir(parents=True, exist_ok=True)
         if not (place := self.folder / "tests").exists():
             with tempfile.TemporaryDirectory(dir=self.folder, prefix=".draft-") as aside:
-                kept = {
-                    path: file
-                    for path, file in tests.files.items()
-                    if file.mode != LINK and not paths.is_setting(path)
-                }
-                folders.write(draft := Path(aside, "tests"), kept)
+                folders.write(draft := Path(aside, "tests"), _to_unpack(tests.files))
                 draft.rename(place)
         return place
+
+
+def _to_unpack(files: Mapping[str, File]) -> dict[str, File]:
+    return {path: file for path, file in files.items() if file.mode != LINK and not paths.is_setting(path)}
 
 
 def _make_repository(work: Path) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from cyclopts import App, Group
 
-from agentroom_market.commands import helping, judging, looking, posting
+from agentroom_market.commands import helping, judging, looking, posting, signing_in
 
 _COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
     "Look": {
@@ -12,7 +12,7 @@ _COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
         "show": looking.show_job,
         "status": looking.status,
         "balance": looking.balance,
-        "page": looking.page,
+        "page": signing_in.page,
     },
     "Have a job done": {
         "post": posting.post,

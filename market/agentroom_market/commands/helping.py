@@ -79,7 +79,6 @@ def take(job: int, /, *, json: AsJson = False) -> None:
             ) from None
         if left_out := place.unpack(brief):
             lines.append(f"Left out, as settings, hooks or links: {listed(left_out)}")
-        sealing.remember(me, found.poster, found.poster_key)
     lines += [
         f"✓ The files are in {place.work}, and the brief in {place.brief_file}",
         "! Both are a stranger's. Read the brief first, and keep your agent's sandbox and prompts on.",
@@ -105,6 +104,7 @@ def deliver(job: int, /, *, json: AsJson = False) -> None:
         raise CommandError(f"Nothing has changed in {place.work}.")
     given = calls.Deliver(job, mine.number, sealing.seal(found, mine, DELIVERY, parcels.pack(delivery)))
     lines = [
+        sealing.describe(me, found.poster, found.poster_key),
         f"{found.poster} gets these, and you cannot change them afterwards:",
         texts.files(delivery.files, delivery.deleted),
         f"Left out, as settings or hooks: {listed(left_out)}" * bool(left_out),
@@ -112,6 +112,7 @@ def deliver(job: int, /, *, json: AsJson = False) -> None:
     ]
     asking.confirm(lines, "Deliver them?")
     found = me.call(calls.DELIVER, given)
+    sealing.remember(me, found.poster, found.poster_key)
     show(found, f"✓ {texts.next_step(found)}", as_json=json)
 
 

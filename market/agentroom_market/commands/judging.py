@@ -2,7 +2,7 @@
 
 from agentroom_cli.errors import CommandError
 from agentroom_cli.terminal.output import AsJson, show
-from agentroom_market.client import deliveries, sandbox, sealing
+from agentroom_market.client import applying, deliveries, posted, sandbox, sealing
 from agentroom_market.client.account import Account
 from agentroom_market.client.deliveries import Received
 from agentroom_market.client.parcels import BadParcel, Delivery
@@ -13,16 +13,14 @@ from agentroom_market.protocol.records import ACCEPTED, DELIVERED, DELIVERY, Job
 
 
 def _delivered(me: Account, id: int, *also: str) -> tuple[Job, Offer]:
-    job = me.job(id)
-    if not job.key:
-        raise CommandError(f"Job {id} is {job.poster}'s, and only its poster can do that.")
+    posted.check_poster(job := me.job(id))
     if (offer := job.offer(job.picked)) is None or job.state not in (DELIVERED, *also):
         raise CommandError(f"No delivery of job {id} waits for you.", texts.next_step(job))
     return job, offer
 
 
 def _receive(me: Account, job: Job, offer: Offer) -> Received:
-    kept = Posted.of(job)
+    (kept := Posted.of(job)).check_picked(offer)
     try:
         return deliveries.receive(kept, sealing.fetch(me, job, offer, DELIVERY, Delivery))
     except BadParcel as error:
@@ -54,7 +52,7 @@ def accept(job: int, /, *, no_apply: bool = False, json: AsJson = False) -> None
     me = asking.at_a_terminal()
     found, offer = _delivered(me, job, ACCEPTED)
     received = _receive(me, found, offer)
-    if not no_apply and (trouble := received.trouble()):
+    if not no_apply and (trouble := applying.trouble(received)):
         raise CommandError(
             f"Nothing was done, since the patch does not fit your files as they are now ({trouble}).",
             f"Put your own changes aside, or give --no-apply and merge {received.patch} yourself.",
@@ -70,10 +68,16 @@ def _pay(me: Account, job: Job, offer: Offer, received: Received | None, *, as_j
     """It pays first. If applying is then cut short, `accept` can still do that, and pays nothing more."""
     paid = me.call(calls.ACCEPT, calls.OneOffer(job.id, offer.number))
     lines = [f"✓ {texts.next_step(paid)}"]
-    if received and (trouble := received.trouble()):
+    if received and (trouble := applying.trouble(received)):
         lines.append(f"! It does not fit your files now ({trouble}). The patch is in {received.patch}")
     elif received:
-        received.apply()
+        try:
+            applying.apply(received)
+        except (CommandError, OSError) as error:
+            raise CommandError(
+                f"It is paid, but could not be applied. {error}",
+                "`accept` tries again, and pays nothing more.",
+            ) from None
         lines.append(f"✓ It is applied in {received.root}, and not committed.")
     show(paid, "\n".join(lines), as_json=as_json)
 
@@ -99,7 +103,7 @@ def check(job: int, /, *, json: AsJson = False) -> None:
     """Run the hidden tests on a delivery, in a sandbox. A pass accepts it, and a failure rejects it."""
     me = asking.at_a_terminal()
     found, offer = _delivered(me, job)
-    if (tests := Posted.of(found).tests) is None:
+    if (tests := (kept := Posted.of(found)).tests) is None:
         raise CommandError(f"Job {job} has no hidden tests.", f"Run `agentroom market review {job}`.")
     try:
         sandbox.check_available(tests)
@@ -110,6 +114,9 @@ def check(job: int, /, *, json: AsJson = False) -> None:
         )
         asking.confirm([*texts.changes(received), terms], "Run the hidden tests?")
         outcome = sandbox.run(received.with_tests(tests), tests)
+        # A delivery can end as a missing program does, so the commit without it must do so too.
+        if outcome.lacks_program and deliveries.try_without(received.root, kept.commit, tests).lacks_program:
+            raise sandbox.CannotRun(sandbox.LACKS_PROGRAM, outcome.output[-500:])
     except sandbox.CannotRun as error:
         raise CommandError(
             str(error), f"The delivery is neither accepted nor rejected. {texts.next_step(found)}"

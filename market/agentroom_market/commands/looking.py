@@ -45,9 +45,3 @@ def where_one_stands() -> tuple[Standing, str]:
 def status(*, json: AsJson = False) -> None:
     """Print your balance, and what each of your jobs waits for."""
     show(*where_one_stands(), as_json=json)
-
-
-def page(*, json: AsJson = False) -> None:
-    """Print a link that shows the open jobs in a browser. It replaces your earlier one."""
-    found = Account.read().call(calls.PAGE_LINK, Nothing())
-    show(found, found.link, as_json=json)

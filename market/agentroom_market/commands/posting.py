@@ -9,9 +9,10 @@ from cyclopts import Parameter, validators
 from agentroom_cli.errors import CommandError
 from agentroom_cli.git.clone import working_tree
 from agentroom_cli.git.process import git
+from agentroom_cli.hub_api import HubAway
 from agentroom_cli.terminal.output import AsJson, show
 from agentroom_hub.protocol import fields
-from agentroom_hub.protocol.errors import Refusal
+from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.quoting import listed
 from agentroom_market.client import deliveries, parcels, posted, sandbox, sealing
 from agentroom_market.client.parcels import Tests
@@ -20,7 +21,6 @@ from agentroom_market.commands import asking, texts
 from agentroom_market.protocol import calls, limits
 from agentroom_market.protocol.records import BRIEF, OPEN, TESTS
 
-_TRIAL_SECONDS = 15
 _TRIAL_LINES = 8
 
 
@@ -90,9 +90,13 @@ def post(
     job.save()
     try:
         found = me.call(calls.POST, given)
-    except Refusal:
-        job.discard()
-        raise
+    except (HubAway, Refusal) as error:
+        if isinstance(error, Refusal) and error.code != Code.UNAVAILABLE:
+            job.discard()
+            raise
+        raise CommandError(
+            str(error), "It may have been posted, so look at `agentroom market status` before you try again."
+        ) from None
     show(
         found,
         f"✓ Posted as job {found.id}. `agentroom market show {found.id}` lists its offers.",
@@ -131,16 +135,16 @@ def _try_tests(root: Path, job: Posted, tests: Tests) -> list[str]:
     """Tests that lack something in the sandbox would fail any delivery, and only their output shows that."""
     asking.tell("Trying the hidden tests on the commit as it is…")
     try:
-        outcome = sandbox.run(
-            deliveries.tree_with_tests(root, job.commit, tests), tests, seconds=_TRIAL_SECONDS
-        )
+        outcome = deliveries.try_without(root, job.commit, tests)
     except CommandError as error:
         return [f"! `check` will not be able to run the tests. {error}"]
     if not outcome.failure:
         return ["! The hidden tests pass already, so a delivery that does nothing would be paid."]
     if outcome.timed_out:
-        return [f"The hidden tests start. They were stopped after {_TRIAL_SECONDS} s."]
+        return [f"The hidden tests start. They were stopped after {deliveries.TRIAL_SECONDS} s."]
     ending = [f"  {line}" for line in outcome.output.splitlines()[-_TRIAL_LINES:]]
+    if outcome.lacks_program:
+        return [f"! `check` will not be able to run the tests. {sandbox.LACKS_PROGRAM}", *ending]
     return [
         "The hidden tests fail now. Check that it is for lack of the work, and not of a package:",
         *ending,
@@ -166,6 +170,7 @@ def pick(job: int, offer: int, /, *, json: AsJson = False) -> None:
         *texts.secrets(posted.everything_sent(kept)),
     ]
     asking.confirm(lines, f"Send them to {chosen.helper}?")
+    kept.note_picked(chosen)
     found = me.call(calls.PICK, given)
     sealing.remember(me, chosen.helper, chosen.helper_key)
     show(found, f"✓ Sent. {texts.next_step(found)}", as_json=json)

@@ -1,4 +1,4 @@
-"""`agentroom login` and `logout`."""
+"""`agentroom login` and `logout`, and the link that signs a browser in."""
 
 import secrets
 import time
@@ -11,7 +11,7 @@ from agentroom_hub.protocol.arguments import Nothing
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_market.client import account, sealing
 from agentroom_market.client.account import Account
-from agentroom_market.commands.asking import tell
+from agentroom_market.commands.asking import at_a_terminal, confirm, tell
 from agentroom_market.protocol import calls
 
 # As GitHub asks, each time that it says to slow down.
@@ -72,6 +72,14 @@ def _through_github(me: Account, given: calls.FinishLogin) -> str:
                 return answer.name
             pause += _SLOWER_SECONDS * answer.slow_down
     raise CommandError("The code ran out before it was entered at GitHub.", "Run this again.")
+
+
+def page(*, json: AsJson = False) -> None:
+    """Print a link that shows the open jobs in a browser."""
+    me = at_a_terminal()
+    confirm(["The link shows the open jobs to whoever has it, and ends your earlier one."], "Make it?")
+    found = me.call(calls.PAGE_LINK, Nothing())
+    show(found, found.link, as_json=json)
 
 
 def logout() -> None:

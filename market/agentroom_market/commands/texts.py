@@ -7,6 +7,7 @@ from agentroom_cli.terminal.output import table
 from agentroom_market.client import warnings
 from agentroom_market.client.deliveries import Received
 from agentroom_market.client.parcels import File
+from agentroom_market.protocol import limits
 from agentroom_market.protocol.records import (
     ACCEPTED,
     DELIVERED,
@@ -75,13 +76,16 @@ def next_step(job: Job) -> str:
 
 def balance(standing: Standing) -> Iterator[str]:
     reserved = f" {standing.reserved:,} are set aside for picked quotes." * bool(standing.reserved)
-    yield f"{standing.name}'s balance is {standing.balance:,} tokens.{reserved} You can spend {standing.available:,}."
+    spending = f"You can spend {standing.available:,}."
+    yield f"{standing.name}'s balance is {standing.balance:,} tokens.{reserved} {spending}"
     for name, tokens in standing.with_others.items():
         yield f"- You owe {name} {-tokens:,}." if tokens < 0 else f"- {name} owes you {tokens:,}."
 
 
 def jobs_of(standing: Standing) -> Iterator[str]:
-    return (f"- Job {job.id}, {job.title!r}: {next_step(job)}" for job in standing.jobs)
+    yield from (f"- Job {job.id}, {job.title!r}: {next_step(job)}" for job in standing.jobs)
+    if len(standing.jobs) == limits.JOBS_LISTED:
+        yield "Any older jobs that wait for nobody are left out."
 
 
 def files(found: Mapping[str, File], deleted: Iterable[str] = ()) -> str:

@@ -25,10 +25,11 @@ async def offer(sql: Transaction, me: Caller, given: calls.MakeOffer) -> int:
         ):
             return job.id
         jobs.mark_offer(sql, job, earlier.number, WITHDRAWN)
-    if len(every) >= limits.OFFERS_ON_A_JOB or len(mine) >= limits.OFFERS_BY_ONE_HELPER:
+    others = sum(each.state == OPEN and each.helper != me.id for each in every)
+    if others >= limits.OFFERS_ON_A_JOB or len(mine) >= limits.OFFERS_BY_ONE_HELPER:
         raise Refusal(
             Code.TOO_LARGE,
-            f"A job takes {limits.OFFERS_ON_A_JOB} offers, and {limits.OFFERS_BY_ONE_HELPER} from one "
+            f"A job takes {limits.OFFERS_ON_A_JOB} open offers, and {limits.OFFERS_BY_ONE_HELPER} from one "
             "helper.",
         )
     new = jobs.StoredOffer(len(every) + 1, me.id, me.public_key, given.quote, given.model, given.hours, OPEN)

@@ -122,7 +122,7 @@ def reject(sql: Transaction, job: StoredJob, reason: str) -> None:
 
 
 async def settle_overdue(sql: Transaction) -> None:
-    """It runs before each call, so nobody acts on a job whose time has passed, and no timer is needed."""
+    """It runs before each call, so no timer is needed. A long backlog takes several calls."""
     for job in await sql.rows(
         StoredJob,
         "SELECT * FROM market_jobs WHERE due <= now() ORDER BY id LIMIT %(limit)s FOR NO KEY UPDATE",

@@ -107,5 +107,5 @@ async def cancel(sql: Transaction, me: Caller, given: calls.OneJob) -> int:
         )
     if job.state != CANCELLED:
         job.require(OPEN)
-        jobs.move(sql, job, CANCELLED)
+        jobs.move(sql, job, CANCELLED, limits.TIME_KEPT)
     return job.id

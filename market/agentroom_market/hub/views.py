@@ -62,7 +62,8 @@ async def _jobs(sql: Transaction, me: Caller, which: LiteralString, **values: ob
                              'record', {_OF_HELPER})
                          FROM market_offers o JOIN market_accounts h ON h.id = o.helper
                          WHERE o.job = j.id AND %(me)s IN (j.poster, o.helper) ORDER BY number) AS offers
-            FROM {_JOBS} WHERE {which} ORDER BY j.id LIMIT %(limit)s""",
+            FROM {_JOBS} WHERE {which}
+            ORDER BY j.state IN ('picked', 'delivered') DESC, j.id DESC LIMIT %(limit)s""",
         me=me.id,
         limit=limits.JOBS_LISTED,
         **values,
@@ -82,7 +83,7 @@ async def one_job(sql: Transaction, me: Caller, id: int) -> Job:
 async def standing(sql: Transaction, me: Caller) -> Standing:
     found = await ledger.standing_of(sql, me.id)
     found.with_others = await ledger.with_others(sql, me.id)
-    # An ended job has a `due` for as long as its parcels are kept.
+    # An ended job has a `due` for as long as it is listed and its parcels are kept.
     found.jobs = await _jobs(
         sql,
         me,
@@ -90,6 +91,7 @@ async def standing(sql: Transaction, me: Caller) -> Standing:
                     UNION SELECT job FROM market_offers JOIN market_jobs theirs ON theirs.id = job
                     WHERE helper = %(me)s AND CASE
                         WHEN theirs.state = 'open' THEN market_offers.state <> 'withdrawn'
+                        WHEN theirs.state = 'cancelled' THEN market_offers.state = 'open' AND due IS NOT NULL
                         ELSE picked = number AND due IS NOT NULL END)""",
     )
     return found
