@@ -163,7 +163,9 @@ def test_review_points_out_what_to_read_twice(traders):
         "src/setup.sh": "",
         "src/requirements.txt": "pears\n",
         "src/plain.py": "a = 1\n",
+        "src/run.log": "",
     }
+    sam.write({".git/info/exclude": "*.log\n"})
     told = deliver(
         kim, job, {**new, "src/bidi.py": "'\u202e'\n", "src/__pycache__/a.pyc": "", ".claude/a.json": ""}
     )
@@ -175,6 +177,7 @@ def test_review_points_out_what_to_read_twice(traders):
         "src/bidi.py": ["has characters that hide or reorder text"],
         "src/link": ["is a link to '/etc/passwd'"],
         "src/requirements.txt": ["names dependencies"],
+        "src/run.log": ["is ignored here, so `git status` will not show it"],
         "src/setup.sh": ["is a script, or is run by a tool"],
     }
     assert sam.git("status", "--porcelain") == "?? hidden/"

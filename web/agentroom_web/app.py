@@ -106,7 +106,8 @@ def _before_stopping(callback: Callable[[], None]) -> None:
 def explain(request: AnyRequest, error: Exception) -> Response[Any]:
     """Renders an error: as a fragment for a form, as a page for a browser, and as JSON for a program."""
     refusal = error if isinstance(error, Refusal | HTTPException) else None
-    status, reason = as_refusal(refusal or InternalServerException("The hub met a fault, and has logged it"))
+    fault = InternalServerException("The hub met a fault, and has logged it")
+    status, reason = as_refusal(request, refusal or fault)
     plain = refusal if isinstance(refusal, Refusal) else Refusal(reason.code, reason.message)
     if "hx-request" in request.headers:
         field, sentence = refusals.explain(plain) if request.method == "POST" else (None, plain.reason)

@@ -8,20 +8,19 @@ from agentroom_hub.protocol import limits
 from agentroom_hub.protocol.errors import Code, Error, ErrorBody, Refusal
 
 
-def as_refusal(error: Refusal | HTTPException) -> tuple[int, Error]:
+def as_refusal(request: AnyRequest, error: Refusal | HTTPException) -> tuple[int, Error]:
     """Litestar's own refusals, such as an unknown route, take our shape too."""
     if isinstance(error, Refusal):
         return Code(error.code).status, error.error
     if error.status_code == 413:
-        return 413, Error(
-            Code.TOO_LARGE, f"A request body can have at most {limits.BODY_BYTES // limits.KIB:,} KiB."
-        )
+        most = request.route_handler.resolve_request_max_body_size() or limits.BODY_BYTES
+        return 413, Error(Code.TOO_LARGE, f"A request body can have at most {most // limits.KIB:,} KiB.")
     code = next((code for code in Code if code.status == error.status_code), Code.INVALID)
     return error.status_code, Error(code, f"{error.detail}.")
 
 
-def refuse(_: AnyRequest, error: Refusal | HTTPException) -> Response[ErrorBody]:
-    status, body = as_refusal(error)
+def refuse(request: AnyRequest, error: Refusal | HTTPException) -> Response[ErrorBody]:
+    status, body = as_refusal(request, error)
     return Response(
         ErrorBody(body), status_code=status, headers={"WWW-Authenticate": "Bearer"} if status == 401 else {}
     )

@@ -51,7 +51,21 @@ def receive(posted: Posted, delivery: Delivery) -> Received:
             )
         )
     }
+    for path in _ignored(root, [each.path for each in changes if each.status == "added"]):
+        found.setdefault(path, []).append("is ignored here, so `git status` will not show it")
     return Received(root, tree, patch, changes, found)
+
+
+def _ignored(root: Path, new: list[str]) -> list[str]:
+    """`check-ignore` would fail for a path that leads through a link."""
+    plain = [each for each in new if not _is_elsewhere(root.resolve(), each)]
+    listing = "".join(f"./{each}\0" for each in plain).encode()
+    found = git(root, "check-ignore", "-z", "--no-index", "--stdin", input=listing, allowed=[1]).stdout
+    return [each.removeprefix("./") for each in found.decode().split("\0")[:-1]]
+
+
+def _is_elsewhere(root: Path, path: str) -> bool:
+    return (root / path).parent.resolve() != (root / path).parent
 
 
 def _build_tree(root: Path, commit: str, delivery: Delivery) -> str:

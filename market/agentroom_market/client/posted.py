@@ -67,7 +67,13 @@ class Posted(Struct, kw_only=True):
 
     def clone(self) -> Path:
         """The worktree from which it was posted or, if that has gone, the present one."""
-        root = Path(self.root) if Path(self.root, ".git").exists() else working_tree(Path())
+        try:
+            root = Path(self.root) if Path(self.root, ".git").exists() else working_tree(Path())
+        except CommandError:
+            raise CommandError(
+                f"The job was posted from {self.root}, which has gone.",
+                "Run this in a clone of that repository.",
+            ) from None
         if git(root, "cat-file", "-e", self.commit, allowed=[1]).returncode:
             raise CommandError(f"{root} lacks the commit that was sent.", "Run this in a clone that has it.")
         return root

@@ -59,7 +59,7 @@ def _mine(me: Account, id: int, state: str) -> tuple[Job, Offer]:
     if job.key or (mine := job.offer(job.picked)) is None:
         raise CommandError(f"You are not the helper of job {id}.", texts.next_step(job))
     if job.state != state:
-        raise CommandError(f"Job {id} is not {state}.", texts.next_step(job))
+        raise CommandError(f"That cannot be done with job {id} now.", texts.next_step(job))
     return job, mine
 
 

@@ -67,9 +67,10 @@ def accept(job: int, /, *, no_apply: bool = False, json: AsJson = False) -> None
 def _pay(me: Account, job: Job, offer: Offer, received: Received | None, *, as_json: bool) -> None:
     """It pays first. If applying is then cut short, `accept` can still do that, and pays nothing more."""
     paid = me.call(calls.ACCEPT, calls.OneOffer(job.id, offer.number))
-    lines = [f"✓ {texts.next_step(paid)}"]
+    lines = [f"✓ {texts.next_step(paid)}" if job.state == DELIVERED else "✓ Nothing more was paid."]
     if received and (trouble := applying.trouble(received)):
         lines.append(f"! It does not fit your files now ({trouble}). The patch is in {received.patch}")
+        lines.append(f"Once you have put your changes aside, `agentroom market accept {job.id}` applies it.")
     elif received:
         try:
             applying.apply(received)
@@ -112,6 +113,8 @@ def check(job: int, /, *, json: AsJson = False) -> None:
             f"A pass pays {offer.helper} {offer.quote:,} tokens and applies it. A failure gives them the "
             "tests."
         )
+        if trouble := applying.trouble(received):
+            terms += f"\n! It does not fit your files now ({trouble}), so a pass would only pay."
         asking.confirm([*texts.changes(received), terms], "Run the hidden tests?")
         outcome = sandbox.run(received.with_tests(tests), tests)
         # A delivery can end as a missing program does, so the commit without it must do so too.

@@ -21,7 +21,7 @@ from agentroom_market.commands import asking, texts
 from agentroom_market.protocol import calls, limits
 from agentroom_market.protocol.records import BRIEF, OPEN, TESTS
 
-_TRIAL_LINES = 8
+_TRIAL_LINES = 40
 
 
 def post(
