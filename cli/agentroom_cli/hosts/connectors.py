@@ -97,10 +97,11 @@ class Connectors(ABC):
 def read_settings(file: Path, kind: type[T], parse: Callable[[str], Any] | None = None) -> T:
     """A missing or empty file has the defaults. Without `parse`, it is JSON with comments."""
     try:
-        text = file.read_text("utf-8-sig").strip() if file.exists() else ""
-        return msgspec.convert((parse or parse_json)(text) if text else {}, kind)
+        text = file.read_text("utf-8-sig") if file.exists() else ""
+        return msgspec.convert((parse or parse_json)(text) if text.strip() else {}, kind)
     except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
-        place = f", at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
+        # A TOML error has its line only in its text.
+        place = f", at {line[0]}" if (line := re.search(r"line \d+(?=,? column)", str(error))) else ""
         shown = f"~/{file.relative_to(Path.home())}" if file.is_relative_to(Path.home()) else file
         raise UnreadableSettings(f"{shown} cannot be read{place}.", "Mend it.") from None
 
