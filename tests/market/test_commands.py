@@ -7,6 +7,7 @@ from base64 import b64encode
 import msgspec
 import pytest
 
+from agentroom_cli import hub_api
 from agentroom_cli.errors import CommandError
 from agentroom_market.client import applying, parcels, posted, sealing
 from agentroom_market.client.parcels import BadParcel, Delivery, File
@@ -203,6 +204,33 @@ def test_accept_applies_all_or_nothing_and_pays_once(traders):
     )
     assert ((sam.cwd / "src/api/orders.py").exists(), sam.git("rev-parse", "HEAD")) == (False, head)
     assert sam.data("balance")["balance"] == -150_000
+
+
+def test_a_payment_whose_answer_is_lost_says_how_to_finish(traders, monkeypatch):
+    sam, kim = traders
+    deliver(kim, job := hand_over(sam, kim), {"src/cart.py": SOLVED})
+    post = hub_api.post
+
+    def lose_the_answer(hub, path, *arguments, **options):
+        answer = post(hub, path, *arguments, **options)
+        if path == "market/accept":
+            raise hub_api.HubAway("The hub does not answer.")
+        return answer
+
+    with monkeypatch.context() as patch:
+        patch.setattr(hub_api, "post", lose_the_answer)
+        assert f"`agentroom market accept {job}` finishes it" in sam.market("accept", job, check=False)
+    assert sam.git("diff") == ""
+    sam.market("accept", job)
+    assert ((sam.cwd / "src/cart.py").read_text(), sam.data("balance")["balance"]) == (SOLVED, -150_000)
+
+
+def test_posting_a_job_again_is_pointed_out_until_the_first_has_ended(traders):
+    sam, _ = traders
+    job = sam.data(*POST, "src")["id"]
+    assert f"Your job {job} has this title too" in sam.market(*POST, "src", answer="n", check=False)
+    sam.market("cancel", job)
+    assert "has this title too" not in sam.market(*POST, "src")
 
 
 def test_an_apply_that_fails_midway_leaves_the_posters_own_work(traders, monkeypatch):

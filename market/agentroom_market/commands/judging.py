@@ -1,6 +1,7 @@
 """The commands with which a poster judges a delivery."""
 
 from agentroom_cli.errors import CommandError
+from agentroom_cli.hub_api import HubAway
 from agentroom_cli.terminal.output import AsJson, show
 from agentroom_market.client import applying, deliveries, posted, sandbox, sealing
 from agentroom_market.client.account import Account
@@ -66,7 +67,13 @@ def accept(job: int, /, *, no_apply: bool = False, json: AsJson = False) -> None
 
 def _pay(me: Account, job: Job, offer: Offer, received: Received | None, *, as_json: bool) -> None:
     """It pays first. If applying is then cut short, `accept` can still do that, and pays nothing more."""
-    paid = me.call(calls.ACCEPT, calls.OneOffer(job.id, offer.number))
+    try:
+        paid = me.call(calls.ACCEPT, calls.OneOffer(job.id, offer.number))
+    except HubAway as error:
+        raise CommandError(
+            f"Nothing was applied, and the payment may not have arrived. {error}",
+            f"Then `agentroom market accept {job.id}` finishes it, and never pays twice.",
+        ) from None
     lines = [f"✓ {texts.next_step(paid)}" if job.state == DELIVERED else "✓ Nothing more was paid."]
     if received and (trouble := applying.trouble(received)):
         lines.append(f"! It does not fit your files now ({trouble}). The patch is in {received.patch}")

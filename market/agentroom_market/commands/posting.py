@@ -12,14 +12,16 @@ from agentroom_cli.git.process import git
 from agentroom_cli.hub_api import HubAway
 from agentroom_cli.terminal.output import AsJson, show
 from agentroom_hub.protocol import fields
+from agentroom_hub.protocol.arguments import Nothing
 from agentroom_hub.protocol.errors import Code, Refusal
 from agentroom_hub.protocol.quoting import listed
 from agentroom_market.client import deliveries, parcels, posted, sandbox, sealing
+from agentroom_market.client.account import Account
 from agentroom_market.client.parcels import Tests
 from agentroom_market.client.posted import Posted
 from agentroom_market.commands import asking, texts
 from agentroom_market.protocol import calls, limits
-from agentroom_market.protocol.records import BRIEF, OPEN, TESTS
+from agentroom_market.protocol.records import BRIEF, DELIVERED, OPEN, PICKED, TESTS
 
 _TRIAL_LINES = 40
 
@@ -82,6 +84,7 @@ def post(
             f"Left out, as {why}: {listed(path for path in left_out if left_out[path] == why)}"
             for why in dict.fromkeys(left_out.values())
         ),
+        *_posted_already(me, given.title),
         *_uncommitted(root, job),
         *texts.secrets(public | posted.everything_sent(job)),
         *(_try_tests(root, job, hidden) if hidden else []),
@@ -120,6 +123,14 @@ def _read_brief(file: Path) -> str:
     if not text.strip():
         raise CommandError(f"{file} is empty.", "Say there what is to be done.")
     return text
+
+
+def _posted_already(me: Account, title: str) -> list[str]:
+    return [
+        f"! Your job {each.id} has this title too, and is {each.state}."
+        for each in me.call(calls.STANDING, Nothing()).jobs
+        if each.key and each.title == title and each.state in (OPEN, PICKED, DELIVERED)
+    ]
 
 
 def _uncommitted(root: Path, job: Posted) -> list[str]:
