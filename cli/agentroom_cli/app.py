@@ -66,7 +66,7 @@ _COMMANDS = {
         "mcp": ("mcp:mcp", "Serve the room's tools over stdio. Agent hosts run this."),
     },
     "Run a hub": {
-        "hub": ("hub:hub", "Run a hub, back it up, or let an owner back in."),
+        "hub": ("hub:hub", "Run a hub, back it up, let an owner back in, or invite to its marketplace."),
     },
 }
 _WITH_SUBCOMMANDS = ("hub", "agent", "task", "change", "lease", "crew", "playbook", "browser", "market")

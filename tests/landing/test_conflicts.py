@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from agentroom_cli.errors import CommandError
-from agentroom_cli.git.running import Git
+from agentroom_cli.git.async_process import Git
 from agentroom_cli.git.snapshot import snapshot
 from agentroom_cli.git.trial_merge import trial_merge
 from tests.support.landing import write

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from agentroom_cli.errors import CommandError
-from agentroom_cli.git.running import Git
+from agentroom_cli.git.async_process import Git
 from agentroom_cli.runner.landing.pull_requests.gh import Gh, Repository, repository_at, repository_of
 from agentroom_cli.runner.landing.pull_requests.github import GitHub
 from tests.support.github import HOST

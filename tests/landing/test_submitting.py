@@ -6,7 +6,7 @@ import os
 import pytest
 
 from agentroom_cli.changes import commit_message, files
-from agentroom_cli.git.running import Git
+from agentroom_cli.git.async_process import Git
 from tests.support.landing import write
 from tests.support.played_runner import OFFER
 

@@ -51,7 +51,7 @@ def test_every_command_that_changes_anything_needs_a_terminal_and_a_yes(market, 
 def test_only_the_named_files_go_as_committed_and_the_poster_is_warned_first(traders):
     sam, kim = traders
     private = {"src/.claude/settings.json": "{}", "src/CLAUDE.md": "@~/.ssh/id_rsa", "hidden/old.py": "1"}
-    sam.write({"src/keys.py": f"\nKEY = '{TOKEN}'\n", "src/.env": "A=1\n", **private})
+    sam.write({"src/keys.py": f"\nKEY = '{TOKEN}'\n", "src/prod.env": "A=1\n", **private})
     (sam.cwd / "src/link").symlink_to("/etc/passwd")
     sam.git("add", "--force", ".")
     sam.git("commit", "-m", "More")
@@ -64,14 +64,14 @@ def test_only_the_named_files_go_as_committed_and_the_poster_is_warned_first(tra
     kim.market("offer", job, "--quote", "1", "--model", "m", "--hours", 1)
     told = sam.market("pick", job, 1)
     assert "src/keys.py may hold a secret, at line 2" in told
-    assert ("src/.env has the name" in told, TOKEN in told) == (True, False)
+    assert ("src/prod.env has the name" in told, TOKEN in told) == (True, False)
     kim.market("take", job)
     work = kim.work_on(job)
     assert kim.machine.git("ls-files", cwd=work).split() == [
-        "src/.env",
         "src/api/orders.py",
         "src/cart.py",
         "src/keys.py",
+        "src/prod.env",
     ]
     assert ("okapi" in (work / "src/cart.py").read_text(), (work / "../brief.md").read_bytes()) == (
         True,

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from agentroom_cli.changes import uncommitted
 from agentroom_cli.errors import CommandError
-from agentroom_cli.git.running import Git
+from agentroom_cli.git.async_process import Git
 from agentroom_hub.protocol.quoting import code, listed
 
 # Asks the hub whether a change of that commit has landed. After a squash, git alone cannot tell.

@@ -3,7 +3,7 @@
 import re
 import textwrap
 
-from agentroom_cli.git.running import Git
+from agentroom_cli.git.async_process import Git
 
 _SUBJECT_CHARACTERS = 72
 _SENTENCE_END = re.compile(r"(?<=\w\w|\w[`)])\.\s+|\n")

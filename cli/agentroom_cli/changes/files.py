@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import PurePosixPath
 
-from agentroom_cli.git.running import Git
+from agentroom_cli.git.async_process import Git
 from agentroom_hub.protocol import limits
 from agentroom_hub.protocol.diffs import ChangedFile
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from agentroom_cli.errors import CommandError
-from agentroom_cli.git.running import NETWORK_SECONDS, Git
+from agentroom_cli.git.async_process import NETWORK_SECONDS, Git
 from agentroom_hub.protocol.changes import SHORT_COMMIT
 
 # In the clone that submitted it, and at the remote.

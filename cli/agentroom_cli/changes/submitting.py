@@ -5,9 +5,9 @@ from pathlib import Path
 
 from agentroom_cli.changes import files, pins
 from agentroom_cli.errors import CommandError
+from agentroom_cli.git.async_process import Git
 from agentroom_cli.git.base import Base
 from agentroom_cli.git.clone import Clone
-from agentroom_cli.git.running import Git
 from agentroom_hub.protocol import limits, quoting
 from agentroom_hub.protocol.landing import Submission
 

@@ -9,7 +9,7 @@ import msgspec
 
 from agentroom_cli.errors import CommandError
 from agentroom_cli.files import write_atomically
-from agentroom_cli.git.running import Git
+from agentroom_cli.git.async_process import Git
 from agentroom_hub.protocol.quoting import code, listed
 
 _MARKER = re.compile(rb"^(?:<{7}|>{7}) ", re.MULTILINE)

@@ -11,9 +11,9 @@ from agentroom_cli.changes import submitting, uncommitted
 from agentroom_cli.commands.choices import Number
 from agentroom_cli.commands.person import USUAL, Options, page_address
 from agentroom_cli.errors import CommandError
+from agentroom_cli.git.async_process import Git
 from agentroom_cli.git.base import Base
 from agentroom_cli.git.clone import Clone, working_tree
-from agentroom_cli.git.running import Git
 from agentroom_cli.identity import agents
 from agentroom_cli.terminal.output import printable, show, table
 from agentroom_hub.protocol import arguments as takes

@@ -5,8 +5,8 @@ import sys
 from contextlib import suppress
 
 from agentroom_cli.errors import CommandError
+from agentroom_cli.git.async_process import Git
 from agentroom_cli.git.base import Base
-from agentroom_cli.git.running import Git
 from agentroom_cli.runner import proposing, toml_files
 from agentroom_cli.runner.allowed import Allowed, command_rule
 from agentroom_cli.runner.folder import RunnerFolder

@@ -3,7 +3,6 @@
 import os
 import signal
 import subprocess
-import sys
 import time
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
@@ -21,6 +20,7 @@ from agentroom_cli.git.base import Base
 from agentroom_cli.git.clone import Clone, working_tree
 from agentroom_cli.identity.select import same_name, seat_behind
 from agentroom_cli.joining.credentials import Credentials
+from agentroom_cli.python import RUN_MODULE
 from agentroom_cli.runner import opening, toml_files
 from agentroom_cli.runner.folder import RunnerFolder
 from agentroom_cli.runner.machine import hosts, local_hub
@@ -228,7 +228,7 @@ def _detach(folder: RunnerFolder, locks: list[IO[str] | IO[bytes]]) -> None:
     reading, writing = os.pipe()
     with folder.log.open("w") as log, os.fdopen(reading, "rb") as ready:
         runner = subprocess.Popen(
-            [sys.executable, "-E", "-P", "-m", "agentroom_cli.runner", folder.id, str(writing)],
+            [*RUN_MODULE, "agentroom_cli.runner", folder.id, str(writing)],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

@@ -7,8 +7,9 @@ from msgspec import Struct
 from agentroom_cli.errors import CommandError
 from agentroom_cli.git.clone import Clone
 from agentroom_cli.hosts.adapter import Adapter
-from agentroom_cli.hosts.connectors import McpServer, UnreadableSettings
+from agentroom_cli.hosts.connectors import McpServer
 from agentroom_cli.hosts.registry import HOSTS
+from agentroom_cli.hosts.settings_files import UnreadableSettings
 from agentroom_cli.install.target import SERVER, Target
 from agentroom_hub.protocol.connectors import key_of
 

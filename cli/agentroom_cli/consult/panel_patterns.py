@@ -6,8 +6,6 @@ from agentroom_cli.consult import advice
 from agentroom_cli.consult.advice import Advice
 from agentroom_cli.consult.panel import AdvisorReply, Panel, PanelFailed
 
-MOST_STAGES = 4
-
 
 async def draft_review_revise(panel: Panel) -> list[AdvisorReply]:
     drafter = max(panel.advisors, key=lambda each: (each.role.lower().startswith("draft"), each.can_block))

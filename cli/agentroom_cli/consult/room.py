@@ -7,7 +7,6 @@ from typing import Any
 
 from agentroom_cli import hub_api
 from agentroom_cli.consult.panel import AdvisorReply
-from agentroom_cli.consult.panel_patterns import MOST_STAGES
 from agentroom_cli.consult.profiles import Advisor, Profile
 from agentroom_cli.consult.results import Reference, fit
 from agentroom_cli.errors import CommandError
@@ -53,7 +52,7 @@ class Sharing:
     """Turns go to the hub in order, and never hold the panel up."""
 
     def __init__(self, config: AgentConfig, task: str, profile: Profile) -> None:
-        seconds = MOST_STAGES * max(each.timeout for each in profile.advisors) + 60
+        seconds = limits.PANEL_STAGES * max(each.timeout for each in profile.advisors) + 60
         names = [each.name for each in profile.advisors]
         opening = consults.ShareConsult(_shown(task), profile.pattern, names, math.ceil(seconds))
         self._config = config

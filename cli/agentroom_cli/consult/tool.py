@@ -1,7 +1,6 @@
 """The `consult` tool, which only the stdio server has, since a panel sits on the caller's machine."""
 
 import asyncio
-import sys
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -12,6 +11,7 @@ from agentroom_cli.errors import CommandError
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.link.ipc.calls import Address, Caller, PanelEnded, Remind, ToolResult, WhoCalls
 from agentroom_cli.link.ipc.client import ask_link_async
+from agentroom_cli.python import RUN_MODULE
 from agentroom_hub.protocol import fields, tools
 from agentroom_hub.protocol.errors import Refusal
 
@@ -88,7 +88,7 @@ class Consults:
         return PanelUpdate(_LATER)
 
     async def _run_panel(self, given: ToolArguments, key: str, opened: asyncio.Future[str]) -> PanelUpdate:
-        command = [sys.executable, "-E", "-P", "-m", "agentroom_cli.consult"]
+        command = [*RUN_MODULE, "agentroom_cli.consult"]
         command += [str(self._membership.clone_folder), key, self._address.cwd]
         pipe = asyncio.subprocess.PIPE
         # In its own session: a host that kills the server's group must leave it to end its advisors.

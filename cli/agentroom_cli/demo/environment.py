@@ -5,7 +5,6 @@ import os
 import shlex
 import shutil
 import subprocess
-import sys
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -18,12 +17,12 @@ from agentroom_cli.demo.sweeping import swept_afterwards
 from agentroom_cli.errors import CommandError
 from agentroom_cli.home import FOLDER
 from agentroom_cli.hosts.registry import HOSTS
+from agentroom_cli.python import RUN_MODULE
 from agentroom_cli.runner.toml_files import PROJECT_FILE
 from agentroom_cli.terminal.browser import open_in_browser
 from agentroom_cli.terminal.output import say
 
 SCRIPTED_HOSTS = ["scripted-a", "scripted-b"]
-_PYTHON = (sys.executable, "-E", "-P", "-m")
 _KEPT = ("TMPDIR", "LANG")
 _GIT_SETTINGS = "[user]\nname = Demo\nemail = demo@example.com\n[init]\ndefaultBranch = main\n"
 
@@ -65,7 +64,7 @@ class DemoEnvironment:
                 raise CommandError(f"The demo could not be set up: {done.stdout.strip()}")
 
     def start_runner(self, hub: str, pairing_code: str, pace: float) -> None:
-        command = _toml([*_PYTHON, f"{__package__}.agent", str(pace)])
+        command = _toml([*RUN_MODULE, f"{__package__}.agent", str(pace)])
         (self._folder / FOLDER).mkdir(mode=0o700, exist_ok=True)
         (self._folder / FOLDER / "agents.toml").write_text(
             "".join(f"[agents.{name}]\ncommand = {command}\n" for name in SCRIPTED_HOSTS), "utf-8"
@@ -81,7 +80,7 @@ class DemoEnvironment:
     def _start(self, errors: IO[str] | int, *arguments: str) -> IO[str]:
         # In a session of its own, so that Ctrl-C leaves the order of stopping to the sweep.
         process = subprocess.Popen(
-            [*_PYTHON, "agentroom_cli", *arguments],
+            [*RUN_MODULE, "agentroom_cli", *arguments],
             cwd=self.repository,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

@@ -1,10 +1,9 @@
 """Ends a demo's processes and deletes its folder, from a process that outlives even a killed demo."""
 
 import shutil
-import subprocess
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 
 import psutil
@@ -14,18 +13,8 @@ from agentroom_cli.runner.machine import processes
 _GRACE_SECONDS = 10
 
 
-@contextmanager
-def swept_afterwards(folder: str) -> Iterator[None]:
-    sweep = [sys.executable, "-E", "-P", "-m", __name__, folder]
-    command = ["/bin/sh", "-c", 'read -r _; exec "$@"', "agentroom-demo-sweeper", *sweep]
-    quiet = subprocess.DEVNULL
-    sweeper = subprocess.Popen(
-        command, cwd="/", stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
-    )
-    try:
-        yield
-    finally:
-        sweeper.communicate()
+def swept_afterwards(folder: str) -> AbstractContextManager[None]:
+    return processes.run_afterwards("agentroom-demo-sweeper", __name__, folder)
 
 
 def _find(folder: str, is_due: Callable[[list[str]], bool]) -> set[psutil.Process]:

@@ -1,1 +1,1 @@
-"""What git knows of a clone and its worktrees. Nothing here changes a repository."""
+"""Runs git, and reads a clone and its worktrees."""

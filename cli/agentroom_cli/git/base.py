@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agentroom_cli.errors import CommandError
+from agentroom_cli.git.async_process import Git
 from agentroom_cli.git.process import git
-from agentroom_cli.git.running import Git
 
 
 def answer(folder: Path, *arguments: str) -> str:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from agentroom_cli.git.running import Git
+from agentroom_cli.git.async_process import Git
 
 
 async def fast_forward(git: Git, branch: str, commit: str) -> None:

@@ -8,7 +8,7 @@ import stat
 from collections.abc import Collection
 from pathlib import Path
 
-from agentroom_cli.git.running import Git
+from agentroom_cli.git.async_process import Git
 
 _REF = b"refs/agentroom/snapshot"
 

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from agentroom_cli.errors import CommandError
-from agentroom_cli.git.running import Git
+from agentroom_cli.git.async_process import Git
 
 _SINCE = (2, 38)
 

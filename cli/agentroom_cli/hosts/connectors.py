@@ -1,6 +1,5 @@
 """What the hosts have in common in how their settings name MCP servers, and how a session gets others."""
 
-import json
 import os
 import re
 from abc import ABC, abstractmethod
@@ -11,14 +10,11 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 from msgspec import Struct
 
-from agentroom_cli.errors import CommandError
-from agentroom_cli.install.json_text import without_comments
+from agentroom_cli.hosts.settings_files import UnreadableSettings
 from agentroom_cli.install.target import BROWSER_SERVER, SERVER, Target
 from agentroom_hub.protocol import limits, quoting
 
 T = TypeVar("T")
-# A strict reader refuses a comma before a closing bracket, which editors of JSON with comments leave in.
-_STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*")|,(?=\s*[\]}])')
 _NAME = re.compile(rf"[^{{?]{{1,{limits.NAME_CHARACTERS}}}")
 _RESERVED = re.compile(f"{SERVER}_|{BROWSER_SERVER}")
 _VARIABLE = re.compile(r"\$\{(?P<name>\w+)(?::-(?P<default>[^}]*))?\}")
@@ -70,10 +66,6 @@ class SessionOptions(NamedTuple):
     start_folder: Path | None = None
 
 
-class UnreadableSettings(CommandError):
-    """Its message quotes nothing of the file."""
-
-
 class Connectors(ABC):
     # How a tool of the server `{}` is named.
     call_prefix: str
@@ -92,24 +84,6 @@ class Connectors(ABC):
 
     def prefix_for(self, server: str) -> str:
         return self.call_prefix.format(re.sub(r"[^\w-]", "_", server, flags=re.ASCII))
-
-
-def read_settings(file: Path, kind: type[T], parse: Callable[[str], Any] | None = None) -> T:
-    """A missing or empty file has the defaults. Without `parse`, it is JSON with comments."""
-    try:
-        text = file.read_text("utf-8-sig") if file.exists() else ""
-        return msgspec.convert((parse or parse_json)(text) if text.strip() else {}, kind)
-    except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
-        # A TOML error has its line only in its text.
-        place = f", at {line[0]}" if (line := re.search(r"line \d+(?=,? column)", str(error))) else ""
-        shown = f"~/{file.relative_to(Path.home())}" if file.is_relative_to(Path.home()) else file
-        raise UnreadableSettings(f"{shown} cannot be read{place}.", "Mend it.") from None
-
-
-def parse_json(text: str) -> Any:
-    values = json.loads(_STRING_OR_LAST_COMMA.sub(lambda found: found[1] or " ", without_comments(text)))
-    # JavaScript can write half of a surrogate pair, which could not be passed on.
-    return json.loads(json.dumps(values, ensure_ascii=False).encode(errors="replace"))
 
 
 def servers_in(

@@ -1,4 +1,4 @@
-"""`~/.agentroom/`, where a machine keeps what belongs to no one clone."""
+"""A list in a file of `~/.agentroom/` that only its owner can read."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -14,10 +14,9 @@ from agentroom_cli.identity.membership import Membership
 from agentroom_cli.install.edits import WholeFile
 from agentroom_cli.install.ledger import FileEdit
 from agentroom_cli.install.target import Target
+from agentroom_cli.python import RUN_MODULE
 
 HEADER = "#!/bin/sh\n# Written by `agentroom join`; `agentroom leave` removes it.\n"
-# -E and -P keep the project's own modules from standing in for ours.
-_RUN_MODULE = (sys.executable, "-E", "-P", "-m")
 
 
 def hook_launcher(target: Target, membership: Membership) -> FileEdit:
@@ -46,13 +45,13 @@ def hook_launcher(target: Target, membership: Membership) -> FileEdit:
 
 def mcp_launcher(target: Target) -> FileEdit:
     command = shlex.join(
-        [*_RUN_MODULE, "agentroom_cli", "mcp", "--clone", str(target.clone.root), "--host", target.host.name]
+        [*RUN_MODULE, "agentroom_cli", "mcp", "--clone", str(target.clone.root), "--host", target.host.name]
     )
     return FileEdit(target.launcher("mcp"), WholeFile(f"{HEADER}exec {command}\n"), 0o755)
 
 
 def commit_launcher(clone: Clone) -> FileEdit:
-    command = shlex.join([*_RUN_MODULE, "agentroom_cli.commit_check"])
+    command = shlex.join([*RUN_MODULE, "agentroom_cli.commit_check"])
     text = (
         f"{HEADER}# Only status 3 stops the commit. Any other is a fault of ours.\n{command}\n[ $? -ne 3 ]\n"
     )

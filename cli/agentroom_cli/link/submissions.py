@@ -11,8 +11,8 @@ from msgspec import Struct
 from agentroom_cli.changes import catching_up, commit_message, submitting, uncommitted
 from agentroom_cli.changes.submitting import NothingToSubmit
 from agentroom_cli.errors import CommandError
+from agentroom_cli.git.async_process import Git
 from agentroom_cli.git.base import Base
-from agentroom_cli.git.running import Git
 from agentroom_cli.git.trees import TreePath, Trees
 from agentroom_cli.hosts.events import HookEvent, Reply
 from agentroom_cli.identity.membership import Membership

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import subprocess
-import sys
 from pathlib import Path
 
 import msgspec
@@ -11,6 +10,7 @@ import msgspec
 from agentroom_cli.connectors import listing
 from agentroom_cli.errors import CommandError
 from agentroom_cli.link.hub.connection import Disconnected
+from agentroom_cli.python import RUN_MODULE
 from agentroom_cli.runner.agent.context import Machine
 from agentroom_cli.runner.machine import environment
 from agentroom_cli.runner.machine.processes import Processes
@@ -70,7 +70,8 @@ class ConnectorWatch:
         processes = Processes(f"{self._machine.mark}connectors", environment.inherited())
         try:
             child = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-E", "-P", "-m", "agentroom_cli.connectors"),
+                *RUN_MODULE,
+                "agentroom_cli.connectors",
                 env=processes.environment,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,

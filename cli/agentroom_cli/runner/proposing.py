@@ -11,10 +11,10 @@ import tomlkit
 from msgspec import Struct
 
 from agentroom_cli.errors import CommandError
+from agentroom_cli.git.async_process import Git
 from agentroom_cli.git.base import Base, answer
 from agentroom_cli.git.fast_forward import fast_forward
 from agentroom_cli.git.process import git
-from agentroom_cli.git.running import Git
 from agentroom_cli.runner.toml_files import PROJECT_FILE
 
 # By lock file: the program, and how it installs exactly what is locked.

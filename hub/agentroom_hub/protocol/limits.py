@@ -1,4 +1,4 @@
-"""Every fixed limit. Past one comes a refusal that names it. An operator's own are in quotas.py."""
+"""The protocol's fixed limits. Past one comes a refusal that names it. An operator's are in quotas.py."""
 
 KIB = 1024
 
@@ -31,8 +31,9 @@ SHARED_FILE_BYTES = 1024 * KIB
 EXCERPTS = 6
 EXCERPT_CHARACTERS = 600
 ADVISORS = 8
-# No pattern has more than four stages.
-PANEL_TURNS = 4 * ADVISORS
+# Of the longest discussion pattern.
+PANEL_STAGES = 4
+PANEL_TURNS = PANEL_STAGES * ADVISORS
 SUGGESTED_TASKS = 20
 
 RUNNERS_IN_A_ROOM = 200
@@ -104,7 +105,7 @@ ACTIVITY_DAYS = 14
 WAIT_SECONDS = 25
 PING_SECONDS = 25
 
-# Both hosts move context past 10,000 bytes into a file, which the model may never open.
+# Claude Code and Codex move context past 10,000 bytes into a file, which the model may never open.
 CONTEXT_BYTES = 9000
 # One page of a tool's result leaves room for the interrupts repeated after it.
 PAGE_BYTES = 5600

@@ -48,9 +48,9 @@ async def sync_runner(act: Act, given: SyncRunner) -> RunnerWork:
         names=[name for name in names if not (act.roster.agents[name].paused or name in on_hold)],
     )
     base, last_message = await bases.of(act, runner.project), act.counters.get("message", 0)
-    wishes, held = await connectors.wishes_for(act, runner.id), list(on_hold.values())
+    choices, held = await connectors.choices_for(act, runner.id), list(on_hold.values())
     return RunnerWork(
-        base.branch, ours, orders, wakes, last_message, held, runs, wishes.switched_off, wishes.asked
+        base.branch, ours, orders, wakes, last_message, held, runs, choices.switched_off, choices.asked
     )
 
 

@@ -9,8 +9,8 @@ from pathlib import Path, PurePosixPath
 from agentroom_cli.changes import files as changed_files
 from agentroom_cli.errors import CommandError
 from agentroom_cli.files import write_atomically
+from agentroom_cli.git.async_process import Git
 from agentroom_cli.git.process import git
-from agentroom_cli.git.running import Git
 from agentroom_hub.protocol.diffs import ChangedFile
 from agentroom_hub.protocol.quoting import inline
 from agentroom_market.client import folders, sandbox, warnings

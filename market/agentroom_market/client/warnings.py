@@ -6,14 +6,11 @@ from pathlib import PurePosixPath
 
 from agentroom_cli.sharing.masking import mask
 from agentroom_hub.protocol.diffs import ChangedFile
+from agentroom_hub.protocol.hidden import is_hidden
 from agentroom_hub.protocol.quoting import listed
 from agentroom_market.client import paths
 from agentroom_market.client.parcels import LINK, File
 
-_SECRET_NAME = re.compile(
-    r"\.env(\.(?!example|sample|template).*)?|.*\.(pem|key|p12|pfx|jks|kdbx)|id_(rsa|dsa|ecdsa|ed25519)"
-    r"|\.(netrc|npmrc|pypirc|pgpass)|(credentials|secrets?)(\.(json|ya?ml|toml))?"
-)
 _KINDS = {
     "names dependencies": re.compile(
         r"package(-lock)?\.json|.*\.lockb?|pnpm-.*\.yaml|\.(npmrc|yarnrc.*)|(requirements|constraints).*\.(txt|in)"
@@ -37,7 +34,7 @@ def secrets_in(files: Mapping[str, File]) -> Iterator[str]:
         pairs = zip(text.split("\n"), mask(text, path).split("\n"), strict=False)
         if lines := [str(number) for number, (line, masked) in enumerate(pairs, 1) if line != masked]:
             yield f"{path} may hold a secret, at line {listed(lines, 5)}."
-        elif _SECRET_NAME.fullmatch(PurePosixPath(path).name.lower()):
+        elif is_hidden(path):
             yield f"{path} has the name of a file of secrets."
 
 

@@ -125,6 +125,9 @@ def test_settings_as_editors_save_them_are_read_and_a_broken_file_is_no_empty_li
     (clone / ".codex/config.toml").write_text("\n\nsk-secret\n")
     done = machine.agentroom("connectors", cwd=clone, check=False)
     assert "~/shop/.codex/config.toml cannot be read, at line 3" in done.stderr
+    (clone / ".codex/config.toml").write_text('mcp_servers = "sk-secret"')
+    done = machine.agentroom("connectors", cwd=clone, check=False)
+    assert "config.toml cannot be read, at `$.mcp_servers`" in done.stderr
     assert (done.returncode, "mine" in done.stdout, "sk-secret" in done.stderr) == (1, True, False)
     assert "Claude Code cannot be listed. ~/shop/.mcp.json cannot be read, at line 2" in done.stderr
 

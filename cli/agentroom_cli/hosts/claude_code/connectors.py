@@ -16,9 +16,9 @@ from agentroom_cli.hosts.connectors import (
     ServersFile,
     SessionOptions,
     SessionServers,
-    read_settings,
     servers_in,
 )
+from agentroom_cli.hosts.settings_files import read_settings
 from agentroom_cli.install.target import Target
 
 _UNAPPROVED = (

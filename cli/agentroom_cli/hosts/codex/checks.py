@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from agentroom_cli.errors import CommandError, NeedsJoin
 from agentroom_cli.hosts.codex.hook_hashes import hook_hashes
+from agentroom_cli.hosts.settings_files import read_settings
 from agentroom_cli.install.target import Target
 
 T = TypeVar("T")
@@ -53,10 +54,7 @@ def hooks_folder(target: Target) -> Path:
 
 
 def _read(file: Path, kind: type[T]) -> T:
-    try:
-        return msgspec.convert(tomllib.loads(file.read_text("utf-8-sig") if file.exists() else ""), kind)
-    except (ValueError, msgspec.ValidationError) as error:
-        raise CommandError(f"{file} cannot be parsed: {error}.", "Mend it.") from None
+    return read_settings(file, kind, tomllib.loads)
 
 
 def model_provider() -> str:

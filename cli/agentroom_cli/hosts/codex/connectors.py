@@ -19,9 +19,9 @@ from agentroom_cli.hosts.connectors import (
     McpServer,
     SessionOptions,
     SessionServers,
-    read_settings,
     servers_in,
 )
+from agentroom_cli.hosts.settings_files import read_settings
 from agentroom_cli.install.target import Target
 
 # The adapter's variables.

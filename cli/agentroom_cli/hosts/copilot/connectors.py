@@ -15,10 +15,10 @@ from agentroom_cli.hosts.connectors import (
     ServersFile,
     SessionOptions,
     SessionServers,
-    read_settings,
     servers_in,
 )
 from agentroom_cli.hosts.copilot import settings
+from agentroom_cli.hosts.settings_files import read_settings
 from agentroom_cli.install.target import Target
 
 _UNTRUSTED = "Copilot CLI has not been told to trust this folder. Start `copilot` in the clone, and trust it."

@@ -3,15 +3,16 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 
+from msgspec import Struct
+
 from agentroom_cli.errors import CommandError, NeedsJoin
 from agentroom_cli.hosts.payloads import EVENT
+from agentroom_cli.hosts.settings_files import read_settings
 from agentroom_cli.install import ledger
 from agentroom_cli.install.edits import JsonEntry, WholeFile
-from agentroom_cli.install.json_text import without_comments
 from agentroom_cli.install.ledger import FileEdit
 from agentroom_cli.install.target import SERVER, Target
 
@@ -60,11 +61,12 @@ def problems(target: Target) -> Iterator[CommandError]:
         yield NeedsJoin(f"{SHARED_SERVERS_FILE} hides the room's tools from Copilot CLI.")
 
 
+class _Trust(Struct, rename="camel"):
+    trusted_folders: list[str] = []
+
+
 def trust_problems(target: Target) -> Iterator[CommandError]:
-    trusted = []
-    with suppress(FileNotFoundError, ValueError, KeyError):
-        text = (user_folder() / "config.json").read_text("utf-8-sig")
-        trusted = json.loads(without_comments(text))["trustedFolders"]
+    trusted = read_settings(user_folder() / "config.json", _Trust).trusted_folders
     if not any(map(target.project_folder.is_relative_to, trusted)):
         yield CommandError(
             "Copilot CLI does not trust this folder, so it skips the hooks.",

@@ -1,6 +1,5 @@
 """What `join` puts into Gemini CLI's settings, and what in them keeps it from working."""
 
-import json
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -8,8 +7,8 @@ from typing import Any
 
 from agentroom_cli.errors import CommandError
 from agentroom_cli.hosts import payloads
+from agentroom_cli.hosts.settings_files import read_settings
 from agentroom_cli.install.edits import JsonEntry, JsonItem, WholeFile
-from agentroom_cli.install.json_text import without_comments
 from agentroom_cli.install.ledger import FileEdit
 from agentroom_cli.install.target import SERVER, Step, Target
 
@@ -55,11 +54,7 @@ def files(target: Target) -> list[Path]:
 
 
 def _read(file: Path) -> dict[str, Any]:
-    text = without_comments(file.read_text("utf-8-sig")).strip() if file.exists() else ""
-    try:
-        return dict(json.loads(text or "{}"))
-    except (ValueError, TypeError) as error:
-        raise CommandError(f"{file} cannot be parsed: {error}.", "Mend it.") from None
+    return read_settings(file, dict[str, Any])
 
 
 def problems(target: Target) -> Iterator[CommandError]:

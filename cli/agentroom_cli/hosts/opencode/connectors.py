@@ -15,10 +15,9 @@ from agentroom_cli.hosts.connectors import (
     McpServer,
     SessionOptions,
     SessionServers,
-    parse_json,
-    read_settings,
     servers_in,
 )
+from agentroom_cli.hosts.settings_files import parse_json, read_settings
 from agentroom_cli.install.target import Target
 
 # Our plugin switches off the servers that this names.

@@ -10,9 +10,9 @@ from agentroom_cli import clock
 from agentroom_cli.conversations.entries import sendable
 from agentroom_cli.conversations.log import ConversationLog
 from agentroom_cli.errors import CommandError
+from agentroom_cli.git.async_process import Git
 from agentroom_cli.git.base import Base
 from agentroom_cli.git.clone import Clone
-from agentroom_cli.git.running import Git
 from agentroom_cli.home import RUNNER_MARK
 from agentroom_cli.identity import agents
 from agentroom_cli.identity.membership import Membership

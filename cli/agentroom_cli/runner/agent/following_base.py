@@ -5,7 +5,7 @@ from functools import partial
 
 from agentroom_cli.changes import catching_up
 from agentroom_cli.errors import CommandError
-from agentroom_cli.git.running import Git
+from agentroom_cli.git.async_process import Git
 from agentroom_cli.git.trial_merge import trial_merge
 from agentroom_cli.link.hub.connection import Disconnected
 from agentroom_cli.link.hub.landed import has_landed

@@ -1,6 +1,5 @@
 """The MCP servers that a hired agent's session is given, and the connectors that it is denied."""
 
-import sys
 from pathlib import Path
 
 from agentroom_cli.connectors import listing
@@ -8,6 +7,7 @@ from agentroom_cli.hosts.connectors import SessionOptions, SessionServers
 from agentroom_cli.hosts.registry import HOSTS
 from agentroom_cli.identity.membership import Membership
 from agentroom_cli.install.target import SERVER
+from agentroom_cli.python import RUN_MODULE
 from agentroom_cli.runner.acp.session import Json
 from agentroom_cli.runner.agent.context import AgentContext
 from agentroom_cli.runner.browser import playwright
@@ -17,7 +17,7 @@ def for_session(agent: AgentContext, membership: Membership, added: dict[str, li
     # A host that has hooks finds the room's tools in its own settings.
     if not agent.host.has_tool_hooks:
         which = [f"--clone={membership.root}", f"--host={agent.host.adapter}", f"--name={agent.record.name}"]
-        added = {SERVER: [sys.executable, "-E", "-P", "-m", "agentroom_cli", "mcp", *which], **added}
+        added = {SERVER: [*RUN_MODULE, "agentroom_cli", "mcp", *which], **added}
     home = [{"name": "HOME", "value": str(Path.home())}]
     return [
         {"name": name, "command": words[0], "args": words[1:], "env": home} for name, words in added.items()

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentroom_cli.errors import CommandError
-from agentroom_cli.git.running import NETWORK_SECONDS
+from agentroom_cli.git.async_process import NETWORK_SECONDS
 from agentroom_cli.link.ipc.calls import StopAgent, Stopped
 from agentroom_cli.link.ipc.client import ask_link_async, link_is_running
 from agentroom_cli.runner.agent import following_base, setup

@@ -1,4 +1,4 @@
-"""A running agent's browsers: an MCP server for each profile, and the sockets to our hook in each."""
+"""A running agent's browsers: an MCP server for each profile, and the sockets to our script in each."""
 
 import asyncio
 import hashlib
@@ -53,7 +53,7 @@ class Browsers:
             "--headless",
             f"--executable-path={playwright.find_chromium(settings)}",
             "--sandbox" if playwright.has_sandbox(settings) else "--no-sandbox",
-            f"--init-page={playwright.SCRIPTS / 'page_hook.cjs'}",
+            f"--init-page={playwright.SCRIPTS / 'page_script.cjs'}",
             f"--output-dir={output}",
             f"--output-max-size={50 * 1024 * 1024}",
             # A page could otherwise add tools of its own, and a worker could answer for a site unchecked.
@@ -88,7 +88,7 @@ class Browsers:
             return self._pages
 
     async def _look(self, profile: str) -> BrowserPage | None:
-        """None until the agent has opened a page, since only that starts the hook."""
+        """None until the agent has opened a page, since only that starts our script."""
         earlier = next((each for each in self._pages if each.profile == profile), None)
         try:
             reader, writer = await asyncio.open_unix_connection(self._pictures(profile))
@@ -124,7 +124,7 @@ async def serve(folder: Path, sign_ins: dict[str, bytes], check: SiteCheck) -> A
     """The agent gets copies of the sign-ins, so that nothing which it does reaches the person's profiles."""
 
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        # With no answer, the hook blocks the page.
+        # With no answer, our script blocks the page.
         with closing(writer), suppress(OSError, msgspec.DecodeError):
             visit = msgspec.json.decode(await reader.read(), type=Visit)
             writer.write(json.dumps({"refusal": await check(visit)}).encode())

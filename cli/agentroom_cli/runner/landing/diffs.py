@@ -12,10 +12,10 @@ import msgspec
 
 from agentroom_cli.changes import files
 from agentroom_cli.errors import CommandError
-from agentroom_cli.git.running import Git
+from agentroom_cli.git.async_process import Git
 from agentroom_cli.git.trial_merge import trial_merge
 from agentroom_cli.runner.landing.context import Landing
-from agentroom_cli.runner.landing.highlight import Job, highlight
+from agentroom_cli.runner.landing.highlight import Source, highlight
 from agentroom_hub.protocol import limits
 from agentroom_hub.protocol.changes import Change
 from agentroom_hub.protocol.diffs import ChangedFile, ChangedFiles, Diff, DiffLine, ReadChangedFiles
@@ -178,9 +178,9 @@ async def _colour(span: _Span, shown: list[ChangedFile]) -> None:
             (kept, span.after, file.path),
         ):
             if lines and file.remark != "a submodule":
-                sides.append(await _job(span.git, revision, path, lines))
+                sides.append(await _source(span.git, revision, path, lines))
     for (_, lines), found in zip(
-        sides, await highlight([job for job, _ in sides]) if sides else [], strict=True
+        sides, await highlight([source for source, _ in sides]) if sides else [], strict=True
     ):
         for number, tokens in found.items():
             # Whatever a lexer does, the reader sees the line as it is.
@@ -188,17 +188,17 @@ async def _colour(span: _Span, shown: list[ChangedFile]) -> None:
                 lines[number].tokens = tokens
 
 
-async def _job(
+async def _source(
     git: Git, revision: str, path: str, lines: dict[int, DiffLine]
-) -> tuple[Job, dict[int, DiffLine]]:
-    """With the lines by their numbers in the job's text."""
+) -> tuple[Source, dict[int, DiffLine]]:
+    """With the lines by their numbers in the source's text."""
     content = (await git.run("cat-file", "blob", f"{revision}:{path}")).output
     text = b"\n".join(content.split(b"\n", max(lines))[: max(lines)]).decode(errors="replace")
     if len(text) > _LEXED_CHARACTERS:
         lines = dict(enumerate(lines.values(), 1))
         text = "\n".join(each.tokens[0][1] for each in lines.values())
     name = PurePosixPath(files.shown(path)).name
-    return Job(name, text.replace("\r\n", "\n").replace("\r", "\ufffd"), set(lines)), lines
+    return Source(name, text.replace("\r\n", "\n").replace("\r", "\ufffd"), set(lines)), lines
 
 
 def _cut_to_size(shown: list[ChangedFile]) -> None:

@@ -3,8 +3,8 @@
 import math
 
 from agentroom_cli.errors import CommandError
+from agentroom_cli.git.async_process import ANY_STATUS, NETWORK_SECONDS
 from agentroom_cli.git.fast_forward import fast_forward
-from agentroom_cli.git.running import ANY_STATUS, NETWORK_SECONDS
 from agentroom_cli.runner.landing.context import Landing, sentence
 from agentroom_cli.runner.landing.exchange import CALL_SECONDS
 from agentroom_cli.runner.landing.pauses import Blocked

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agentroom_cli.changes import files
 from agentroom_cli.errors import CommandError
-from agentroom_cli.git.running import Git
+from agentroom_cli.git.async_process import Git
 from agentroom_cli.runner.landing.context import Landing
 from agentroom_cli.runner.worktrees import making
 from agentroom_hub.protocol.changes import Change

@@ -95,7 +95,7 @@ def _built_in(adapter: Adapter, setup: AcpSetup, own: AgentCommand) -> Host:
         reports_total_usage=setup.reports_total_usage,
     )
     if isinstance(setup.start, NpmAdapter):
-        _use_adapter(host, setup.start, adapter.program)
+        _use_npm_adapter(host, setup.start, adapter.program)
     else:
         host.command = host.command or [adapter.program, *setup.start]
     if host.command:
@@ -107,7 +107,7 @@ def _built_in(adapter: Adapter, setup: AcpSetup, own: AgentCommand) -> Host:
     return host
 
 
-def _use_adapter(host: Host, npm: NpmAdapter, program: str) -> None:
+def _use_npm_adapter(host: Host, npm: NpmAdapter, program: str) -> None:
     host.package, host.version = npm.package, npm.version
     if found := shutil.which(program):
         host.environment.setdefault(npm.program_variable, str(Path(found).absolute()))

@@ -12,13 +12,14 @@ import tempfile
 import time
 from codecs import getincrementaldecoder
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 import psutil
 
 from agentroom_cli.errors import CommandError
 from agentroom_cli.home import RUNNER_MARK
+from agentroom_cli.python import RUN_MODULE
 
 _GRACE_SECONDS = 2
 _POLL_SECONDS = 0.02
@@ -169,16 +170,23 @@ def _follow(file: int, on_output: Callable[[str], None]) -> Callable[[], None]:
 
 
 @contextmanager
-def watchdog(mark: str) -> Iterator[None]:
-    """Ends all that has the mark once this block or this process ends, even by SIGKILL."""
+def run_afterwards(name: str, module: str, argument: str) -> Iterator[None]:
+    """Runs the module once this block or this process ends, even by SIGKILL. `ps` shows `name` meanwhile."""
     # A shell does the waiting, since it takes a fraction of Python's memory.
-    sweep = [sys.executable, "-E", "-P", "-m", __name__, mark]
-    command = ["/bin/sh", "-c", 'read -r _; exec "$@"', "agentroom-watchdog", *sweep]
+    command = ["/bin/sh", "-c", 'read -r _; exec "$@"', name, *RUN_MODULE, module, argument]
     quiet = subprocess.DEVNULL
-    with subprocess.Popen(
+    waiting = subprocess.Popen(
         command, cwd="/", stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
-    ):
+    )
+    try:
         yield
+    finally:
+        waiting.communicate()
+
+
+def watchdog(mark: str) -> AbstractContextManager[None]:
+    """Ends all that has the mark afterwards."""
+    return run_afterwards("agentroom-watchdog", __name__, mark)
 
 
 if __name__ == "__main__":

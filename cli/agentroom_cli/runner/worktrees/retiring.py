@@ -5,10 +5,10 @@ import os
 from pathlib import Path
 
 from agentroom_cli.errors import CommandError
+from agentroom_cli.git.async_process import OUR_IDENTITY
 from agentroom_cli.git.base import Base, answer, commit_of
 from agentroom_cli.git.clone import Clone
 from agentroom_cli.git.process import git
-from agentroom_cli.git.running import OUR_IDENTITY
 from agentroom_cli.git.scratch_index import scratch_index
 from agentroom_cli.runner.worktrees import making
 

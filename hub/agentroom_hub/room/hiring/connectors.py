@@ -28,7 +28,7 @@ class Report(Struct):
     answered: int
 
 
-class Wishes(Struct):
+class Choices(Struct):
     switched_off: list[str] = []
     asked: int = 0
 
@@ -37,9 +37,9 @@ async def report_of(act: Act, runner: str) -> Report | None:
     return await act.row(Report, f"SELECT * FROM connector_reports {_OF_A_RUNNER}", runner=runner)
 
 
-async def wishes_for(act: Act, runner: str) -> Wishes:
+async def choices_for(act: Act, runner: str) -> Choices:
     query = f"SELECT switched_off, asked FROM connector_reports {_OF_A_RUNNER}"
-    return await act.row(Wishes, query, runner=runner) or Wishes()
+    return await act.row(Choices, query, runner=runner) or Choices()
 
 
 async def runners_with_any(act: Act) -> list[str]:
@@ -93,5 +93,5 @@ async def switch_connector(act: Act, given: SwitchConnector) -> gives.Done:
 
 
 def _tell(act: Act, runner: Runner) -> None:
-    runners.nudge(act, runner.id)
+    runners.ask_to_sync(act, runner.id)
     act.announce(HiresChanged())

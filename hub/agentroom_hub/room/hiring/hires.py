@@ -132,7 +132,7 @@ async def add(
     act.put("hires", hire)
     # Nobody gets this one. It makes the agent leave with its terminal, even before the runner has seated it.
     await issue_token(act, hire)
-    runners.nudge(act, runner.id)
+    runners.ask_to_sync(act, runner.id)
     return hire
 
 
@@ -209,7 +209,7 @@ async def order(act: Act, hire: Hire, action: str, text: str = "", *, by: str = 
         by=hire.stopped_by,
         key=hire.key,
     )
-    runners.nudge(act, hire.runner)
+    runners.ask_to_sync(act, hire.runner)
 
 
 async def has_orders(act: Act, hire: Hire) -> bool:
@@ -222,7 +222,7 @@ def retire(act: Act, hire: Hire, by: str) -> None:
     act.write(
         "UPDATE hires SET retired_by = %(by)s WHERE room = %(room)s AND key = %(key)s", by=by, key=hire.key
     )
-    runners.nudge(act, hire.runner)
+    runners.ask_to_sync(act, hire.runner)
 
 
 async def steerable(act: Act, name: str, *, by_owner_too: bool = False) -> tuple[Hire, Runner]:

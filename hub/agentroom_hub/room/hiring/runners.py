@@ -54,7 +54,7 @@ def check_open(act: Act, runner: Runner) -> None:
         )
 
 
-def nudge(act: Act, runner: str) -> None:
+def ask_to_sync(act: Act, runner: str) -> None:
     act.announce(RunnerHasWork(runner))
 
 

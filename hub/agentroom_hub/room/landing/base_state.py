@@ -57,5 +57,5 @@ async def retry_landing(act: Act, given: OneProject) -> gives.Done:
     if not (online := [each for each in await runners.in_project(act, base.project) if each.online]):
         return gives.Done(summary=f"No runner is online. {runners.START_ONE}")
     for runner in online:
-        runners.nudge(act, runner.id)
+        runners.ask_to_sync(act, runner.id)
     return gives.Done(summary=f"Trying {base.branch} and its queue again.")

@@ -54,7 +54,7 @@ async def _free(act: Act, project: str) -> None:
     )
     await _show_testing(act, project, [])
     for runner in await runners.in_project(act, project):
-        runners.nudge(act, runner.id)
+        runners.ask_to_sync(act, runner.id)
 
 
 async def _show_testing(act: Act, project: str, testing: list[int]) -> None:

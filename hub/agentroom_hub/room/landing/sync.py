@@ -112,6 +112,6 @@ async def accept_commands(act: Act, given: AcceptCommands) -> gives.Done:
     )
     if not asked:
         raise Refusal(Code.STALE, "No runner of yours asks about those commands now. They may have changed.")
-    runners.nudge(act, asked[0])
+    runners.ask_to_sync(act, asked[0])
     act.announce(NeedsChanged(act.me))
     return gives.Done(summary="Accepted. You are asked again if they change.")

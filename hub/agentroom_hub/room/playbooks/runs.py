@@ -121,7 +121,7 @@ async def report_steps(act: Act, given: ReportSteps) -> gives.Done:
         )
     run.checks += 1
     move(act, run, "checking")
-    runners.nudge(act, found[0].runner)
+    runners.ask_to_sync(act, found[0].runner)
     return gives.Done(summary="End your turn. The checks then run, and you will be told if one fails.")
 
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from agentroom_cli.errors import CommandError
-from agentroom_cli.git.running import Ended, Git
+from agentroom_cli.git.async_process import Ended, Git
 from agentroom_cli.waiting import within
 
 _SECONDS = 60

@@ -63,7 +63,7 @@ exports.default = async ({ page }) => {
   const browser = page.context().browser();
   if (!guarded.has(browser)) guarded.set(browser, guard(browser));
   await guarded.get(browser);
-  // The server stays on its tab when a page opens a window, and does not tell a hook which tab it is on.
+  // The server stays on its tab when a page opens a window, and does not tell this script which tab it is on.
   const show = () => (pages = [...pages.filter((each) => each !== page), page]);
   if (await page.opener()) pages.unshift(page);
   else show();
