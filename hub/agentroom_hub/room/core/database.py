@@ -56,7 +56,8 @@ class Transaction:
         self.quotas = quotas
         self._cursor = AsyncClientCursor(connection, row_factory=dict_row)
         self._waiting: list[str] = []
-        self._seconds = _STATEMENT_SECONDS
+        # The timeout in force, and the longest of any statement that waits to be sent.
+        self._seconds = self._longest = _STATEMENT_SECONDS
 
     def begin(self, *, repeatable_read: bool = False) -> None:
         self.write("BEGIN ISOLATION LEVEL REPEATABLE READ" if repeatable_read else "BEGIN")
@@ -66,7 +67,7 @@ class Transaction:
 
     def set_timeout(self, seconds: int) -> None:
         """Sets how long the statements that follow may take."""
-        self._seconds = seconds
+        self._seconds, self._longest = seconds, max(seconds, self._longest)
         self._waiting.append(f"SET LOCAL statement_timeout = {seconds * 1000}")
 
     def write(self, query: LiteralString, /, **values: object) -> None:
@@ -127,7 +128,8 @@ class Transaction:
     async def send(self) -> None:
         statements, self._waiting = self._waiting, []
         # A working Postgres answers by then, if only with a timeout. A cancel request would hang as well.
-        timer = asyncio.get_running_loop().call_later(self._seconds + 1, _disconnect, self._cursor.connection)
+        timer = asyncio.get_running_loop().call_later(self._longest + 1, _disconnect, self._cursor.connection)
+        self._longest = self._seconds
         try:
             await self._cursor.execute(";\n".join(statements))
         finally:

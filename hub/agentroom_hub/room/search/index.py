@@ -81,6 +81,8 @@ async def rooms_behind(sql: Transaction) -> list[str]:
 
 async def index_batch(act: Act, *, tool_calls: bool = True) -> bool:
     """Returns whether that was the last. Hub processes take turns by the lock on the room's progress."""
+    # One event may bring a document of the largest size, to this batch or to the one that has the lock.
+    act.sql.set_timeout(20)
     act.write("INSERT INTO search_progress (room) VALUES (%(room)s) ON CONFLICT DO NOTHING")
     (seq,) = await act.column("SELECT seq FROM search_progress WHERE room = %(room)s FOR NO KEY UPDATE")
     found, seq = await _next_events(act, seq)
@@ -88,8 +90,6 @@ async def index_batch(act: Act, *, tool_calls: bool = True) -> bool:
     rows = await threads.run(
         act.room.id, _as_json, act.room.id, found + list(map(entries.of_tool_call, calls))
     )
-    # One event may bring a document of the largest size.
-    act.sql.set_timeout(20)
     # A record keeps its first place in the feed. Settings have none, and chunks may have become fewer.
     act.write(
         """DELETE FROM search_entries WHERE ctid = ANY(ARRAY(

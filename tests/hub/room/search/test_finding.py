@@ -140,3 +140,18 @@ def test_a_crews_goal_plan_and_report_are_found(room, hire_crew):
     crew.lead.submit_report(note="No raccoon was found")
     expected = {"otters quails": "", "pelicans": "plan", "raccoon": "report"}
     assert [query for query, label in expected.items() if ("crew", label) not in found(room.sam, query)] == []
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("table", ["search_progress", "search_entries"])
+def test_a_search_waits_for_slow_indexing_whether_anothers_or_its_own(room, ada, table):
+    ada.send_message(text="pears")
+    ada.search_room(query="pears")
+    ada.send_message(text="plums")
+    past_the_usual_timeout = """SELECT 1 FROM pg_stat_activity WHERE %s = ANY(pg_blocking_pids(pid))
+                                AND query_start < now() - interval '4.2 s'"""
+    with ThreadPoolExecutor() as pool, psycopg.connect(room.hub.database_url) as holder:
+        holder.execute(f"LOCK {table} IN EXCLUSIVE MODE")
+        search = pool.submit(ada.search_room, query="plums")
+        until(lambda: search.done() or room.sql(past_the_usual_timeout, holder.info.backend_pid))
+    assert len(search.result()["hits"]) == 1
