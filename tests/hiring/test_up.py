@@ -40,6 +40,7 @@ def test_from_an_empty_home_to_a_hired_agent_and_on_after_ctrl_c(machine, clone)
 
         again = up.run("up", "--no-browser").stdout
         assert "already running" in again
+        assert "stop `agentroom up` and start it again" in again
         assert "\nReady" in again
         assert "`agentroom down` first" in up.run("up", "--allow", "ALL", check=False).stderr
         assert "another --port" in up.run("up", "--port", str(port + 1), check=False).stderr

@@ -113,7 +113,8 @@ def _listen(host: str, port: int) -> socket.socket:
         return socket.create_server((host, port), family=family, dualstack_ipv6=host == "::", backlog=2048)
     except (OSError, OverflowError) as error:
         raise CannotStart(
-            f"The hub cannot listen on {host}:{port}: {error}. Choose another --port or --host."
+            f"The hub cannot listen on {host}:{port}: {error}. Stop what listens there, which may be "
+            "the hub of `agentroom up`, or choose another --port or --host."
         ) from None
 
 

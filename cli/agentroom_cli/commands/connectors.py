@@ -10,7 +10,7 @@ from agentroom_cli.runner.folder import RunnerFolder
 from agentroom_cli.terminal.output import AsJson, printable, show, table
 from agentroom_hub.protocol.connectors import CONNECTED
 
-_NONE = "No host's settings name an MCP server. Add one as the host says, such as with `claude mcp add`."
+_NONE = "No host's settings name an MCP server, agentroom's aside. Add one, such as with `claude mcp add`."
 
 
 def connectors(*, json: AsJson = False) -> None:

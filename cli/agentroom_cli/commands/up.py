@@ -183,6 +183,8 @@ def _show_running(folder: RunnerFolder, credentials: Credentials, options: UpOpt
             "Run `agentroom down` first.",
         )
     say(f'✓ This clone\'s runner is already running, in room "{seat.room_name}"')
+    for problem in filter(None, (host.offer.problem for host in settings.hosts)):
+        say(f"! {problem}")
     project_file.check(folder, Base.named(clone.root, settings.base), accepts=options.accept_commands)
     _announce(hub_api.call(seat.hub, seat.secret, ops.NEW_LINK, NewLink()).link, "", options)
 

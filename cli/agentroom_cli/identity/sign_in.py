@@ -110,7 +110,8 @@ def by_memory(hub: str, you: str | None, room: str | None, agent: NewAgent) -> S
     held = [seat for seat in _seats_at(hub, you) if room in (None, seat.room)]
     if len(held) != 1:
         raise CommandError(
-            "Say which room to join: give its --code, or --pair with a code from the room's page."
+            f"This machine knows {len(held) or 'no'} rooms at {hub}.",
+            "Say which room to join: give its --code, or --pair with a code from the room's page.",
         )
     if seated := _try_seat(hub, Join(seat=held[0].secret, **agent)):
         return seated

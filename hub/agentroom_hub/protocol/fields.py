@@ -45,7 +45,9 @@ def read_arguments(data: bytes, kind: type[A]) -> A:
     try:
         return msgspec.convert(values, kind)
     except msgspec.ValidationError as error:
-        raise Refusal(Code.INVALID, f"Bad arguments: {error}."[:400]) from None
+        is_misnamed = re.fullmatch(r"Object contains unknown field `[^`]*`", str(error))
+        known = f" It takes {', '.join(kind.__struct_encode_fields__) or 'none'}." if is_misnamed else ""
+        raise Refusal(Code.INVALID, f"Bad arguments: {error}.{known}"[:400]) from None
 
 
 def _holds_nul(value: object) -> bool:

@@ -4,7 +4,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 
 from tests.hub.raw_calls import as_tool, over_http
-from tests.support.room import Room, http
+from tests.support.room import Room, http, refused
 
 BAD = {
     "broken JSON": ("send_message", '{"text": ', 400, "JSON"),
@@ -106,3 +106,8 @@ def test_bad_input_at_the_open_routes_is_refused_with_its_cause(hub, route, body
 def test_an_unknown_route_or_method_is_refused_in_the_usual_shape(hub):
     assert http.post(f"{hub.url}/api/a/b").json()["error"]["code"] == "not_found"
     assert http.get(f"{hub.url}/api/briefing").json()["error"]["code"] == "invalid"
+
+
+def test_a_misnamed_argument_is_answered_with_the_right_names(ada):
+    with refused("invalid", "unknown field `task_id`. It takes id"):
+        ada.claim_task(task_id=1)

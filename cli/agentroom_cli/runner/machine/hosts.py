@@ -20,7 +20,7 @@ from agentroom_cli.runner.toml_files import AgentCommand
 from agentroom_hub.protocol import limits, quoting
 from agentroom_hub.protocol.hiring import Allow, HostOffer
 
-_AGAIN = "then run `agentroom up` again."
+_AGAIN = "then stop `agentroom up` and start it again."
 
 
 class Host(Struct, kw_only=True):
@@ -113,9 +113,11 @@ def _use_npm_adapter(host: Host, npm: NpmAdapter, program: str) -> None:
         host.environment.setdefault(npm.program_variable, str(Path(found).absolute()))
     if host.command:
         return
+    lack = lack_of_node(npm.node)
     if npm.program_variable not in host.environment:
-        host.refuse(CommandError(f"`{program}` is not on the PATH.", f"Install it, {_AGAIN}"))
-    elif lack := lack_of_node(npm.node):
+        needed = f"it and Node {npm.node}" if lack else "it"
+        host.refuse(CommandError(f"`{program}` is not on the PATH.", f"Install {needed}, {_AGAIN}"))
+    elif lack:
         host.refuse(CommandError(f"its adapter {lack}", f"Install it, {_AGAIN}"))
 
 
