@@ -99,7 +99,7 @@ def test_one_job_is_paid_another_is_rejected_and_the_hub_can_read_neither(hub, g
     assert (sam.cwd / "src/cart.py").read_text() == SOLVED
     assert sam.git("status", "--porcelain").split() == ["M", "src/cart.py", "??", "hidden/"]
     assert (sam.data("balance")["balance"], kim.data("balance")["balance"]) == (-150_000, 150_000)
-    assert "is not rejected" in kim.market("tests", 1, check=False)
+    assert "cannot be done with job 1 now. It is accepted" in kim.market("tests", 1, check=False)
 
     assert hand_over(sam, kim, *WITH_TESTS, "src") == 2
     kim.write({"src/cart.py": "def total(prices):\n    return 4\n"}, kim.work_on(2))
