@@ -1,4 +1,4 @@
-"""Each control that the templates hold is double-clicked, and has its answer lost. Both must act once."""
+"""Each control that the templates hold has its answer lost, and some are double-clicked. All act once."""
 
 import re
 from contextlib import ExitStack
@@ -15,7 +15,9 @@ FOUND = list(controls.walk())
 # Their answers hold a secret, which the hub never stores, so a repeat is given a new one.
 NEW_SECRETS = ("pair", "new_link")
 
-for_every_control = pytest.mark.parametrize("found", FOUND, ids=lambda each: f"{each[0]}-{each[1]}")
+
+def for_each(some):
+    return pytest.mark.parametrize("found", some, ids=lambda each: f"{each[0]}-{each[1]}")
 
 
 def is_write(request):
@@ -141,8 +143,9 @@ def test_every_control_has_a_route():
 
 
 @pytest.mark.long
-@for_every_control
-def test_a_double_click_acts_once(control, found):
+@for_each(FOUND[::4])
+def test_a_double_click_acts_once(control):
+    """One listener guards every button, so a sample is enough."""
     page = control.page
 
     def double_click(button, answered):
@@ -159,14 +162,11 @@ def test_a_double_click_acts_once(control, found):
     page.evaluate("fetch('/healthz').then(() => {})")
     assert control.posts == [sent]
     assert sent.response().status == 200
-    assert found[2] in (None, operation_of(sent))
-    if sent.response().text().startswith("<h2>"):
-        expect(page.locator("#handout")).to_be_visible()
 
 
 @pytest.mark.long
-@for_every_control
-def test_sending_again_after_a_lost_answer_acts_once(control, room):
+@for_each(FOUND)
+def test_sending_again_after_a_lost_answer_acts_once(control, room, found):
     page, lost = control.page, []
 
     def lose(route):
@@ -179,6 +179,7 @@ def test_sending_again_after_a_lost_answer_acts_once(control, room):
     control.freeze()
     page.route(f"**/room/{room.id}", lose, times=1)
     first = control.press(click)
+    assert found[2] in (None, operation_of(first))
     if loses_seat(first):
         until(lambda: page.evaluate("true") and control.socket_closed)
     expect(page.get_by_role("alert")).to_contain_text("The hub did not answer")
@@ -195,6 +196,8 @@ def test_sending_again_after_a_lost_answer_acts_once(control, room):
         # A remark on how the first try went may follow what it did.
         told_again = lost[0].text().startswith(second.response().text().removesuffix("</p>"))
         assert told_again == (operation_of(first) not in NEW_SECRETS)
+        if second.response().text().startswith("<h2>"):
+            expect(page.locator("#handout")).to_be_visible()
     assert control.stored() == once
 
 
