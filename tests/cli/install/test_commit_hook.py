@@ -42,7 +42,7 @@ def clone(machine, origin):
     write(machine.bin, {"check": '#!/bin/sh\nexit "${CHECK:-0}"\n'})
     with (
         mock.patch.dict(os.environ, machine.env, clear=True),
-        mock.patch.object(launchers, "_RUN_MODULE", [str(python)]),
+        mock.patch.object(launchers, "RUN_MODULE", [str(python)]),
     ):
         yield machine.clone(origin, 'sam\'s "$hop" [1] #2')
 

@@ -1,14 +1,13 @@
-"""One adapter's process, and the one session that it holds.
-
-The package `acp` takes half a second and 30 MiB to import, so that waits for a runner's first agent.
-"""
+"""One adapter's process, and the one session that it holds."""
 
 import asyncio
 import logging
 import subprocess
+import sys
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from importlib import import_module
+from importlib.util import find_spec, module_from_spec
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -57,7 +56,7 @@ async def start_adapter(
     start_folder: Path | None = None,
 ) -> AsyncIterator["Session"]:
     """Afterwards nothing that it started is left."""
-    await asyncio.to_thread(import_module, "acp")
+    await asyncio.to_thread(_import_connection)
     with errors.open("wb") as stderr:
         try:
             child = await asyncio.create_subprocess_exec(
@@ -79,6 +78,14 @@ async def start_adapter(
             await session.close()
         finally:
             await processes.end_all(child.pid)
+
+
+def _import_connection() -> None:
+    """It loads pydantic, so it waits for a runner's first agent."""
+    # The package's `__init__` is not run, since it builds a model of every message, and we use none.
+    if spec := find_spec("acp"):
+        sys.modules.setdefault("acp", module_from_spec(spec))
+    import_module("acp.connection")
 
 
 class Session:

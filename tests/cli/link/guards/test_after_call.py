@@ -92,7 +92,9 @@ def test_a_link_that_was_shut_down_does_not_trust_the_leases_that_it_saved(teamm
     teammate.hook("Stop")
     teammate.knows(rival)
     machine.end_links()
-    room.silence("sam-claude", 60)
+    # The hub may still be recording the link's last calls.
+    until(lambda: not any(each["connected"] for each in room.sam.snapshot()["presence"]))
+    until(lambda: room.silence("sam-claude", 60) or "sam-claude" in rival.head()["away"])
     rival.claim_paths(paths=["web/cart.js"], take_over=True)
     assert "kim-codex took over your lease" in teammate.edit("web/cart.js").refusal
 
