@@ -39,7 +39,7 @@ VIEWS = [
     "runs/1",
     "connectors",
 ]
-SERIOUS = """async () => (await axe.run({preload: false, resultTypes: ["violations"]})).violations
+SERIOUS = """async (part) => (await axe.run(part, {preload: false, resultTypes: ["violations"]})).violations
     .filter(({id, impact}) => id === "region" || ["serious", "critical"].includes(impact))
     .flatMap(({id, nodes}) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`))"""
 OVERFLOWING = """() =>
@@ -121,8 +121,8 @@ def test_no_part_overflows_or_has_a_serious_axe_finding(browser, busy, scheme, w
         page, home = view.page, view.page.url
         view.context.add_init_script(path=AXE)
 
-        def check():
-            assert page.evaluate(SERIOUS) + page.evaluate(OVERFLOWING) == [], page.url
+        def check(part="html"):
+            assert page.evaluate(SERIOUS, part) + page.evaluate(OVERFLOWING) == [], page.url
 
         page.reload()
         check()
@@ -136,7 +136,8 @@ def test_no_part_overflows_or_has_a_serious_axe_finding(browser, busy, scheme, w
         for address in [f"{home}/{path}" for path in VIEWS] + [busy.hub.url, f"{busy.hub.url}/office"]:
             page.goto(address)
             expect(page.get_by_text(re.compile("Asking (its machine|a runner)"))).to_be_hidden()
-            check()
+            # The panels beside a view are those that were checked above.
+            check("#view" if address.startswith(home) else "html")
 
 
 def test_the_keyboard_reaches_the_composer_and_a_view_and_comes_back(ada, view):

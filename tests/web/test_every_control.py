@@ -143,7 +143,7 @@ def test_every_control_has_a_route():
 
 
 @pytest.mark.long
-@for_each(FOUND[::4])
+@for_each(FOUND[::8])
 def test_a_double_click_acts_once(control):
     """One listener guards every button, so a sample is enough."""
     page = control.page

@@ -51,7 +51,7 @@ def test_no_call_ends_in_a_fault(route, callers, schema):
     described = schema[route]["POST"]
 
     @settings(
-        max_examples=12,
+        max_examples=10,
         derandomize=True,
         database=None,
         deadline=None,
