@@ -29,8 +29,10 @@ async def read_near(act: Act, wanted: list[Pattern]) -> list[Lease]:
     """The leases whose stems allow an overlap, less the plain paths that lack what the patterns spell out."""
     if sum(each.stem.count("/") for each in wanted) > _MOST_LOOKUPS:
         return await act.rows(Lease, "SELECT * FROM leases WHERE room = %(room)s")
-    # Without the order by stem, the planner scans a room that has only just grown once for each lookup.
-    return await act.rows(
+    # Only the index of stems gives this order unsorted. With any other, which the planner may choose for a
+    # room that has only just grown, each lookup would scan the whole room.
+    act.sql.write("SET LOCAL enable_sort = off")
+    found = await act.rows(
         Lease,
         """SELECT l.* FROM json_array_elements_text(%(outer)s) AS shorter, LATERAL (
                SELECT * FROM leases WHERE room = %(room)s AND stem >= shorter AND stem <= shorter
@@ -42,6 +44,8 @@ async def read_near(act: Act, wanted: list[Pattern]) -> list[Lease]:
                ORDER BY stem OFFSET 0) l""",
         **_search(wanted),
     )
+    act.sql.write("SET LOCAL enable_sort = on")
+    return found
 
 
 def _search(wanted: list[Pattern]) -> dict[str, object]:

@@ -153,3 +153,19 @@ def test_a_released_file_comes_out_of_every_lease_that_covered_it(ada, bob):
     bob.claim_edit(files=["src/A.py"])
     with refused("leased"):
         bob.claim_edit(files=["src/b.py"])
+
+
+@pytest.mark.long
+def test_a_room_that_the_planners_statistics_do_not_know_can_be_filled(start_hub):
+    def fill(agent, count):
+        for start in range(0, count, 500):
+            agent.claim_paths(paths=[f"{agent.name}/{n % 50}/{n}.py" for n in range(start, count)[:500]])
+
+    hub = start_hub(HUB_RATE_LIMIT=0)
+    Room(hub).sql("ALTER TABLE leases SET (autovacuum_enabled = off)")
+    for count in (5000, 20, 5000, 50, 3, 3, 40, 40):
+        fill(Room(hub).sam.bring("ada"), count)
+    (room := Room(hub)).sql("ANALYZE")
+    for name, count in (("ada", 8000), ("bob", 8000), ("cy", 3500)):
+        fill(room.sam.bring(name), count)
+    assert room.sql("SELECT count(*) FROM leases WHERE room = %s", room.id) == [(19_500,)]
