@@ -90,6 +90,8 @@ def _share_of_a_core(up, meanwhile):
 
 def conflicts(stage):
     room, shop = open_shop(stage, 50_000)
+    # A lease would keep the second agent from writing the same file.
+    room.sam.update_room(unleased=["lib/"])
     agents = []
     for number in range(10):
         agents.append(agent := shop.up.hire(name=f"agent{number}", until_state=None))
