@@ -9,7 +9,7 @@ import pytest
 
 from agentroom_cli import hub_api
 from agentroom_cli.errors import CommandError
-from agentroom_market.client import applying, parcels, posted, sealing
+from agentroom_market.client import applying, parcels, posted, sealing, warnings
 from agentroom_market.client.parcels import BadParcel, Delivery, File
 from agentroom_market.client.workspace import Workspace
 from agentroom_market.commands.helping import read_quote
@@ -331,3 +331,9 @@ def test_a_quote_is_read_as_people_write_it():
     for unclear in ("150.000", "1,5m", "1.500k", "-5", "", "lots"):
         with pytest.raises(CommandError, match="not a clear number"):
             read_quote(unclear)
+
+
+def test_a_file_of_secrets_is_known_by_its_name():
+    known = ["a/Credentials", "credentials.toml", "secret.json", "secrets", ".env", "a.tfstate", "id_rsa"]
+    files = dict.fromkeys([*known, "secrets/vault.py"], File(parcels.PLAIN, b""))
+    assert [each.split()[0] for each in warnings.secrets_in(files)] == known

@@ -11,6 +11,8 @@ from agentroom_hub.protocol.quoting import listed
 from agentroom_market.client import paths
 from agentroom_market.client.parcels import LINK, File
 
+# Beside the names that sharing hides. Those count for folders too, and these are common names of folders.
+_SECRET_NAME = re.compile(r"(credentials|secrets?)(\.(json|ya?ml|toml))?")
 _KINDS = {
     "names dependencies": re.compile(
         r"package(-lock)?\.json|.*\.lockb?|pnpm-.*\.yaml|\.(npmrc|yarnrc.*)|(requirements|constraints).*\.(txt|in)"
@@ -34,7 +36,7 @@ def secrets_in(files: Mapping[str, File]) -> Iterator[str]:
         pairs = zip(text.split("\n"), mask(text, path).split("\n"), strict=False)
         if lines := [str(number) for number, (line, masked) in enumerate(pairs, 1) if line != masked]:
             yield f"{path} may hold a secret, at line {listed(lines, 5)}."
-        elif is_hidden(path):
+        elif is_hidden(path) or _SECRET_NAME.fullmatch(PurePosixPath(path).name.lower()):
             yield f"{path} has the name of a file of secrets."
 
 
