@@ -10,6 +10,7 @@ from agentroom_cli.changes import files as changed_files
 from agentroom_cli.errors import CommandError
 from agentroom_cli.files import write_atomically
 from agentroom_cli.git.async_process import Git
+from agentroom_cli.git.checkout import Checkout
 from agentroom_cli.git.process import git
 from agentroom_hub.protocol.diffs import ChangedFile
 from agentroom_hub.protocol.quoting import inline
@@ -51,21 +52,16 @@ def receive(posted: Posted, delivery: Delivery) -> Received:
             )
         )
     }
-    for path in _ignored(root, [each.path for each in changes if each.status == "added"]):
+    for path in sorted(_ignored(root, [each.path for each in changes if each.status == "added"])):
         found.setdefault(path, []).append("is ignored here, so `git status` will not show it")
     return Received(root, tree, patch, changes, found)
 
 
-def _ignored(root: Path, new: list[str]) -> list[str]:
-    """`check-ignore` would fail for a path that leads through a link."""
-    plain = [each for each in new if not _is_elsewhere(root.resolve(), each)]
-    listing = "".join(f"./{each}\0" for each in plain).encode()
-    found = git(root, "check-ignore", "-z", "--no-index", "--stdin", input=listing, allowed=[1]).stdout
-    return [each.removeprefix("./") for each in found.decode().split("\0")[:-1]]
-
-
-def _is_elsewhere(root: Path, path: str) -> bool:
-    return (root / path).parent.resolve() != (root / path).parent
+def _ignored(root: Path, new: list[str]) -> set[str]:
+    """Git would fail for a path that leads through a link."""
+    real = root.resolve()
+    plain = [each for each in new if (real / each).parent.resolve() == (real / each).parent]
+    return asyncio.run(Checkout(root).ignored(plain))
 
 
 def _build_tree(root: Path, commit: str, delivery: Delivery) -> str:
